@@ -16,27 +16,31 @@ from cells import count
 from matplotlib.figure import Figure
 
 import hwmad
-from hwmad.export.charts import BLUE, ORANGE, to_svg
+from hwmad.export.charts import BLUE, GREY, ORANGE, to_svg
 from hwmad.export.design import make_design
 from hwmad.files import write_file
 from hwmad.gateware.options import CoreOptions
 from hwmad.model.rows import load_rows
 
 BUDGETS = {
-    "shuttle": (140, 60, 90),
-    "pendigits": (810, 200, 400),
-    "satimage": (1040, 130, 400),
-    "letter": (2320, 600, 1200),
-    "mnist": (2160, 400, 1000),
+    "shuttle": (125, 60, 90),
+    "pendigits": (480, 200, 950),
+    "satimage": (640, 130, 300),
+    "letter": (2800, 700, 1400),
+    "mnist": (2160, 500, 1000),
 }
-# Cells and test accuracy, by the same count. TreeLUT's include its comparators, but no argmax.
+"""The first of each is about half of TreeLUT's cells."""
+
+# Cells and test accuracy. TreeLUT's include its comparators, but no argmax. docs/training.md says how they were found.
 TREELUT = {
-    "shuttle": [(286, 99.97)],
-    "pendigits": [(615, 94.0), (896, 95.4), (1629, 96.0)],
-    "satimage": [(428, 85.6), (796, 88.2), (2097, 89.6)],
-    "letter": [(2571, 88.9), (4653, 93.0)],
-    "mnist": [(4328, 96.58)],
+    "shuttle": [(251, 99.97)],
+    "pendigits": [(955, 96.2)],
+    "satimage": [(1282, 89.5)],
+    "letter": [(5606, 92.8)],
+    "mnist": [(4478, 96.6)],
 }
+DWN = {"mnist": [(692, 97.1), (1413, 97.9), (4082, 98.3)]}
+"""As published, in Vivado's LUTs, with no encoder."""
 
 
 def run(name, budget, seed, arguments):
@@ -63,8 +67,10 @@ def plot(curves):
     for place, (name, points) in enumerate(curves.items(), 1):
         axes = figure.add_subplot(2, 3, place, title=name, xscale="log", xlabel="xc7 cells", ylabel="test accuracy, %")
         axes.plot(*zip(*sorted(points), strict=True), "o-", color=BLUE, label="hwmad")
-        axes.plot(*zip(*TREELUT[name], strict=True), "s--", color=ORANGE, label="TreeLUT")
-        cells = [cells for cells, _ in (*points, *TREELUT[name])]
+        axes.plot(*zip(*TREELUT[name], strict=True), "s", color=ORANGE, label="TreeLUT")
+        if name in DWN:
+            axes.plot(*zip(*DWN[name], strict=True), "^--", color=GREY, label="DWN, without its encoder")
+        cells = [cells for cells, _ in (*points, *TREELUT[name], *DWN.get(name, ()))]
         ticks = [t for t in (50, 100, 200, 500, 1000, 2000, 5000) if min(cells) / 1.3 <= t <= 1.3 * max(cells)]
         axes.set_xticks(ticks, map(str, ticks))
         axes.minorticks_off()

@@ -115,7 +115,14 @@ class Circuit:
     @property
     def cells(self) -> int:
         """Logic cells in all, with those that the family's placer adds to every design."""
-        return sum(self.part_cells) + self.target.spare_cells
+        return max(sum(self.part_cells) + self.target.spare_cells, self._carry_places)
+
+    @property
+    def _carry_places(self) -> int:
+        """A 7-series slice has one CARRY4, so each that is in use counts as at least a slice's four sites."""
+        carry = self.target.carry
+        kinds = (primitive.kind for primitives in self.primitives for primitive in primitives)
+        return carry.places * sum(kind == "CARRY4" for kind in kinds) if carry else 0
 
     @cached_property
     def lifetimes(self) -> dict[int, range]:

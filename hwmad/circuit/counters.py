@@ -88,16 +88,41 @@ def five_two(gates: Gates, columns: Columns) -> Step:
 def ripple(gates: Gates, columns: Columns, carry: Carry) -> Step:
     """A carry-chain adder: up to three bits of the lowest column, and up to two of each other."""
     first, *others = columns
+    if len(first) == 2 and TRUE in first and others:
+        return _ripple_above_a_constant(gates, columns, carry)
     if len(first) == 3:
         # The latest bit is the best carry in, unless it already is one.
         first = sorted(first, key=lambda bit: (bit >> 1,) not in gates.carry_pins)
     carry_in = first[2] if len(first) == 3 else FALSE
     pairs = [(*column, FALSE, FALSE)[:2] for column in (first, *others)]
+
+    # A top place that only adds a constant 1 needs no link: its total is the carry inverted, and it passes the carry
+    # on. Synthesis would find that too, and spend an inverter on it.
+    constant_places = 0
+    while len(pairs) > 1 and sorted(pairs[-1]) == [FALSE, TRUE]:
+        pairs.pop()
+        constant_places += 1
+
     pinned = [bit for pair in pairs for bit in pair] if carry.plain_pins else []
     chain = _chain(gates, carry, carry_in, [(pair, (0, 1, 1, 2)) for pair in pairs], pinned)
     adders = zip((carry_in, *chain.carries[1:]), pairs, chain.links, strict=False)
     steps = [Step(terms_of([[entering, *pair]]), binary([link.total, link.carry])) for entering, pair, link in adders]
-    return Step(terms_of(columns), binary(chain.results), tuple((step, 1 << k) for k, step in enumerate(steps)))
+
+    *totals, carry_out = chain.results
+    totals += [carry_out ^ 1] * constant_places
+    steps += [Step(terms_of([[carry_out, TRUE]]), binary([carry_out ^ 1, carry_out]))] * constant_places
+    because = tuple((step, 1 << place) for place, step in enumerate(steps))
+    return Step(terms_of(columns), binary([*totals, carry_out]), because)
+
+
+def _ripple_above_a_constant(gates: Gates, columns: Columns, carry: Carry) -> Step:
+    """A lone bit plus 1 needs no link either: its total is the bit inverted, and the bit itself is the carry."""
+    first, second, *others = columns
+    bit = max(first)
+    lowest = Step(terms_of([first]), binary([bit ^ 1, bit]))
+    above = ripple(gates, [[*second, bit], *others], carry)
+    results = [bit ^ 1, *(result for _, result in above.new)]
+    return Step(terms_of(columns), binary(results), ((lowest, 1), (above, 2)))
 
 
 def seven(gates: Gates, columns: Columns, carry: Carry) -> Step:

@@ -23,8 +23,8 @@ from hwmad.data.encoding import Encoding
 from hwmad.model.model import Model
 from hwmad.model.output import OutputLayout
 
-_PLANNED_WEIGHTS = 150
-"""A network this small is as quick to plan, and chance decides much of its size."""
+_PLANNED_WEIGHTS = 600
+"""A network this small is nearly as quick to plan, and chance decides much of its size."""
 _SMALL_SAMPLES = 16
 _HEAP_SAMPLES = 4
 
@@ -94,9 +94,17 @@ def _signs(weights: Matrix, biases: Matrix, family: Family) -> float:
 
 
 def _heaps(weights: Matrix, family: Family, *, totals: bool) -> float:
+    alone, first_saving, full_saving, whole_sums = heap_terms(weights, family, totals=totals)
+    fit = family.fit
+    saved = fit.first_saving * first_saving + fit.full_saving * full_saving
+    return max(fit.alone * alone - saved + fit.total * whole_sums, alone / 4)
+
+
+def heap_terms(weights: Matrix, family: Family, *, totals: bool) -> tuple[float, float, float, int]:
+    """The four figures of a layer that a family's `Fit` weighs, in the order of its fields."""
     weights = weights[:, weights.any(axis=0)]
     if weights.size == 0:
-        return 0
+        return 0, 0, 0, 0
     found = find_references(weights)
     shared = np.unique(found.choices[found.signs != 0])
     rows = np.concatenate([found.rests(weights), found.rows[shared]])
@@ -113,9 +121,7 @@ def _heaps(weights: Matrix, family: Family, *, totals: bool) -> float:
         return cheapest(heap.shape(width), family)[0]
 
     alone = _sampled(cost, digit_counts(rows).sum(axis=1) + 1, _HEAP_SAMPLES)
-    (first, full), fit = likely_savings(_planes(rows), family), family.fit
-    cells = fit.alone * alone - fit.first_saving * first - fit.full_saving * full + fit.total * totals * len(rows)
-    return max(cells, alone / 4)
+    return alone, *likely_savings(_planes(rows), family), totals * len(rows)
 
 
 def _planes(weights: Matrix) -> NDArray[np.int8]:

@@ -25,11 +25,13 @@ class Carry:
     """Operands pass no lookup table, so they must arrive in the chain's polarity. Results pass one."""
     entry: Literal["pin", "table"] = "pin"
     """What the carry in passes on its way in."""
+    places: int = 1
+    """A chain takes its places in groups of this many, which no other chain can share."""
 
 
 @dataclass(frozen=True)
 class Fit:
-    """The estimate's factors for a layer of heaps, from least squares against the plans of random networks."""
+    """The estimate's factors for a layer of heaps, which benchmarks/fit_estimate.py finds."""
 
     alone: float
     """For the cost of the heaps if they shared nothing."""
@@ -60,6 +62,8 @@ class Family:
     """Two functions share a cell if they have at most this many inputs between them."""
     spare_cells: int = 0
     """Cells that drive the constants."""
+    flip_flops_a_cell: int = 0
+    """How many flip-flops lie beside each cell, where that sets a floor on the count."""
     carry: Carry | None = None
     primitives: "Callable[[Block, Nets], Iterator[Primitive]] | None" = None
     """The vendor's cells for a block, or None for portable logic."""

@@ -115,7 +115,8 @@ def _roundings(takes: Heights, rounding: Rounding, more: bool, family: Family) -
             padded = takes + (0,) * (rounding.shift + 1 - len(takes))
             if len(padded) == rounding.shift + 1:
                 link = partial(counters.rounding_link, rounding=rounding, carry=family.carry)
-                found.append(Move(link, (*padded[:-1], padded[-1] + 1), (*below, 1, 1), 1 + _SLACK, constant))
+                price = 1 + family.carry.exit_cost + _SLACK
+                found.append(Move(link, (*padded[:-1], padded[-1] + 1), (*below, 1, 1), price, constant))
     return found
 
 
@@ -127,10 +128,14 @@ _SLACK = 0.02
 def _chains(heights: Heights, width: int, family: Family, carry: Carry) -> list[Move]:
     found = []
     if family.table_inputs >= 6:
+        # Both of these have two links, and three bits of result.
+        two_links = 2 + carry.exit_cost * (width not in (1, 2)) + _SLACK
         if heights[0] >= 6:
-            found.append(Move(partial(counters.seven, carry=carry), heights[:1], (1, 1, 1), 2 + _SLACK))
+            # A seventh bit is the carry in. The first link's data has that pin, so it needs a place of its own.
+            cost = two_links + (heights[0] == 7)
+            found.append(Move(partial(counters.seven, carry=carry), heights[:1], (1, 1, 1), cost))
         if heights[0] >= 5 and heights[1:2] >= (1,):
-            found.append(Move(partial(counters.five_one, carry=carry), (5, 1), (1, 1, 1), 2 + _SLACK))
+            found.append(Move(partial(counters.five_one, carry=carry), (5, 1), (1, 1, 1), two_links))
     takes: Heights = (min(heights[0], 3),)
     for height in heights[1:] if heights[0] >= 2 else ():
         if height == 0:

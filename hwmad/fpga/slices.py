@@ -1,34 +1,75 @@
-"""Count the LUT sites of a 7-series netlist, for which no open placer is at hand."""
+"""Count the LUT sites that a 7-series netlist occupies. No open placer is at hand to do it."""
 
 from collections import Counter, defaultdict
 from itertools import combinations
+from math import ceil
 from typing import Any
 
 from hwmad.circuit.families import xc7
 
 Cell = dict[str, Any]
+Pins = dict[str, list[int | str]]
+"""A cell's nets by port, as Yosys's JSON has them: a number, or "0" or "1" for a constant."""
+
+_SITES_A_SLICE = 4
 
 
 def lut_sites(module: dict[str, Any]) -> int:
-    """`module` is from Yosys's JSON. Two small LUTs may share a site, and a carry may need sites of its own."""
+    """`module` is from Yosys's JSON. Two small LUTs may share a site, and a carry chain may need sites of its own.
+
+    A slice has four sites, one CARRY4 and eight flip-flops, so those two set a floor.
+    """
     cells = list(module["cells"].values())
     luts = [cell for cell in cells if cell["type"].startswith(("LUT", "INV", "SRL", "MUXF"))]
-    unclaimed = {_nets(lut, "output", skip="O5")[0]: lut for lut in luts}
+    carries = [cell["connections"] for cell in cells if cell["type"] == "CARRY4"]
+    flip_flops = sum(cell["type"].startswith("FD") for cell in cells)
+
+    # The cascade into the next CARRY4 has a wire of its own, so it is no reader that needs a pin.
     readers = Counter(net for cell in cells for net in _nets(cell, "input", skip="CI"))
     readers.update(net for port in module["ports"].values() if port["direction"] == "output" for net in port["bits"])
+    cascaded = {carry["CI"][0] for carry in carries}
+
+    unclaimed = {_nets(lut, "output", skip="O5")[0]: lut for lut in luts}
     sites = len(luts)
-    for carry in (cell["connections"] for cell in cells if cell["type"] == "CARRY4"):
-        for place, (select, data) in enumerate(zip(carry["S"], carry["DI"], strict=True)):
-            own = unclaimed.pop(select, None)
-            second = own["connections"].get("O5", [0])[0] if own else 0
-            passes_through = own is None and isinstance(select, int)
-            results = (carry[port][place] for port in ("O", "CO") if port in carry)
-            leaving = sum(readers[net] > 0 for net in results) + (readers[second] > (second == data))
-            entering = {net for net in (data, carry["CYINIT"][0]) if isinstance(net, int)}
-            bypass_clash = place == 0 and data != second and len(entering) > 1
-            sites += passes_through + max(0, leaving - 1) + bypass_clash
+    for carry in carries:
+        for place in range(_places_in_use(carry, readers, cascaded)):
+            own_lut = unclaimed.pop(carry["S"][place], None)
+            # A select comes only from its place's own site, even if it is a constant or passes straight through.
+            sites += own_lut is None
+            sites += _lacking_pins(carry, place, own_lut, readers)
+
     single = [lut for lut in unclaimed.values() if lut["type"].startswith(("LUT", "INV"))]
-    return sites - _twins([set(_nets(lut, "input")) for lut in single if "O5" not in lut["connections"]])
+    sites -= _pairs([set(_nets(lut, "input")) for lut in single if "O5" not in lut["connections"]])
+    return max(sites, _SITES_A_SLICE * len(carries), ceil(flip_flops / xc7.FAMILY.flip_flops_a_cell))
+
+
+def _results(carry: Pins, place: int) -> list[int | str]:
+    return [carry[port][place] for port in ("O", "CO") if port in carry]
+
+
+def _places_in_use(carry: Pins, readers: Counter[Any], cascaded: set[Any]) -> int:
+    """All places up to the last whose total or carry is read."""
+    read = (
+        place
+        for place in range(_SITES_A_SLICE)
+        if any(readers[net] or (isinstance(net, int) and net in cascaded) for net in _results(carry, place))
+    )
+    return max(read, default=-1) + 1
+
+
+def _lacking_pins(carry: Pins, place: int, own_lut: Cell | None, readers: Counter[Any]) -> int:
+    """How many signals of a place find no pin. Each of them goes through a site of its own."""
+    data = carry["DI"][place]
+    o5 = own_lut["connections"].get("O5", [None])[0] if own_lut else None
+
+    # The LUT's O5, the total and the carry all leave by one pin.
+    o5_leaves = readers[o5] > (1 if o5 == data else 0)
+    leaving = o5_leaves + sum(readers[net] > 0 for net in _results(carry, place))
+
+    # The first place's data and the chain's carry in both enter by one pin.
+    entering = {net for net in (data, carry["CYINIT"][0]) if isinstance(net, int)}
+    clash = place == 0 and data != o5 and len(entering) > 1
+    return max(0, leaving - 1) + clash
 
 
 def _nets(cell: Cell, direction: str, skip: str = "") -> list[int]:
@@ -36,8 +77,8 @@ def _nets(cell: Cell, direction: str, skip: str = "") -> list[int]:
     return [net for port in ports for net in cell["connections"][port] if isinstance(net, int)]
 
 
-def _twins(inputs: list[set[int]]) -> int:
-    """Pairs that have an input in common and fit one site, with the most alike taken first."""
+def _pairs(inputs: list[set[int]]) -> int:
+    """Pairs of LUTs that have an input in common and fit one site, with the most alike taken first."""
     readers = defaultdict(list)
     for index, nets in enumerate(inputs):
         for net in nets:

@@ -60,7 +60,7 @@ FAMILY = Family(
     table_delay=1.1,
     register_delay=1.1,
     bit_costs=(1.42, 1.17, 1.0),
-    fit=Fit(alone=1.08, first_saving=1.29, full_saving=0.42, total=3.34),
+    fit=Fit(alone=1.05, first_saving=0.12, full_saving=0.68, total=1.64),
     shared_sizes=(3, 7),
     spare_cells=2,
     carry=Carry(entry_cost=0, exit_cost=1.2, delay=0.06, packing=(64, 24), entry="table"),

@@ -11,6 +11,6 @@ FAMILY = Family(
     table_delay=1.0,
     register_delay=1.0,
     bit_costs=(1.0,),
-    fit=Fit(alone=0.99, first_saving=0.96, full_saving=0.15, total=1.03),
+    fit=Fit(alone=1.02, first_saving=0.56, full_saving=0.47, total=0.84),
     shared_sizes=(3,),
 )

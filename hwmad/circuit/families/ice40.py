@@ -52,7 +52,7 @@ FAMILY = Family(
     table_delay=1.1,
     register_delay=1.3,
     bit_costs=(1.65, 1.5, 1.35),
-    fit=Fit(alone=1.03, first_saving=0.97, full_saving=0.22, total=1.79),
+    fit=Fit(alone=1.02, first_saving=0.34, full_saving=0.47, total=1.08),
     shared_sizes=(3, 7),
     spare_cells=2,
     carry=Carry(entry_cost=1, exit_cost=1, delay=0.15, plain_pins=True),

@@ -2,7 +2,7 @@
 
 In a slice, each place of the carry chain takes its select from its own LUT's O6, and its data from that LUT's O5
 or from a bypass pin. The first place's bypass pin is also the only way in for a carry. A place has one pin for
-its total or its carry.
+its total or its carry. So a place that only lets a carry in or out still takes a LUT site.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,6 +14,7 @@ from hwmad.circuit.mapping import Block
 from hwmad.circuit.nets import HIGH, LOW, Nets, Primitive, padded, ports, wires_of
 
 _PINS = [f"I{index}" for index in range(6)]
+_PLACES = 4
 
 
 class _Place(NamedTuple):
@@ -59,13 +60,17 @@ def _chain(chain: Chain, block: Block, nets: Nets) -> Iterator[Primitive]:
         places.append(_Place(select, data, total, link.carry >> 1))
     last = places[-1]
     if last.total in block.outputs and last.carry in block.outputs:
+        # The place's pin is taken by its total, so the carry leaves as the total of one more place.
         places[-1:] = [last._replace(carry=nets.spare()), _Place(LOW, LOW, last.carry, nets.spare())]
-    places += [_Place(LOW, LOW, nets.spare(), nets.spare()) for _ in range(-len(places) % 4)]
+    used = len(places)
+    places += [_Place(LOW, LOW, nets.spare(), nets.spare()) for _ in range(-len(places) % _PLACES)]
     cascade = LOW
-    for first in range(0, len(places), 4):
-        selects, datas, totals, carries = zip(*places[first : first + 4], strict=True)
+    for first in range(0, len(places), _PLACES):
+        selects, datas, totals, carries = zip(*places[first : first + _PLACES], strict=True)
         inputs = {"CI": (cascade,), "CYINIT": (start,), "S": selects, "DI": datas}
-        yield Primitive("CARRY4", {}, inputs, {"O": totals, "CO": carries}, cells=0)
+        # Even a constant select must come from the place's own LUT. Places above the last in use are free.
+        constant_selects = selects[: used - first].count(LOW)
+        yield Primitive("CARRY4", {}, inputs, {"O": totals, "CO": carries}, cells=constant_selects)
         cascade, start = carries[-1], LOW
 
 
@@ -76,9 +81,10 @@ FAMILY = Family(
     twin_inputs=5,
     table_delay=0.75,
     register_delay=0.6,
-    bit_costs=(0.5,),
-    fit=Fit(alone=1.02, first_saving=0.65, full_saving=0.26, total=0.57),
-    shared_sizes=(3, 6, 7),
-    carry=Carry(entry_cost=0, exit_cost=0, delay=0.1),
+    bit_costs=(0.67,),
+    fit=Fit(alone=1.02, first_saving=1.15, full_saving=0.27, total=0.19),
+    shared_sizes=(3,),
+    carry=Carry(entry_cost=0, exit_cost=1, delay=0.1, places=_PLACES),
+    flip_flops_a_cell=2,
     primitives=_primitives,
 )
