@@ -51,7 +51,12 @@ def check(
     model: ModelArgument,
     data: DataArgument,
     tolerance: ToleranceOption = None,
-    min_accuracy: Annotated[float | None, typer.Option(metavar="PERCENT", help="Fail below this accuracy.")] = None,
+    min_accuracy: Annotated[
+        float | None,
+        typer.Option(
+            metavar="PERCENT", help="Fail below this accuracy. By default, the majority class must be beaten."
+        ),
+    ] = None,
     exact: Annotated[bool, typer.Option("--exact", help="Also compare each unit on every possible input.")] = False,
     time_limit: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="For --exact's integer programs.")] = 60,
     target: TargetOption = None,
@@ -72,7 +77,7 @@ def check(
             table=table_options(target, header),
             progress=progress,
         )
-    lines = [*summary(result), *_details(result)]
+    lines = [*summary(result), *_details(result), f"Checked against {'; '.join(result.checked)}"]
     if result.outcome != "failed":
         lines.append("Passed" if result.outcome == "passed" else "Undecided: try a longer --time-limit")
     _report(result, lines, judged=True, as_json=as_json)

@@ -34,7 +34,9 @@ def train(
     weight_bits: Annotated[int | None, _option("B", "The width of a weight: 1 is ±1, and 2 is ternary.")] = None,
     real: Annotated[bool, typer.Option("--real", help="Keep real weights, for `hwmad quantize`.")] = False,
     cells: Annotated[int | None, _option("N", "The most logic cells that the combinational core may take.")] = None,
-    family: Annotated[str | None, _option("F", "Whose cells: generic, ice40, ecp5 or xc7.")] = None,
+    family: Annotated[
+        str | None, _option("F", "Whose cells to shape the network for: generic, ice40, ecp5 or xc7.")
+    ] = None,
     board: Annotated[str | None, _option("B", "Take the family and the cells from a board.")] = None,
     like: Annotated[Path | None, _option("MODEL", "Keep this model's shape, widths and encoding.")] = None,
     class_weight: Annotated[str | None, _option("WEIGHTS", "balanced, or a list such as fraud=20,ok=1.")] = None,
@@ -167,7 +169,10 @@ def _accuracy(scores: "Scores") -> str:
 
 
 def _confusion(classes: tuple[str, ...], scores: "Scores") -> list[str]:
-    names = [" ".join(name.split())[:12] for name in classes]
+    whole = [" ".join(name.split()) for name in classes]
+    # The shortest form in which no two look alike.
+    forms = [name[:12] for name in whole], whole, list(map(repr, classes))
+    names = next(form for form in forms if len(set(form)) == len(form))
     rows = [["", *names], *([name, *map(str, counts)] for name, counts in zip(names, scores.confusion, strict=True))]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     table = ["  " + " ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)) for row in rows]

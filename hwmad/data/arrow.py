@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from hwmad.data.columns import Column
+from hwmad.data.columns import EXACT_WHOLE, Column
 
 TEXT = pa.dictionary(pa.int32(), pa.string())
 _WORTH_RELEASING = 1 << 26
@@ -26,7 +26,10 @@ def _column(name: str, chunks: pa.ChunkedArray, decimal: str) -> Column:
         chunks = chunks.cast(pa.float64())
     if pa.types.is_integer(chunks.type) or pa.types.is_floating(chunks.type):
         parts = [_numbers(chunk) for chunk in chunks.chunks]
-        return Column(name, parts[0] if len(parts) == 1 else np.concatenate(parts or [np.empty(0)]))
+        values = parts[0] if len(parts) == 1 else np.concatenate(parts or [np.empty(0)])
+        # Among missing values whole numbers become floats. Long ids must go as text instead.
+        if not (pa.types.is_integer(chunks.type) and chunks.null_count and (np.abs(values) >= EXACT_WHOLE).any()):
+            return Column(name, values)
     if chunks.type != TEXT:
         return Column.of_texts(name, ("" if value is None else str(value) for value in chunks.to_pylist()))
     array = chunks.combine_chunks()

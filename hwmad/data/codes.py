@@ -1,30 +1,35 @@
 """Turn a table's cells into the codes of their fields: all that a host does before the core."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hwmad.data.cells import find
+from hwmad.data.cells import is_word
 from hwmad.data.columns import Column, Table
 from hwmad.data.encoding import Codes, Field
+from hwmad.data.spellings import match_spellings
 from hwmad.errors import HwmadError
 
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
-    """The codes, and by field how many values were saturated, and how many were categories it does not list."""
+    """The codes, and by field how many values were saturated, and how many were categories it does not list.
+
+    `respelled` has a note for each column in which another spelling was taken for a category.
+    """
 
     codes: Codes
     out_of_range: dict[str, int]
     unseen: dict[str, int]
+    respelled: tuple[str, ...] = ()
 
     @property
     def warnings(self) -> tuple[str, ...]:
         kinds = {"out of range, and saturated": self.out_of_range, "of a category unseen in training": self.unseen}
-        return tuple(
+        return self.respelled + tuple(
             f"Values {kind}: {sum(counts.values()):,} ("
             + ", ".join(f"{count:,} in {name!r}" for name, count in list(counts.items())[:5])
             + (", ...)." if len(counts) > 5 else ").")
@@ -42,12 +47,15 @@ def encode_columns(table: Table, columns: Sequence[Column], fields: Sequence[Fie
     codes = np.empty((len(fields), len(table.rows)), dtype=dtype)
     out_of_range: dict[str, int] = {}
     unseen: dict[str, int] = {}
+    respelled: list[str] = []
     for index, (column, field) in enumerate(zip(columns, fields, strict=True)):
-        encode, counts = (_numbers, out_of_range) if field.categories is None else (_categories, unseen)
-        codes[index], count = encode(table, column, field)
+        if field.categories is None:
+            counts, (codes[index], count) = out_of_range, _numbers(table, column, field)
+        else:
+            counts, (codes[index], count) = unseen, _categories(table, column, field, respelled)
         if count:
             counts[field.name] = count
-    return Encoded(np.ascontiguousarray(codes.T), out_of_range, unseen)
+    return Encoded(np.ascontiguousarray(codes.T), out_of_range, unseen, tuple(respelled))
 
 
 def _holds_codes(matrix: NDArray[Any], fields: Sequence[Field]) -> bool:
@@ -60,6 +68,11 @@ def _holds_codes(matrix: NDArray[Any], fields: Sequence[Field]) -> bool:
 
 def column_numbers(table: Table, column: Column) -> NDArray[Any]:
     numbers, words = column.numbers
+    if len(words) and not is_word(text := column.text(words[0])):
+        raise HwmadError(
+            f"{table.place(words[0], column)}: {text[:60]!r} is not a plain number: its mark may part the thousands, "
+            "or the decimals. Save the file with no mark between thousands, and with commas between its cells"
+        )
     if len(words):
         raise HwmadError(
             f"{table.place(words[0], column)}: {column.text(words[0])[:60]!r} is not a plain number. Mend that cell, "
@@ -69,19 +82,21 @@ def column_numbers(table: Table, column: Column) -> NDArray[Any]:
 
 
 def _numbers(table: Table, column: Column, field: Field) -> tuple[NDArray[Any], int]:
+    if column.decimal == "," and field.exponent < 0 and field.highest * 2.0**field.exponent < 1000:
+        # No value of this field is in the thousands, so 2.500 has one reading.
+        with_points = replace(column, decimal=".")
+        column = with_points if len(column.numbers[1]) and not len(with_points.numbers[1]) else column
     with np.errstate(over="ignore"):
         scaled = np.floor(column_numbers(table, column).astype(np.float64) * 2.0**-field.exponent)
-    # Real values stop short of the missing code.
-    low, high = field.lowest + (field.missing == field.lowest), field.highest - (field.missing == field.highest)
+    low, high = field.values
     saturated = np.count_nonzero(scaled < low) + np.count_nonzero(scaled > high)
     return _filled(table, column, field, scaled.clip(low, high), np.isnan(scaled)), int(saturated)
 
 
-def _categories(table: Table, column: Column, field: Field) -> tuple[NDArray[Any], int]:
-    names, rows = column.categories
+def _categories(table: Table, column: Column, field: Field, notes: list[str]) -> tuple[NDArray[Any], int]:
     known = field.categories or ()
-    codes = np.array([*find(names, known), -1])[rows]
-    # Every value that the field does not list takes the missing code, or else the first that no category has.
+    names, rows = column.keeping(known).categories
+    codes = np.array([*match_spellings(column.name, names, known, notes), -1])[rows]
     unseen = (codes < 0) & ((rows >= 0) | (field.missing is None))
     if unseen.any() and field.missing is None and len(known) > field.highest:
         row = int(unseen.argmax())
@@ -89,7 +104,7 @@ def _categories(table: Table, column: Column, field: Field) -> tuple[NDArray[Any
             f"{table.place(row, column)}: {column.text(row)[:60]!r} is not one of the field's categories, and it has "
             "no spare code. Mend that cell, or widen the field"
         )
-    codes[codes < 0] = len(known) if field.missing is None else field.missing
+    codes[codes < 0] = field.other
     return codes, int(unseen.sum())
 
 

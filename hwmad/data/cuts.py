@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from hwmad.data.encoding import Codes, Cut, Field
 
 _SAMPLE_ROWS = 100_000
-_MOST_CATEGORIES = 64
 
 
 def default_cuts(fields: Sequence[Field], codes: Codes, per_field: int = 8) -> tuple[Cut, ...]:
@@ -17,13 +16,13 @@ def default_cuts(fields: Sequence[Field], codes: Codes, per_field: int = 8) -> t
     cuts: list[Cut] = []
     sample = np.ascontiguousarray(codes[:: -(-len(codes) // _SAMPLE_ROWS)].T)
     for index, (field, column) in enumerate(zip(fields, sample, strict=True)):
-        values, counts = np.unique(column, return_counts=True)
         if field.categories is not None:
+            values, counts = np.unique(codes[:, index], return_counts=True)  # A sample would miss the rare ones.
             # Of two values, one test tells both.
-            most = _MOST_CATEGORIES if len(values) > 2 else len(values) - 1
-            common = np.sort(values[np.argsort(-counts, kind="stable")[:most]])
-            cuts += [Cut(index, "==", code) for code in common.tolist()]
+            tested = values if len(values) > 2 else values[np.argsort(-counts, kind="stable")[: len(values) - 1]]
+            cuts += [Cut(index, "==", code) for code in tested.tolist()]
             continue
+        values, counts = np.unique(column, return_counts=True)
         present = values != field.missing
         cuts += [Cut(index, ">=", code) for code in _thresholds(values[present].tolist(), counts[present], per_field)]
         if field.missing is not None and present.any() and not present.all():

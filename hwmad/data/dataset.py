@@ -1,19 +1,24 @@
 """From a table to labelled codes, with fields fitted on the training rows alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hwmad.data.cells import find
+from hwmad.data.cells import MISSING_WORDS, find
 from hwmad.data.codes import column_numbers, encode_columns
 from hwmad.data.columns import Column, Hints, Table
 from hwmad.data.encoding import Codes, Field
-from hwmad.data.fields import category_field, number_field
+from hwmad.data.fields import category_field, lost_range, number_field
 from hwmad.data.fields_file import FieldsSource, as_fields
-from hwmad.data.kinds import check_classes, kind_of, merged_slips
+from hwmad.data.kinds import kind_of, only_rises
 from hwmad.data.limits import MAX_CATEGORIES
+from hwmad.data.spellings import merge_spellings
+from hwmad.data.splits import Indices, originals, stratified_split
 from hwmad.data.table import DataSource, TableOptions, labelled_rows, listed, locate, read_table
+from hwmad.data.target import check_classes, default_target, named_like_target
 from hwmad.errors import HwmadError
 
 DEFAULT_HOLDOUT = 0.2
@@ -45,21 +50,34 @@ def load_dataset(
     fields: FieldsSource | None = None,
     holdout: float | None = 0.0,
     seed: int = 0,
+    every_column: bool = False,
 ) -> Dataset:
-    """Read the training rows. `holdout=None` sets a fifth aside, unless the table is tiny or a whole truth table."""
+    """Read the training rows. `holdout=None` sets a fifth aside, unless the table is tiny or a whole truth table.
+
+    With `every_column`, none is left out for what it seems to hold, and the labels are classes whatever they are.
+    """
     pinned = None if fields is None else as_fields(fields)
-    table, target = _read(data, options, pinned or ())
+    notes: list[str] = []
+    table, target = _read(data, options, pinned or (), notes)
     name, apart = target.name, table.labels is not None
     declared = {name if column == name else table.names[locate(column, table.names)] for column in options.categorical}
     ignored = {table.names[locate(column, table.names)] for column in options.ignore} | (set() if apart else {name})
-    check_classes(table, target, declared=name in declared)
-    notes = [] if table.header or apart else ["There is no header, so the columns go by position."]
+    if not (table.header or apart):
+        notes.append("There is no header, so the columns go by position.")
+
+    is_declared = every_column or name in declared
+    target = target.keeping(MISSING_WORDS) if is_declared else target
+    check_classes(table, target, declared=is_declared)
     table, target = labelled_rows(table, target, notes)
-    classes, labels = (target if name in declared else merged_slips(target, notes)).categories
+    if not is_declared:
+        target = merge_spellings(target, notes)
+        check_classes(table, target, declared=True)  # Fewer classes may be left.
+    classes, labels = target.categories
 
     columns = [column for column in table.columns if column.name not in ignored]
+    columns = [column.keeping(MISSING_WORDS) if column.name in declared else column for column in columns]
     if pinned is None:
-        columns = _informative(table, columns, declared, notes)
+        columns = _informative(table, columns, declared, notes, every_column=every_column)
     else:
         columns, pinned = _pinned(table, columns, pinned, notes)
     if not columns:
@@ -68,8 +86,8 @@ def load_dataset(
         )
     if holdout is None:
         holdout = 0 if _needs_every_row(columns) else DEFAULT_HOLDOUT
-    kept, held = stratified_split(labels, holdout, seed)
-    fitted = tuple(pinned or _fit(table, columns, declared, kept))
+    kept, held = hold_out([_comparable(column) for column in columns] if holdout else [], labels, holdout, seed, notes)
+    fitted = tuple(pinned or _fit(table, columns, declared, kept, notes))
     encoded = encode_columns(table, columns, fitted)
     notes += encoded.warnings if pinned else ()
 
@@ -82,33 +100,43 @@ def load_dataset(
     return Dataset(fitted, classes, name, layout, codes, labels[kept], encoded.codes[held], labels[held], tuple(notes))
 
 
-def _read(data: DataSource, options: TableOptions, pinned: tuple[Field, ...]) -> tuple[Table, Column]:
+def _read(data: DataSource, options: TableOptions, pinned: tuple[Field, ...], notes: list[str]) -> tuple[Table, Column]:
     """The table and its target."""
-    chosen = "last" if options.target is None else options.target
 
     def spelled(names: tuple[str, ...]) -> list[int]:
-        pinned_categories = find([field.name for field in pinned if field.categories], names)
-        return [locate(column, names) for column in (chosen, *options.categorical)] + pinned_categories
+        targets = [len(names) - 1, *named_like_target(names)] if options.target is None else []
+        given = [locate(column, names) for column in (options.target, *options.categorical) if column is not None]
+        return targets + given + find([field.name for field in pinned if field.categories], names)
 
     table = read_table(data, Hints(options.header, tuple(map(str, (options.target or "", *options.ignore))), spelled))
-    if table.labels is None:
-        if table.source.lower().endswith(".npz"):
-            raise HwmadError(f"{table.source} has no array 'y_train': save the labels under that name")
-        return table, table.columns[locate(chosen, table.names)]
+    notes += table.notes
+    if table.labels is not None:
+        if options.target is not None:
+            raise HwmadError(f"{table.source} has its labels in an array of their own: leave out --target")
+        return table, table.labels
+    if table.source.lower().endswith(".npz"):
+        raise HwmadError(f"{table.source} has no array 'y_train': save the labels under that name")
     if options.target is not None:
-        raise HwmadError(f"{table.source} has its labels in an array of their own: leave out --target")
-    return table, table.labels
+        return table, table.columns[locate(options.target, table.names)]
+    features = {table.names[locate(column, table.names)] for column in options.ignore}
+    features |= {table.names[place] for place in find([field.name for field in pinned], table.names) if place >= 0}
+    return table, default_target(table, features, notes)
 
 
-def stratified_split(labels: Labels, share: float, seed: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The rows kept and the rows held, each in order. Every class gives `share` of its rows, and keeps at least one."""
-    if not 0 <= share < 1:
-        raise HwmadError(f"the holdout is a share from 0 to below 1, such as 0.2, not {share}")
-    shuffled = np.random.default_rng(seed).permutation(len(labels))
-    held = np.zeros(len(labels), dtype=bool)
-    for rows in np.split(shuffled[np.argsort(labels[shuffled], kind="stable")], np.bincount(labels).cumsum()):
-        held[rows[: min(round(share * len(rows)), len(rows) - 1)]] = True
-    return np.flatnonzero(~held), np.flatnonzero(held)
+def hold_out(
+    columns: Sequence[NDArray[Any]], labels: Labels, share: float, seed: int, notes: list[str]
+) -> tuple[Indices, Indices]:
+    """The rows kept and the rows held. Rows with the same values in the `columns` are never on both sides."""
+    first = originals(columns) if share else None
+    if first is not None and (copies := np.count_nonzero(first != np.arange(len(first)))):
+        notes.append(f"Rows that are copies of others, and are trained on or held out with them: {copies:,}.")
+    return stratified_split(labels, share, seed, first)
+
+
+def _comparable(column: Column) -> NDArray[Any]:
+    """A number for each row, which is the same for two spellings of one value."""
+    numbers, words = column.numbers
+    return column.categories[1] if len(words) else numbers
 
 
 def _needs_every_row(columns: list[Column]) -> bool:
@@ -120,22 +148,34 @@ def _needs_every_row(columns: list[Column]) -> bool:
     return len(np.unique(np.column_stack([column.values for column in columns]), axis=0)) == rows
 
 
-def _informative(table: Table, columns: list[Column], categorical: set[str], notes: list[str]) -> list[Column]:
+def _informative(
+    table: Table, columns: list[Column], categorical: set[str], notes: list[str], *, every_column: bool
+) -> list[Column]:
     """The columns that can say something of a new row. Those that hold categories are added to `categorical`."""
     if table.matrix is not None and not table.header:
         return columns  # An array's columns are the features that the user chose, and they go by position.
-    kept = []
+    kept, rising = [], []
     for column in columns:
         kind = "categories" if column.name in categorical else kind_of(table, column)
-        if kind in ("names", "empty"):
+        if kind in ("names", "empty") and not every_column:
             notes.append(
                 f"Column {column.name!r} {'only names rows' if kind == 'names' else 'is empty'}, so it is left out."
             )
             continue
-        kept.append(column)
-        if kind == "categories":
+        if not every_column and column.name not in categorical and only_rises(column):
+            rising.append(column.name)
+        if kind == "categories" or (kind == "names" and len(column.numbers[1])):
             categorical.add(column.name)
-    return kept
+            column = merge_spellings(column, notes)
+        kept.append(column)
+    if len(rising) == len(kept):
+        return kept  # With nothing else to learn from, these are features by which the table was sorted.
+    notes += (
+        f"Column {name!r} only rises or falls with the rows, like a time or a counter, so it is left out. "
+        "If it is a measurement, shuffle the rows, or keep it with --fields."
+        for name in rising
+    )
+    return [column for column in kept if column.name not in rising]
 
 
 def _pinned(
@@ -156,7 +196,7 @@ def _pinned(
     return [columns[place] for place in places], fields
 
 
-def _fit(table: Table, columns: list[Column], categorical: set[str], rows: NDArray[np.intp]) -> list[Field]:
+def _fit(table: Table, columns: list[Column], categorical: set[str], rows: Indices, notes: list[str]) -> list[Field]:
     if table.matrix is not None and table.matrix.dtype == np.uint8 and not categorical:
         # Bytes, such as an image's pixels, share one width: a dark corner must not shift the layout.
         shared = number_field("", table.matrix.max(axis=1)[rows], missing=False)
@@ -176,4 +216,5 @@ def _fit(table: Table, columns: list[Column], categorical: set[str], rows: NDArr
         else:
             numbers = column_numbers(table, column)
             fields.append(number_field(column.name, numbers[rows], missing=bool(np.isnan(numbers).any())))
+            notes += lost_range(fields[-1], numbers)
     return fields

@@ -4,7 +4,7 @@ import math
 import re
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +12,15 @@ import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+from numpy.typing import NDArray
 
 from hwmad.data.arrow import TEXT, arrow_columns
 from hwmad.data.cells import MISSING_NUMBERS, parse_number
-from hwmad.data.columns import Hints, Table
-from hwmad.data.dialect import decimal_mark, sample_rows, single_spaced
+from hwmad.data.columns import Hints, Table, position_names
+from hwmad.data.dialect import decimal_mark, has_only_points, sample_rows, single_spaced
 from hwmad.data.heading import Heading, find_heading
 from hwmad.data.limits import MAX_CELLS, MAX_FILE_BYTES, MAX_ROWS, check_limit, check_shape
+from hwmad.data.trimming import empty_rows
 from hwmad.errors import HwmadError
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
@@ -32,7 +34,10 @@ Opener = Callable[[], Any]
 
 @dataclass(frozen=True)
 class _Layout:
-    """`numeric` says which columns are read straight into numbers, and `missing` how they spell a missing value."""
+    """`numeric` says which columns are read straight into numbers, and `missing` how they spell a missing value.
+
+    Reading fills `comments` with those that it passed over among the rows.
+    """
 
     encoding: str
     separator: str
@@ -41,38 +46,48 @@ class _Layout:
     skipped_lines: int
     numeric: list[bool]
     missing: frozenset[str]
+    comments: list[str] = field(default_factory=list)
 
 
-def read_delimited(path: Path, hints: Hints) -> Table:
+def read_delimited(path: Path, hints: Hints) -> tuple[Table, NDArray[np.bool_]]:
+    """The table, and which of its rows have nothing in any cell."""
     source = "standard input" if str(path) == "-" else str(path)
     opened = _opener(path, source)
     with opened() as stream:
         head = stream.read(_BLOCK_BYTES)
     layout = _layout(source, head, hints)
     _check_size(source, opened, len(layout.numeric))
-    parsed = _read_revising(source, opened, layout, hints)
-    if all(layout.numeric) and all(column.null_count for column in parsed.columns):
-        # Only as text is a row of missing values told from an empty row.
-        layout.numeric[0] = False
-        parsed = _read_revising(source, opened, layout, hints)
-    rows, arrays = np.arange(1, len(parsed) + 1), parsed.columns
+    layout, parsed = _read_revising(source, opened, layout, hints)
+
+    rows, arrays, heading = np.arange(1, len(parsed) + 1), parsed.columns, layout.heading
     del parsed
-    table = Table(source, arrow_columns(layout.heading.names, arrays, layout.decimal), rows, layout.heading.header)
+    columns = arrow_columns(heading.names, arrays, layout.decimal)
+    if layout.decimal == "," and layout.separator != "," and has_only_points(columns):
+        columns = tuple(replace(column, decimal=".") for column in columns)
+    comments = [f"Left out, as comments: {len(layout.comments):,}, first {text!r}." for text in layout.comments[:1]]
+    table = Table(source, columns, rows, heading.header, notes=(*heading.notes, *comments))
     _check_quotes(table, layout.separator)
-    return table
+
+    empty = empty_rows(table)
+    if empty.any() and any(layout.numeric):
+        # Only as text is a missing value, such as ?, told from an empty cell.
+        texts = _read(source, opened, layout, as_text=True).take(np.flatnonzero(empty)).to_pylist()
+        empty[empty] = [not "".join(row.values()).strip() for row in texts]
+    return table, empty
 
 
-def _read_revising(source: str, opened: Opener, layout: _Layout, hints: Hints) -> pa.Table:
+def _read_revising(source: str, opened: Opener, layout: _Layout, hints: Hints) -> tuple[_Layout, pa.Table]:
     """The first lines can mislead: further down may be a word among numbers, or the file's first accent."""
     for _ in range(_REVISIONS):
         try:
-            return _read(source, opened, layout)
+            return layout, _read(source, opened, layout)
         except (pa.ArrowInvalid, UnicodeDecodeError) as error:
             if failed := re.match(r"In CSV column #(\d+):.*conversion error to double", str(error)):
                 layout.numeric[int(failed[1])] = False
             else:
                 layout = _layout(source, opened().read(), hints)
-    return _read(source, opened, replace(layout, numeric=[False] * len(layout.numeric)))
+    layout = replace(layout, numeric=[False] * len(layout.numeric))
+    return layout, _read(source, opened, layout)
 
 
 def _opener(path: Path, source: str) -> Opener:
@@ -115,35 +130,44 @@ def _layout(source: str, head: bytes, hints: Hints) -> _Layout:
     text = head[:_BLOCK_BYTES].decode(encoding or "ascii", "replace")
     if not encoding or "\0" in text:
         raise HwmadError(f"{source} is not text: give a CSV, or an .xlsx, .parquet or .npz file named as what it is")
-    sample = sample_rows(text, whole=len(head) < _BLOCK_BYTES)
+    sample = sample_rows(text, whole=len(head) < _BLOCK_BYTES, known=hints.values.union(hints.names))
     heading = find_heading(source, sample.rows, hints)
     body = [row for row in sample.rows[heading.start :] if len(row) == len(heading.names)]
     columns = [{row[index] for row in body} for index in range(len(heading.names))]
     cells = set[str]().union(*columns)
-    decimal = decimal_mark(cells, sample.separator)
+    decimal = decimal_mark(columns, sample.separator)
     numbers = {cell: parse_number(cell, decimal) for cell in cells}
     # A separator at the end of each line makes a last column that is not one.
-    trailing = body and not "".join(columns[-1]).strip() and not sample.rows[heading.start - heading.header][-1].strip()
+    last_is_empty = bool(body) and not "".join(columns[-1]).strip()
+    trailing = last_is_empty and heading.names[-1] == position_names(len(columns))[-1]
     spelled = hints.spelled_among(heading.names[: -1 if trailing else None])
     numeric = [index not in spelled and None not in map(numbers.get, column) for index, column in enumerate(columns)]
     missing = _MISSING | {cell for cell, number in numbers.items() if number is not None and math.isnan(number)}
     return _Layout(encoding, sample.separator, decimal, heading, sample.lines[heading.start], numeric, missing)
 
 
-def _read(source: str, opened: Opener, layout: _Layout, *, threads: bool = True) -> pa.Table:
+def _read(source: str, opened: Opener, layout: _Layout, *, threads: bool = True, as_text: bool = False) -> pa.Table:
     """All cores read a regular file. One alone reads any other again, as only then can Arrow number its rows."""
     types = {str(index): pa.float64() if number else TEXT for index, number in enumerate(layout.numeric)}
+    types = dict.fromkeys(types, pa.string()) if as_text else types
     ragged = []
+    layout.comments.clear()
 
     def on_ragged(row: Any) -> str:
-        if not row.text.strip(layout.separator + " \t\x1a") or row.text.startswith("# "):
+        if not row.text.strip(layout.separator + " \t\x1a"):
+            return "skip"
+        if row.text.startswith("# "):
+            layout.comments.append(row.text[:60])
             return "skip"
         ragged.append(row)
         return "error"
 
     stream = opened()
-    if layout.separator == " " or not layout.encoding.lower().startswith("utf-8"):
+    # In a table of one column, an empty line is an empty cell, unless it only ends the file.
+    one_column = len(types) == 1
+    if layout.separator == " " or one_column or not layout.encoding.lower().startswith("utf-8"):
         text = stream.read().decode(layout.encoding)
+        text = text.rstrip() + "\n" if one_column else text
         stream = pa.BufferReader((single_spaced(text) if layout.separator == " " else text).encode())
     block = max(_BLOCK_BYTES, 4096 * len(types))
     try:
@@ -155,6 +179,7 @@ def _read(source: str, opened: Opener, layout: _Layout, *, threads: bool = True)
             pa.csv.ParseOptions(
                 delimiter=layout.separator,
                 newlines_in_values=not threads,
+                ignore_empty_lines=not one_column,
                 invalid_row_handler=None if threads else on_ragged,
             ),
             pa.csv.ConvertOptions(column_types=types, null_values=layout.missing, decimal_point=layout.decimal),
@@ -163,7 +188,7 @@ def _read(source: str, opened: Opener, layout: _Layout, *, threads: bool = True)
         if not (threads or ragged):
             raise
     if threads:
-        return _read(source, opened, layout, threads=False)
+        return _read(source, opened, layout, threads=False, as_text=as_text)
     row, above = ragged[0], "header" if layout.heading.header else "first row"
     raise HwmadError(
         f"{source}, data row {row.number - layout.skipped_lines} (line {row.number}) has {row.actual_columns} "

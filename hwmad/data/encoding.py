@@ -60,6 +60,16 @@ class Field:
     def highest(self) -> int:
         return self.lowest + (1 << self.width) - 1
 
+    @property
+    def values(self) -> tuple[int, int]:
+        """The lowest and the highest code that stand for a value. They stop short of the missing code."""
+        return self.lowest + (self.missing == self.lowest), self.highest - (self.missing == self.highest)
+
+    @property
+    def other(self) -> int:
+        """The code of a category that the field does not list: the missing code, or else the first that is spare."""
+        return len(self.categories or ()) if self.missing is None else self.missing
+
 
 @dataclass(frozen=True)
 class Cut:

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from hwmad.data.encoding import MAX_EXPONENT, MAX_FIELD_BITS, Field
 
-_MAX_REAL_BITS = 32
 _SAMPLE_ROWS = 50_000
 _QUANTILES = 32
 
@@ -30,12 +29,27 @@ def number_field(name: str, values: NDArray[Any], *, missing: bool) -> Field:
     if not whole or max(-low, high) >= 2 ** (MAX_FIELD_BITS - 2):
         exponent, reach = _step_and_reach(values)
         low, high = max(low, -reach), min(high, reach)
-        exponent = max(exponent, math.frexp(max(-low, high))[1] - _MAX_REAL_BITS + 2, -MAX_EXPONENT)
+        exponent = max(exponent, math.frexp(max(-low, high))[1] - MAX_FIELD_BITS + 2, -MAX_EXPONENT)
         exponent = min(exponent, MAX_EXPONENT)
     lowest, highest = (math.floor(math.ldexp(value, -exponent)) for value in (low, high))
     signed = lowest < 0
     width = min(MAX_FIELD_BITS, max(1, max(highest + missing, ~lowest, 0).bit_length() + signed))
     return Field(name, width, signed, exponent, missing=(1 << width - signed) - 1 if missing else None)
+
+
+def lost_range(field: Field, values: NDArray[Any]) -> list[str]:
+    """A note, if even the widest field gives one code to many different values."""
+    if field.width < MAX_FIELD_BITS - 3 or not field.exponent:
+        return []
+    distinct = np.unique(values[np.isfinite(values)]).astype(np.float64)
+    with np.errstate(over="ignore"):
+        _, counts = np.unique(np.floor(distinct * 2.0**-field.exponent), return_counts=True)
+    if counts.max() <= max(1, len(distinct) / _QUANTILES):
+        return []
+    return [
+        f"Column {field.name!r} spans more than a field's {MAX_FIELD_BITS} bits can resolve, so {counts.max():,} of "
+        f"its {len(distinct):,} different values share one code. Give its logarithm instead."
+    ]
 
 
 def _step_and_reach(values: NDArray[Any]) -> tuple[int, float]:
@@ -45,7 +59,10 @@ def _step_and_reach(values: NDArray[Any]) -> tuple[int, float]:
     if len(marks) == 1:
         return math.frexp(marks[0])[1] - 4, math.inf
     # A few values must all stay apart. Among many, a rare close pair must not widen the field.
-    gap = np.quantile(np.diff(marks / 2), 0.1 if len(distinct) > _QUANTILES else 0, method="lower")
+    gaps = np.diff(marks / 2)
+    gap = np.quantile(gaps, 0.1 if len(distinct) > _QUANTILES else 0, method="lower")
+    if len(distinct) > 8 * _QUANTILES and gaps.min() < gap / 4:
+        gap = gaps.min()  # That is no chance: the values span decades, and the smallest need their codes too.
     magnitudes = np.sort(np.abs(distinct))
     usual = magnitudes[-2 - len(distinct) // 1000] if len(distinct) > _QUANTILES else magnitudes[-1]
     return math.frexp(gap)[1] - 1, 16 * float(usual)

@@ -1,4 +1,4 @@
-"""Tell what a training column holds: classes, numbers, categories, or only the names of rows."""
+"""Tell what a training column holds: numbers, categories, or only the names or the order of its rows."""
 
 import re
 from typing import Any, Literal
@@ -6,10 +6,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from hwmad.data.cells import is_word, loose
+from hwmad.data.cells import is_word
 from hwmad.data.columns import Column, Table, position_names
-from hwmad.data.limits import MAX_CLASSES
-from hwmad.errors import HwmadError
 
 Kind = Literal["numbers", "categories", "names", "empty"]
 
@@ -18,6 +16,13 @@ _ID = re.compile(
     r"(?i:(.*[ _.-])?(id|idx)|index|row|unnamed: 0|(sample|row|serial|case|record)[ _.a-z]*(no\.?|number))"
     r"|.*[a-z]I[dD]|#"
 )
+_TIME = re.compile(
+    r"(?i)(.*[ _.-])?(t|ts|time|timestamp|date|datetime|epoch|uptime|elapsed|ticks?|millis|micros|ms|secs?|seconds"
+    r"|counter|seq|sequence|frame|sample)([ _.(\[-].*)?"
+)
+_DATE_OR_TIME = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d|\d\d?:\d\d")
+_UNIX_TIME = 1e9
+_FEWEST_ROWS_TO_TELL = 20
 _DECORATED_NUMBER = re.compile(r"[($€£¥ +-]*\d[\d.,' ]*(\s*[^\W\d]{1,6}(/\w{1,3})?|\s*[%)€°-]\w?)?")
 
 
@@ -29,6 +34,8 @@ def kind_of(table: Table, column: Column) -> Kind:
             return "empty"
         return "names" if _numbers_rows(table, column, present) else "numbers"
     names, rows = column.categories
+    if not any(map(is_word, names)):
+        return "numbers"  # Some have two readings, such as 1,234, which the user is asked to settle.
     if len(present):
         # Among a few values, a word that keeps coming back is one of them: 2, 3, 4, "5 or more".
         recurring = np.bincount(rows[words]).max() >= max(3, len(rows) / 20)
@@ -46,7 +53,7 @@ def _numbers_rows(table: Table, column: Column, values: NDArray[Any]) -> bool:
     leads = column is table.columns[0] and len(table.columns) > 2
     # pandas and R leave their index unnamed.
     called_id = _ID.fullmatch(column.name) or (leads and table.header and column.name in position_names(1))
-    if not (called_id or leads) or _has_fractions(values) or len(np.unique(values)) < 0.9 * len(column.values):
+    if not (called_id or leads) or has_fractions(values) or len(np.unique(values)) < 0.9 * len(column.values):
         return False
     if called_id or len(values) < 20:
         return bool(called_id)
@@ -56,42 +63,35 @@ def _numbers_rows(table: Table, column: Column, values: NDArray[Any]) -> bool:
     return bool(counts_rows or serial)
 
 
-def _has_fractions(values: NDArray[Any]) -> bool:
+def has_fractions(values: NDArray[Any]) -> bool:
     return bool((values > np.floor(values)).any())
 
 
-def merged_slips(target: Column, notes: list[str]) -> Column:
-    """The labels with each rare respelling of a class, such as "Good" among many "good", taken as that class."""
-    names, rows = target.categories
-    counts = dict(zip(names, np.bincount(rows).tolist(), strict=True))
-    usual = {loose(name): name for name in sorted(names, key=counts.__getitem__)}
-    words = list(names)
-    for index, name in enumerate(names):
-        # Short codes can differ by case alone: letters, or the genotypes Aa and aa.
-        if len(name) > 2 and is_word(name) and 10 * counts[name] <= counts[meant := usual[loose(name)]]:
-            notes.append(f"The label {name!r} is taken as {meant!r}. Give {target.name!r} to --categorical to keep it.")
-            words[index] = meant
-    return Column(target.name, rows, words, target.decimal)
+def only_rises(column: Column) -> bool:
+    """Whether the column runs one way with the rows, as a time or a counter does.
+
+    In a log that was recorded class after class, it would tell the classes apart, and be of no use on new rows.
+    """
+    if len(column.values) < _FEWEST_ROWS_TO_TELL:
+        return False
+    numbers, words = column.numbers
+    if len(words):
+        names, rows = column.categories
+        is_time = all(_DATE_OR_TIME.match(name) for name in names[:_FEW])
+        return is_time and len(names) > 2 and int(np.count_nonzero(np.diff(rows))) < 1.1 * len(names)
+    called_time = bool(_TIME.fullmatch(column.name))
+    if not called_time and _turns(numbers[:100]):
+        return False  # Most columns end here, at little cost.
+    present = numbers[~np.isnan(numbers)]
+    moves = int(np.count_nonzero(present[1:] != present[:-1]))
+    if called_time:
+        # Several recordings may follow each other in any order, and a clock may tick more slowly than the rows come.
+        return moves > 2 and _turns(present) <= moves // _FEWEST_ROWS_TO_TELL
+    # A column of a few values in order is a feature by which the table was sorted.
+    is_fine = 2 * moves >= len(numbers) or (moves > 2 and float(present.min()) >= _UNIX_TIME)
+    return is_fine and not _turns(present)
 
 
-def check_classes(table: Table, target: Column, *, declared: bool) -> None:
-    """Refuse a target that a classifier cannot learn. One that was `declared` categorical is not second-guessed."""
-    where = f"the target {target.name!r} of {table.source}"
-    choose = "Name the column of classes with --target"
-    count, rows = len(np.unique(target.values)), len(target.values)
-    numbers, words = target.numbers
-    levels = len(np.unique(numbers[~np.isnan(numbers)]))
-    # Classes come back again and again. Whole numbers get more benefit of the doubt than fractions do.
-    most = min(12, max(2, rows / 2)) if _has_fractions(numbers) else max(20, min(rows / 2, 64), rows / 5)
-    if not declared and not len(words) and levels > min(most, MAX_CLASSES):
-        raise HwmadError(
-            f"{where} is continuous: it has {levels:,} different numbers in {rows:,} rows, and hwmad only classifies. "
-            f"{choose}, or group the values into classes. If they are classes, give it to --categorical"
-        )
-    if not declared and count > max(64, rows / 2):
-        raise HwmadError(f"{where} has {count:,} different values in {rows:,} rows, so it names rows. {choose}")
-    if count > MAX_CLASSES:
-        raise HwmadError(f"{where} has {count:,} classes, past hwmad's limit of {MAX_CLASSES:,}. {choose}")
-    if len(classes := target.categories[0]) < 2:
-        held = f"only one class, {classes[0]!r}" if classes else "no labels"
-        raise HwmadError(f"{where} has {held}: learning needs rows of at least two. {choose}")
+def _turns(values: NDArray[Any]) -> int:
+    """How many steps go against the way of most."""
+    return int(min(np.count_nonzero(values[1:] < values[:-1]), np.count_nonzero(values[1:] > values[:-1])))

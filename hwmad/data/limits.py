@@ -1,5 +1,8 @@
 """The largest inputs that hwmad takes. Past them it refuses at once, before memory runs out."""
 
+from collections.abc import Sequence
+from itertools import pairwise
+
 from hwmad.errors import HwmadError
 
 MAX_FILE_BYTES = 4 << 30
@@ -16,6 +19,16 @@ MAX_WEIGHTS = 10_000_000
 def check_limit(source: object, count: int, limit: int, things: str) -> None:
     if count > limit:
         raise HwmadError(f"{source} has more than {limit:,} {things}, which is hwmad's limit: use a part of it")
+
+
+def check_network(shape: Sequence[int]) -> None:
+    """`shape` has the number of inputs, and then that of the units in each layer."""
+    weights = sum(inputs * units for inputs, units in pairwise(shape))
+    if weights > MAX_WEIGHTS:
+        raise HwmadError(
+            f"the network would have {weights:,} weights or more, counting zeros, past the limit of "
+            f"{MAX_WEIGHTS:,}: use fewer units"
+        )
 
 
 def check_shape(source: object, rows: int, columns: int) -> None:

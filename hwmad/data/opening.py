@@ -21,7 +21,7 @@ def reading(path: PathLike, kind: str) -> Iterator[None]:
     """Turn any failure into one message: on damaged bytes, the parsing libraries raise errors of many types."""
     try:
         yield
-    except HwmadError:
+    except (HwmadError, MemoryError, ImportError):
         raise
     except Exception as error:
         if isinstance(error, OSError) and not Path(path).is_file():
@@ -33,20 +33,21 @@ def reading(path: PathLike, kind: str) -> Iterator[None]:
 
 def read_json(path: PathLike) -> bytes:
     """The bytes of a JSON file that is small enough to decode, without the mark that Windows editors put first."""
-    check_limit(path, Path(path).stat().st_size, MAX_MODEL_BYTES, "bytes")
+    size = Path(path).stat().st_size
+    check_limit(path, size, MAX_MODEL_BYTES, "bytes")
     with open(path, "rb") as file:
-        content = file.read(MAX_MODEL_BYTES)
+        content = file.read(size or MAX_MODEL_BYTES)  # A pipe has no size.
     # A model holds its weights at most twice, and fewer other values than weights.
     check_limit(path, content.count(b",") // 3, MAX_WEIGHTS, "weights")
     return content.removeprefix(codecs.BOM_UTF8)
 
 
-def check_marked(path: PathLike, mark: str, kind: str) -> None:
-    """An output replaces only a file of its own kind, which has `mark` near its start."""
+def check_marked(path: PathLike, start: str, mark: str, kind: str) -> None:
+    """An output replaces only a file of its own kind, which begins with `start`, and has `mark` soon after."""
     if Path(path).is_file():
         with reading(path, kind), open(path, "rb") as file:
-            head = file.read(4096)
-        if head.strip() and mark.encode() not in head:
+            head = file.read(4096).strip()
+        if head and not (head.startswith(start.encode()) and mark.encode() in head):
             raise HwmadError(f"{path} exists and is not {kind}: choose another name, or remove it")
 
 

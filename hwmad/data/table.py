@@ -3,18 +3,19 @@
 import os
 import zipfile
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hwmad.data.cells import find
-from hwmad.data.columns import Column, Hints, Table, position_names
+from hwmad.data.cells import MISSING_WORDS, find
+from hwmad.data.columns import EXACT_WHOLE, Column, Hints, Table
 from hwmad.data.heading import find_heading
 from hwmad.data.limits import MAX_CELLS, MAX_SHEET_BYTES, check_limit, check_shape
 from hwmad.data.opening import read_arrays, reading
+from hwmad.data.trimming import empty_rows, trimmed
 from hwmad.errors import HwmadError
 from hwmad.files import PathLike
 
@@ -22,8 +23,6 @@ DataSource = PathLike | ArrayLike | tuple[ArrayLike, ArrayLike]
 """A file, "-" for standard input, an array or a DataFrame, or a tuple of one of those two and its labels."""
 
 Pair = Literal["train", "test"]
-
-_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 @dataclass(frozen=True)
@@ -73,30 +72,11 @@ def _read_file(path: Path, hints: Hints, pair: Pair) -> Table:
         if suffix in (".parquet", ".pq"):
             return _read_parquet(path)
         if suffix in (".xlsx", ".xlsm", ".ods"):
-            return _trimmed(_read_workbook(path, hints))
+            sheet = _read_workbook(path, hints)
+            return trimmed(sheet, empty_rows(sheet), hints)
         from hwmad.data.delimited import read_delimited
 
-        return _trimmed(read_delimited(path, hints))
-
-
-def _trimmed(table: Table) -> Table:
-    """Without what spreadsheets add: empty rows, a last row of totals, and empty unnamed columns at either side."""
-    filled = np.zeros(len(table.rows), dtype=bool)
-    for column in table.columns:
-        if not filled.all():
-            filled |= ~column.blank()
-    if filled.sum() > 2:
-        first, last = table.columns[0], int(np.flatnonzero(filled)[-1])
-        if first.text(last).casefold() in _TOTALS and (first.values == first.values[last]).sum() == 1:
-            filled[last] = False
-    columns = list(zip(table.columns, position_names(len(table.columns)), strict=True))
-    for side in (0, -1):
-        while len(columns) > 1 and columns[side][0].name == columns[side][1] and columns[side][0].blank().all():
-            if not table.header and (side == 0 or len(table.rows) < 10):
-                break  # With no header, these may be missing values, and the others' positions depend on them.
-            del columns[side]
-    table = replace(table, columns=tuple(column for column, _ in columns))
-    return table if filled.all() else table.take(filled)
+        return trimmed(*read_delimited(path, hints), hints)
 
 
 def has_training_pair(data: DataSource) -> bool:
@@ -150,7 +130,7 @@ def _read_workbook(path: Path, hints: Hints) -> Table:
     heading = find_heading(str(path), [list(map(_cell_text, row)) for row in rows[:50]], hints)
     body = rows[heading.start :]
     columns = tuple(_of_cells(name, [row[index] for row in body]) for index, name in enumerate(heading.names))
-    return Table(str(path), columns, np.arange(1, len(body) + 1), heading.header)
+    return Table(str(path), columns, np.arange(1, len(body) + 1), heading.header, notes=heading.notes)
 
 
 def _cell_text(cell: Any) -> str:
@@ -161,6 +141,9 @@ def _of_cells(name: str, cells: Any) -> Column:
     values = np.asarray(
         cells, dtype=None if hasattr(cells, "dtype") or set(map(type, cells)) <= {int, float} else object
     )
+    was_whole = getattr(getattr(cells, "dtype", None), "kind", "") in ("i", "u")
+    if was_whole and values.dtype.kind == "f" and (np.abs(values) >= EXACT_WHOLE).any():
+        values = np.asarray(cells, dtype=object)  # Among missing values, pandas would round long ids to floats.
     if values.dtype.kind in "iuf":
         return Column(name, values)
     return Column.of_texts(name, map(_cell_text, (values.astype(str) if values.dtype.kind == "S" else values).tolist()))
@@ -186,7 +169,10 @@ def _of_arrays(source: str, x: Any, y: Any = None) -> Table:
     if y is not None:
         if np.shape(y) not in ((len(x),), (len(x), 1)):
             raise HwmadError(f"{source} has {len(x):,} rows, and labels of shape {np.shape(y)}: give one label a row")
-        labels = _of_cells(str(getattr(y, "name", None) or "label"), np.asarray(y).reshape(-1))
+        label_name = str(getattr(y, "name", None) or "label")
+        while label_name in names:
+            label_name += "_"
+        labels = _of_cells(label_name, y if hasattr(y, "dtype") and np.ndim(y) == 1 else np.asarray(y).reshape(-1))
     columns = tuple(map(_of_cells, names, cells))
     return Table(source, columns, np.arange(1, len(x) + 1), header, labels, matrix)
 
@@ -199,8 +185,10 @@ def labelled_rows(table: Table, target: Column, notes: list[str]) -> tuple[Table
     if not unlabelled.any():
         return table, target
     first = int(unlabelled.argmax())
+    text = target.text(first)
+    remedy = f" If that is a class, train with --categorical {target.name!r}." if text in MISSING_WORDS else ""
     notes.append(
         f"Rows left out for having no label: {unlabelled.sum():,}, first data row {table.rows[first]} "
-        f"({target.text(first)!r})."
+        f"({text!r}).{remedy}"
     )
     return table.take(~unlabelled), target.take(~unlabelled)

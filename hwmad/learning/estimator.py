@@ -17,7 +17,6 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, c
 from hwmad.circuit.circuit import FamilyName
 from hwmad.data.dataset import load_dataset
 from hwmad.data.encoding import Codes, Field
-from hwmad.data.table import TableOptions
 from hwmad.errors import HwmadError
 from hwmad.files import PathLike
 from hwmad.learning.fit import fit_model
@@ -93,7 +92,9 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
             options={name: getattr(self, name) for name in _OPTIONS},
         )
         # The classes go by index, since a table's reader would take a label such as "NA" for a missing one.
-        dataset = load_dataset((X, labels), TableOptions(categorical=("label",)), fields=self.fields)
+        dataset = load_dataset((X, labels), fields=self.fields, every_column=True)
+        for note in dataset.notes:
+            warnings.warn(note, stacklevel=2)
         self.model_ = replace(fit_model(dataset, settings), classes=names)
         if self.model_.training.get("interrupted"):
             warnings.warn("training was interrupted, and the best network so far was kept", stacklevel=2)

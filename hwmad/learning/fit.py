@@ -7,9 +7,10 @@ import numpy as np
 from hwmad.data.cuts import default_cuts
 from hwmad.data.dataset import Dataset, Labels
 from hwmad.data.encoding import Codes, Encoding
+from hwmad.data.limits import check_network
 from hwmad.errors import HwmadError
 from hwmad.learning.margin.cuts import offer_cuts
-from hwmad.learning.margin.design import TUNED
+from hwmad.learning.margin.design import TUNED, shape_of
 from hwmad.learning.margin.job import Problem
 from hwmad.learning.margin.kernel import Array
 from hwmad.learning.margin.options import RULE
@@ -37,7 +38,8 @@ def fit_model(dataset: Dataset, settings: Settings, progress: Progress = silent,
     learn = _by_margin if settings.rule == RULE.name else _by_table
     model = learn(dataset, targets, weights, settings, progress)
     options = {name: value for name, value in settings.options.items() if value is not None}
-    record = {"rule": settings.rule, "seed": settings.seed, "rows": len(targets), **options, **model.training}
+    record = {"rule": settings.rule, "seed": settings.seed, "family": settings.family, "rows": len(targets)}
+    record |= options | model.training
     classes = () if signs else dataset.classes
     return replace(model, classes=classes, target=dataset.target or None, columns=dataset.columns, training=record)
 
@@ -67,6 +69,7 @@ def _by_margin(dataset: Dataset, targets: Array, weights: Array, settings: Setti
         cuts = offer_cuts(dataset.fields, dataset.codes, dataset.labels, settings.image, settings.stored_bits)
         encoding = Encoding(dataset.fields, tuple(cuts))
     outputs = len(dataset.classes) if targets.ndim == 1 else targets.shape[1]
+    check_network((len(encoding.cuts), *(shape_of(settings) or ()), outputs))
     problem = Problem(encoding, dataset.codes, targets, weights, outputs, settings, fixed_cuts=like is not None)
     found = search(problem, progress, watch if len(rows) else None)
     chosen = {name: getattr(found.design, name) for name in TUNED}
@@ -88,8 +91,9 @@ def _check_useful(model: Model, dataset: Dataset, weights: Array, settings: Sett
 
 def _by_table(dataset: Dataset, targets: Array, weights: Array, settings: Settings, progress: Progress) -> Model:
     encoding = Encoding(dataset.fields, default_cuts(dataset.fields, dataset.codes))
-    signals, rows = encoding.signals(dataset.codes), np.sort(resampled(weights))
     hidden = None if settings.hidden is None else tuple(settings.hidden)
+    check_network((len(encoding.cuts), *(hidden or ()), len(dataset.classes)))
+    signals, rows = encoding.signals(dataset.codes), np.sort(resampled(weights, targets))
     learned = find_rule(settings.rule).learn(
         Task(signals[rows], targets[rows], hidden, settings.seed, progress), **settings.options
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, get_args
 
 from hwmad.circuit.circuit import FamilyName
+from hwmad.data.limits import check_network
 from hwmad.errors import HwmadError
 from hwmad.learning.margin.options import RULE
 from hwmad.learning.rules.rule import Option
@@ -45,6 +46,7 @@ class Settings:
     def __post_init__(self) -> None:
         rule = find_rule(self.rule)
         object.__setattr__(self, "hidden", rule.checked_hidden(self.hidden))
+        check_network((1, *(self.hidden or ()), 1))
         object.__setattr__(self, "options", rule.settings(self.options))
         for option in _RANGES:
             if (value := getattr(self, option.name)) is not None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,8 @@ from hwmad.errors import HwmadError
 from hwmad.learning.settings import ClassWeight
 
 _MOST_GROWTH = 2
+_FEWEST_ROWS = 100
+_LIGHTEST = 1e-12
 
 
 def class_weights(class_weight: ClassWeight, classes: tuple[str, ...], labels: Labels) -> NDArray[np.float64]:
@@ -30,12 +33,19 @@ def class_weights(class_weight: ClassWeight, classes: tuple[str, ...], labels: L
             weights[index] = weight
     elif class_weight is not None:
         raise HwmadError(f"the class weight must be 'balanced', or a weight for each class, not {class_weight!r}")
-    return weights
+    return weights / max(1, weights.max() * _LIGHTEST)  # Sums of them must not overflow.
 
 
-def resampled(weights: NDArray[np.float64]) -> NDArray[np.intp]:
-    """Row numbers, each as often as its weight asks. The lightest come once, unless that would be too many rows."""
-    by_weight = np.argsort(weights, kind="stable")
-    shares = weights[by_weight] / weights.min()
-    shares *= min(1, max(_MOST_GROWTH * len(weights), 10_000) / shares.sum())
-    return np.repeat(by_weight, np.diff(np.rint(shares.cumsum()).astype(np.intp), prepend=0))
+def resampled(weights: NDArray[np.float64], targets: NDArray[Any]) -> NDArray[np.intp]:
+    """Row numbers, each as often as its weight asks. The lightest come once, unless that would be too many rows.
+
+    However light it is, every class keeps some. `targets` are class indices, or rows of ±1.
+    """
+    shares = weights / weights.max()
+    shares *= min(1 / max(shares.min(), _LIGHTEST), max(_MOST_GROWTH * len(weights), 10_000) / shares.sum())
+    order = np.argsort(weights, kind="stable")
+    if shares.min() < 0.999:
+        _, classes, sizes = np.unique(targets, axis=0, return_inverse=True, return_counts=True)
+        shares = np.maximum(shares, np.minimum(1, _FEWEST_ROWS / sizes)[classes.ravel()])
+        order = np.argsort(classes.ravel(), kind="stable")
+    return np.repeat(order, np.diff(np.rint(shares[order].cumsum()).astype(np.intp), prepend=0))

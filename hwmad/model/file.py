@@ -1,6 +1,7 @@
 """The model file: versioned JSON, validated on reading, with one unit's weights on each line."""
 
 import os
+from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
@@ -8,8 +9,8 @@ import numpy as np
 
 from hwmad.data.encoding import Cut, Encoding
 from hwmad.data.fields_file import parse_fields
-from hwmad.data.limits import MAX_WEIGHTS, check_limit
-from hwmad.data.opening import check_marked, read_json, reading
+from hwmad.data.limits import check_network
+from hwmad.data.opening import read_json, reading
 from hwmad.errors import HwmadError
 from hwmad.files import PathLike, digest, write_file
 from hwmad.model.model import Model
@@ -103,12 +104,16 @@ def save_model(model: Model, path: PathLike) -> None:
 
 def check_output(path: PathLike) -> None:
     """A model replaces only another model, never the table or the network that it came from."""
-    check_marked(path, FORMAT, "a model file")
+    if Path(path).is_file() and Path(path).stat().st_size:
+        try:
+            load_model(path)
+        except HwmadError:
+            raise HwmadError(f"{path} exists and is not a model file: choose another name, or remove it") from None
 
 
 def model_json(model: Model) -> str:
     """The text of the model's file. The same model gives the same bytes."""
-    check_limit("the model", sum(layer.weights.size for layer in model.network.layers), MAX_WEIGHTS, "weights")
+    check_network(model.network.shape)
     integer, real = (network.layers if network else () for network in (model.integer, model.real))
     document = _Document(
         FORMAT,

@@ -1,15 +1,19 @@
 """Read a table as the model's own fields: the one way in for every command that runs a model on data."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hwmad.data.cells import find
+from hwmad.data.cells import find, parse_number, spelling
 from hwmad.data.codes import column_numbers, encode_columns
-from hwmad.data.columns import Column, Hints, Table, position_names
+from hwmad.data.columns import Column, Hints, Reading, Table, position_names
 from hwmad.data.encoding import Codes, Encoding
+from hwmad.data.spellings import match_spellings
 from hwmad.data.table import DataSource, Pair, TableOptions, labelled_rows, listed, locate, read_table
 from hwmad.errors import HwmadError
 from hwmad.model.model import Model
@@ -46,12 +50,14 @@ def load_rows(
 
     known = () if _by_position(model) else model.columns
     values = frozenset(model.classes).union(*(field.categories or () for field in fields))
-    table = read_table(data, Hints(options.header, (*known, str(options.target or "")), spelled, values), pair)
+    reads = partial(_reads, model, options)
+    table = read_table(data, Hints(options.header, (*known, str(options.target or "")), spelled, values, reads), pair)
     places, label = _match(
         model, table.source, table.names, options, apart=table.labels is not None, header=table.header
     )
     target = table.labels or (table.columns[label] if label >= 0 else None)
-    notes: list[str] = []
+    target = target and target.keeping(model.classes)
+    notes = list(table.notes)
     if labelled:
         if not model.classes:
             raise HwmadError("the model gives signs and has no classes, so there is nothing to compare labels with")
@@ -72,7 +78,7 @@ def load_rows(
     labels = None
     if target is not None and model.classes:
         names, rows = target.categories
-        indices = find(names, model.classes)
+        indices = match_spellings(target.name, names, model.classes, notes)
         labels = np.array([*indices, -1])[rows]
         if labelled and (foreign := [name for name, index in zip(names, indices, strict=True) if index < 0]):
             if len(foreign) == len(names):
@@ -83,6 +89,28 @@ def load_rows(
             count = (labels < 0).sum()
             notes.append(f"Rows of a class that the model lacks, counted wrong: {count:,} ({listed(foreign, 4)}).")
     return Rows(codes, labels, out_of_range, unseen, tuple(notes))
+
+
+def _reads(model: Model, options: TableOptions, names: tuple[str, ...], row: Sequence[str]) -> Reading:
+    """Whether the model can read the row: "perhaps" if some cell is then a category that it does not know."""
+    try:
+        places, _ = _match(model, "", names, options, apart=False)
+    except HwmadError:
+        # A separator at the end of each line makes a last column that is not one.
+        return "no" if len(row) < 2 or row[-1] else _reads(model, options, names[:-1], row[:-1])
+    if len(row) != len(names):
+        return "no"
+    reading: Reading = "surely"
+    for field, place in zip(model.encoding.fields, places, strict=True):
+        if field.categories is None:
+            numbers = [number for mark in ".," if (number := parse_number(row[place], mark)) is not None]
+            if not numbers or (math.isnan(numbers[0]) and field.missing is None):
+                return "no"
+        else:
+            word = spelling(row[place], field.categories)
+            is_known = field.missing is not None if word is None else find([word], field.categories)[0] >= 0
+            reading = reading if is_known else "perhaps"
+    return reading
 
 
 def _by_position(model: Model) -> bool:

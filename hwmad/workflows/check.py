@@ -42,7 +42,10 @@ class Cause:
 
 @dataclass(frozen=True)
 class Checked:
-    """Accuracies are shares from 0 to 1, and None without labels. `failures` says why the check failed."""
+    """Accuracies are shares from 0 to 1, and None without labels. `failures` says why the check failed.
+
+    `checked` says what the integer network was held against.
+    """
 
     outcome: Literal["passed", "failed", "unknown"]
     failures: tuple[str, ...]
@@ -54,6 +57,7 @@ class Checked:
     causes: tuple[Cause, ...]
     exact: "tuple[Verdict, ...] | None"
     notes: tuple[str, ...]
+    checked: tuple[str, ...] = ()
 
 
 def check(
@@ -69,7 +73,8 @@ def check(
 ) -> Checked:
     """`tolerance` is the points of accuracy that may be lost. At 0, no row may change its decision.
 
-    `min_accuracy` is in percent. With `exact`, every unit must also equal its real twin on every input.
+    `min_accuracy` is in percent. Without it, labelled rows must come out better than by always giving their commonest
+    class. With `exact`, every unit must also equal its real twin on every input.
     """
     model = as_model(model)
     integer = model.hardware
@@ -78,19 +83,40 @@ def check(
     if exact and model.real is None:
         raise HwmadError("the model has no real weights to compare its units with: leave out --exact")
     labelled = model.real is None or min_accuracy is not None
-    result = compare(model, read_rows(model, data, table, tolerance, "test", labelled=labelled), tolerance)
+    rows = read_rows(model, data, table, tolerance, "test", labelled=labelled)
+    result = compare(model, rows, tolerance)
     failures, outcome = list(result.failures), result.outcome
-    if min_accuracy is not None and 100 * (result.integer_accuracy or 0) < min_accuracy - 1e-9:
-        failures.append(f"the accuracy, {result.integer_accuracy:.2%}, is below {min_accuracy:g}%")
+    checked = ["the real network's decisions"] if model.real else []
+    if min_accuracy is not None:
+        checked.append(f"an accuracy of {min_accuracy:g}%")
+        if 100 * (result.integer_accuracy or 0) < min_accuracy - 1e-9:
+            failures.append(f"the accuracy, {result.integer_accuracy:.2%}, is below {min_accuracy:g}%")
+    elif rows.labels is not None and result.integer_accuracy is not None:
+        rival, share = _baseline(rows.labels, len(model.classes))
+        checked.append(f"{rival}, which gets {share:.2%} right")
+        if result.integer_accuracy <= share:
+            failures.append(
+                f"the accuracy, {result.integer_accuracy:.2%}, is no better than that of {rival}, {share:.2%}. "
+                "--min-accuracy sets another bar"
+            )
     if exact and model.real:
         from hwmad.learning.quantization.exact import compare_units  # SciPy's solvers take a second to import.
 
+        checked.append("each real unit on every input")
         verdicts = tuple(compare_units(model.encoding, model.real, integer, seconds=time_limit, progress=progress))
         answers, result = Counter(verdict.answer for verdict in verdicts), replace(result, exact=verdicts)
         if answers["differs"]:
             failures.append(f"{answers['differs']:,} of {len(verdicts):,} units differ on some input")
         outcome = "unknown" if answers["unknown"] else outcome
-    return replace(result, outcome="failed" if failures else outcome, failures=tuple(failures))
+    return replace(result, outcome="failed" if failures else outcome, failures=tuple(failures), checked=tuple(checked))
+
+
+def _baseline(labels: NDArray[np.int64], classes: int) -> tuple[str, float]:
+    """What a classifier that reads nothing would do, and its accuracy. On rows of one class, it cannot know which."""
+    counts = np.bincount(labels[labels >= 0])
+    if np.count_nonzero(counts) == 1:
+        return "a guess among the classes", int(counts.max()) / len(labels) / classes
+    return "the majority class", int(counts.max()) / len(labels)
 
 
 def read_rows(

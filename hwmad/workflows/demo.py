@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.datasets import load_digits
 
-from hwmad.data.dataset import DEFAULT_HOLDOUT, stratified_split
+from hwmad.data.dataset import DEFAULT_HOLDOUT
+from hwmad.data.splits import stratified_split
 from hwmad.data.table import TableOptions
 from hwmad.export.folder import write_generated
 from hwmad.files import PathLike

@@ -8,7 +8,7 @@ import numpy as np
 
 from hwmad.circuit.circuit import FamilyName
 from hwmad.circuit.estimate import estimate
-from hwmad.data.dataset import DEFAULT_HOLDOUT, Dataset, Labels, load_dataset, stratified_split
+from hwmad.data.dataset import DEFAULT_HOLDOUT, Dataset, Labels, hold_out, load_dataset
 from hwmad.data.encoding import Codes, Cut, Encoding, Field
 from hwmad.data.table import DataSource, TableOptions
 from hwmad.errors import HwmadError
@@ -140,9 +140,11 @@ def _dataset_like(model: Model, data: DataSource, table: TableOptions, holdout: 
     assert rows.labels is not None
     if (rows.labels < 0).any():
         raise HwmadError(f"the data has classes that the model lacks, so it cannot keep its shape. {rows.notes[-1]}")
-    kept, held = stratified_split(rows.labels, DEFAULT_HOLDOUT if holdout is None else holdout, seed)
+    notes = list(rows.notes)
+    share = DEFAULT_HOLDOUT if holdout is None else holdout
+    kept, held = hold_out(list(rows.codes.T), rows.labels, share, seed, notes)
     parts = rows.codes[kept], rows.labels[kept], rows.codes[held], rows.labels[held]
-    return Dataset(model.encoding.fields, model.classes, model.target or "", model.columns, *parts, rows.notes)
+    return Dataset(model.encoding.fields, model.classes, model.target or "", model.columns, *parts, tuple(notes))
 
 
 def with_test(dataset: Dataset, test: DataSource, table: TableOptions) -> Dataset:

@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 
 from hwmad import Field, HwmadError, TableOptions
 from hwmad.data.cuts import default_cuts, roundest
-from hwmad.data.dataset import load_dataset, stratified_split
+from hwmad.data.dataset import load_dataset
 from hwmad.data.encoding import Cut, Encoding
+from hwmad.data.splits import stratified_split
 from tests.networks import encodings
 from tests.tables import HEADER, sample_rows, write
 
@@ -90,12 +91,18 @@ def test_an_images_pixels_share_one_width():
         ("who", [f"person {index}" for index in range(30)], False),
         ("nothing", [""] * 30, False),
         ("price", RANDOM.permutation(30) + 100, True),
-        ("sorted price", range(100, 190, 3), True),
+        ("sorted grade", np.repeat([1, 2, 3], 10), True),
+        ("sorted price", range(100, 190, 3), False),
+        ("reading", np.cumsum(RANDOM.exponential(size=30))[::-1], False),
+        ("time (s)", np.repeat([7, 8, 9, 10, 11], 6), False),
+        ("stamp", np.repeat(1_700_000_000 + np.arange(5), 6), False),
+        ("when", np.repeat([f"09:00:0{second}" for second in range(5)], 6), False),
+        ("time", RANDOM.permutation(30) / 4, True),
         ("sensor_id", [1, 2, 3] * 10, True),
         ("acid", RANDOM.permutation(30), True),
     ],
 )
-def test_only_a_column_that_names_rows_is_left_out(name, values, kept, tmp_path):
+def test_only_a_column_that_names_or_orders_rows_is_left_out(name, values, kept, tmp_path):
     dataset = table(tmp_path, **{name: values}, x=[1, 2] * 15, y=[0, 1] * 15)
     assert [field.name for field in dataset.fields] == [name, "x"][not kept :]
     assert any(f"{name!r}" in note and "left out" in note for note in dataset.notes) != kept

@@ -54,3 +54,12 @@ def test_options_are_those_of_the_rule():
         MadalineClassifier("hebb", rate=0.1).fit(*IRIS)
     with pytest.raises(TypeError, match="no parameter 'speed'"):
         MadalineClassifier(speed=1)
+
+
+def test_the_estimator_uses_the_columns_that_it_is_given():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"index": np.arange(100), "label": random.normal(size=100), "id": random.permutation(100)})
+    classifier = clone(QUICK).fit(frame, frame["label"] > 0)
+    fields = classifier.model_.encoding.fields
+    assert [(field.name, field.categories) for field in fields] == [("index", None), ("label", None), ("id", None)]
+    assert classifier.predict(frame.assign(label=frame["label"].abs() + 1)).all()

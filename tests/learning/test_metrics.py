@@ -22,10 +22,13 @@ def test_a_class_that_the_model_lacks_counts_as_wrong():
 
 def test_balancing_shows_each_class_equally_often_and_drops_no_row():
     labels = np.repeat([0, 1, 2], [90, 9, 1])
-    rows = resampled(class_weights("balanced", ("a", "b", "c"), labels)[labels])
+    rows = resampled(class_weights("balanced", ("a", "b", "c"), labels)[labels], labels)
     assert np.bincount(labels[rows]).tolist() == [90, 90, 90]
     assert set(rows) == set(range(100))
 
 
-def test_extreme_weights_do_not_swell_the_rows():
-    assert len(resampled(np.array([1e-9] * 50 + [1e9] * 50))) <= 10_000
+@pytest.mark.parametrize("weight", [1e5, 1e18, 1e308])
+def test_an_extreme_weight_neither_swells_the_rows_nor_leaves_a_class_with_none(weight):
+    labels = np.random.default_rng(0).permutation(np.repeat([0, 1, 2], [50, 500, 2]))
+    counts = np.bincount(labels[resampled(class_weights({"a": weight}, ("a", "b", "c"), labels)[labels], labels)])
+    assert counts.tolist() == pytest.approx([10_000, 100, 2], rel=0.01)

@@ -40,7 +40,8 @@ def model(tmp_path):
 )
 def test_columns_match_by_name_or_else_by_position(rows, labelled, model, tmp_path):
     trained, read = load_dataset(tmp_path / "train.csv"), load_rows(model, write(tmp_path, rows))
-    assert (read.codes.tolist(), read.notes) == (trained.codes.tolist(), ())
+    assert read.codes.tolist() == trained.codes.tolist()
+    assert len(read.notes) == (2 if rows[0][0] == "SITE" else 0)  # Those say which spellings were merged.
     assert read.labels.tolist() == trained.labels.tolist() if labelled else read.labels is None
 
 
@@ -92,7 +93,7 @@ def test_a_file_that_does_not_suit_the_model(rows, message, model, tmp_path):
 
 def test_a_row_of_missing_values_gets_its_line(tmp_path):
     model = untrained(write(tmp_path, "a,b,y\n1,?,0\n?,2,1\n"))
-    assert load_rows(model, write(tmp_path, "a,b\n1,2\n,\n?,?\n")).codes.tolist() == [[1, 2], [3, 3]]
+    assert load_rows(model, write(tmp_path, "a,b\n1,2\n,\n?,?\n")).codes.tolist() == [[1, 2], [3, 3], [3, 3]]
 
 
 def test_each_command_takes_its_pair_of_an_npz(tmp_path):

@@ -11,6 +11,7 @@ from hwmad.data.encoding import Encoding
 from hwmad.learning.problems import cube
 from hwmad.model.model import Model
 from hwmad.model.network import Layer, Network
+from tests.networks import model_of
 
 BITS = (cube(3) > 0).astype(int)
 LABELS = ["yes" if 3 * a + 2 * b + c >= 3 else "no" for a, b, c in BITS]
@@ -133,3 +134,13 @@ def test_every_rule_ends_in_hardware_that_agrees_with_it(rule, options):
     trained = hwmad.train((x, labels), rule=rule, **options)
     assert trained.held_out.accuracy >= 0.8
     assert hwmad.cosim(trained.model, x, simulator="amaranth", stages=0).passed
+
+
+def test_doing_no_better_than_the_majority_class_fails_by_default():
+    model = model_of(([[-1], [1]], [0, 0]), readout="argmax")
+    x = np.array([[0]] * 6 + [[1]] * 4)
+    good, bad = (hwmad.check(model, (x, labels)) for labels in ([0] * 7 + [1] * 3, [0] * 8 + [1] * 2))
+    assert (good.outcome, good.checked) == ("passed", ("the majority class, which gets 70.00% right",))
+    assert (bad.outcome, bad.integer_accuracy) == ("failed", 0.8)
+    assert hwmad.check(model, (x, [0] * 8 + [1] * 2), min_accuracy=75).outcome == "passed"
+    assert hwmad.check(model, (x[:7], [0] * 7)).outcome == "passed"

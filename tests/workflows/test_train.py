@@ -11,7 +11,7 @@ from hwmad import HwmadError
 from hwmad.circuit.image import check_compatible, compatibility
 from hwmad.circuit.plan import plan
 from hwmad.cli import app
-from hwmad.data.dataset import stratified_split
+from hwmad.data.splits import stratified_split
 from hwmad.fpga.boards import find_board
 from hwmad.learning.margin.cuts import stored_bits
 from hwmad.learning.problems import cube, monks, robots
@@ -210,3 +210,35 @@ def test_the_command_passes_a_rules_options_and_gives_json(command, tmp_path):
 def test_the_command_explains_a_malformed_value(command, words, message):
     with pytest.raises(HwmadError, match=message):
         command(words)
+
+
+@pytest.mark.parametrize("epochs", [1, 5, 20])
+def test_the_epochs_are_those_asked_for(epochs):
+    assert hwmad.train(IRIS, epochs=epochs, **QUICK).model.training["curve"][-1]["epoch"] == epochs
+
+
+def test_a_family_alone_shapes_the_units_and_is_saved():
+    for family, table_inputs in (("ice40", 4), ("xc7", 6)):
+        model = hwmad.train(IRIS, family=family, effort=0.05).model
+        assert model.training["family"] == family
+        assert np.count_nonzero(model.integer.layers[0].weights, axis=1).max() == table_inputs
+
+
+def test_a_network_that_could_not_be_saved_is_refused_before_the_data_is_read():
+    with pytest.raises(HwmadError, match="past the limit of 10,000,000"):
+        hwmad.train("no such file.csv", hidden=(4000, 4000))
+
+
+@pytest.mark.parametrize("text", ["name,label\nhwmad-model,a\nx,b\n", '{"format": "hwmad-model", "notes": "mine"}'])
+def test_a_file_that_only_mentions_the_format_is_not_replaced(text, tmp_path):
+    (tmp_path / "mine").write_text(text)
+    with pytest.raises(HwmadError, match="is not a model file"):
+        hwmad.train(IRIS, tmp_path / "mine")
+    assert (tmp_path / "mine").read_text() == text
+
+
+def test_long_labels_stay_distinct_in_the_confusion_table(tmp_path):
+    names = [f"bearing_fault_{kind}" for kind in ("ball", "inner", "outer")]
+    np.savez(tmp_path / "d.npz", x_train=IRIS[0], y_train=np.array(names)[IRIS[1]])
+    command = ["train", str(tmp_path / "d.npz"), "-o", str(tmp_path / "m.json"), "--effort", "0.02"]
+    assert CliRunner().invoke(app, command).stdout.split("true class:\n")[1].split()[:3] == names

@@ -12,6 +12,7 @@ from hwmad.learning.margin.kernel import Array
 
 _SAMPLE_ROWS = 50_000
 _MOST_CUTS = 1200
+_EXACT_FLOAT_BITS = 24
 _WIDE = 128
 """A table with more fields than this gets only a few cheap cuts for each."""
 
@@ -47,7 +48,7 @@ def _all_cuts(fields: Sequence[Field], codes: Codes, labels: Array, image: tuple
     else:
         sample = codes[:: 8 * stride] if len(codes) > _SAMPLE_ROWS / 8 else codes
         tested = any(field.categories is not None or field.missing is not None for field in fields)
-        cuts = {cut for cut in default_cuts(fields, sample, 1) if cut.test == "=="} if tested else set()
+        cuts = {cut for cut in default_cuts(fields, codes, 1) if cut.test == "=="} if tested else set()
         for index, field in enumerate(fields):
             if field.categories is None:
                 cuts |= {Cut(index, ">=", code) for code in _round_codes(sample[:, index], per_field)}
@@ -104,6 +105,9 @@ def _tree_cuts(fields: Sequence[Field], codes: Codes, labels: Array) -> set[Cut]
     if not numbers:
         return set()
     values = codes[:, numbers].astype(np.float32)
+    for place, index in enumerate(numbers):
+        if fields[index].width > _EXACT_FLOAT_BITS:  # The tree works in float32, and needs only the order.
+            values[:, place] = np.unique(codes[:, index], return_inverse=True)[1]
     model = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=40, min_samples_leaf=2, random_state=0)
     tree, paths = model.fit(values, labels).tree_, model.decision_path(values).tocsc()
     cuts = set()

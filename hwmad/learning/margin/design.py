@@ -1,14 +1,13 @@
 """The choices that the search makes, and the network that follows from them."""
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from hwmad.circuit.families import find_family
 from hwmad.data.encoding import Encoding
-from hwmad.errors import HwmadError
+from hwmad.data.limits import MAX_WEIGHTS
 from hwmad.learning.margin.cuts import bits_read
 from hwmad.learning.margin.kernel import Array
 from hwmad.learning.margin.trainer import Recipe
@@ -20,7 +19,6 @@ TUNED = ("fan_in", "noise", "margin", "window")
 _SIZES = (20, 60, 200, 600, 1800, 5400)
 _ROWS_TO_SPARE = 20_000
 """With fewer rows a network may overfit, so the margin is worth a search even with no budget."""
-_MOST_WEIGHTS = 1 << 25
 _POWERS = (1, 2, 4)
 _LARGEST = 16_000
 _FILL = 0.6
@@ -37,8 +35,8 @@ class Prices:
 
     @classmethod
     def of(cls, settings: Settings) -> "Prices":
-        """With no budget, a network is shaped for tables of six inputs, whatever the family."""
-        family = find_family(settings.family if settings.cells else "xc7")
+        """With neither a family nor a budget, a network is shaped for tables of six inputs."""
+        family = find_family("xc7" if settings.family == "generic" and not settings.cells else settings.family)
         heap_bit = 0.85 * family.bit_costs[0]
         return cls(family.table_inputs, heap_bit, 15 * heap_bit)
 
@@ -137,9 +135,7 @@ def recipe_of(design: Design, settings: Settings, outputs: int, cuts: int, cut_c
     room, unit = max(design.size - allowance, design.size / 2), prices.unit(design.fan_in)
     if hidden is None:
         units = max(room * design.unit_share / unit, room / (unit + prices.heap_bit * _FILL * outputs))
-        hidden = (max(2, min(round(units), _MOST_WEIGHTS // 4 // max(cuts, outputs))),)
-    if (largest := max(inputs * units for inputs, units in pairwise((cuts, *hidden, outputs)))) > _MOST_WEIGHTS:
-        raise HwmadError(f"a layer of {largest:,} weights is past the limit of {_MOST_WEIGHTS:,}: use fewer units")
+        hidden = (max(2, min(round(units), MAX_WEIGHTS // (cuts + outputs))),)
     weights = outputs * (hidden[-1] if hidden else cuts)
     connections = round(weights * (_FILL if weights > 64 else 0.85))
     if sized:

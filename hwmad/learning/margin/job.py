@@ -69,11 +69,14 @@ class Problem:
 class Job:
     """One network. With `exact`, the planner's count is held to the budget, and otherwise only a guess at it."""
 
-    def __init__(self, problem: Problem, design: Design, samples: Samples, steps: int, *, seed: int, exact: bool):
+    def __init__(self, problem: Problem, design: Design, samples: Samples, steps: float, *, seed: int, exact: bool):
         self.problem, self.settings, self.design, self.exact = problem, problem.settings, design, exact
-        self.rounds = min(60, max(12, steps // 100))
-        self.steps, self.done = -(-steps // self.rounds), 0.0
-        self.rate = self.settings.options["rate"] or min(0.06, 2 / steps**0.5)
+        self.rounds = min(60, max(12, math.ceil(steps) // 100))
+        # Only --epochs asks for an exact number of samples. Otherwise each round has whole batches.
+        whole_steps = self.rounds * math.ceil(steps / self.rounds)
+        self.samples_to_show = round(BATCH * (steps if self.settings.options["epochs"] else whole_steps))
+        self.done = 0.0
+        self.rate = self.settings.options["rate"] or min(0.06, 2 / math.ceil(steps) ** 0.5)
         random = np.random.default_rng([self.settings.seed, seed])
         self.trainer = Trainer(samples, problem.recipe(design), problem.cut_costs, random)
         self.curve: list[dict[str, float | None]] = []
@@ -86,16 +89,17 @@ class Job:
         losses: list[float] = []
         while schedule:
             self.done = schedule.pop(0)
-            wrong, unsure = self.trainer.advance(self.done, self.steps, self.rate)
+            rounds = len(self.curve) + 1
+            shown_before, shown = (self.samples_to_show * count // self.rounds for count in (rounds - 1, rounds))
+            wrong, unsure = self.trainer.advance(self.done, shown - shown_before, self.rate)
             if corrections and self.done >= corrections[0] and schedule and not stop.is_set():
                 corrections.pop(0)
                 self._correct()
-            rounds = len(self.curve) + 1
             due = rounds % (self.rounds // 6) == 0 or not schedule
             watched = watch(self.draft()) if watch and due else None
-            epoch = round(rounds * self.steps * BATCH / self.trainer.samples.rows, 2)
+            epoch = round(shown / len(self.problem.codes), 2)
             self.curve.append({"epoch": epoch, "training": 1 - wrong, "validation": watched})
-            ending = stop.is_set() or (self.done > PRUNED and not unsure)
+            ending = stop.is_set() or (self.done > PRUNED and not unsure and shown - shown_before >= BATCH)
             if validation is not None:
                 losses.append(self.problem.loss(self.draft(), validation))
                 ending |= len(losses) - np.argmin(losses) > self.settings.options["patience"]
@@ -112,7 +116,7 @@ class Job:
             model = self.draft()
             cells, budget = self._count(model)
             if cells <= _aim(budget) or not (connections := int(np.count_nonzero(self.trainer.readout))):
-                return replace(model, training={"cells": cells, "budget": budget, "family": self.settings.family})
+                return replace(model, training={"cells": cells, "budget": budget})
             surplus = math.ceil(boldness * (cells - _aim(budget)) / Prices.of(self.settings).heap_bit)
             self.trainer.thin(max(connections // 2, connections - surplus))
             boldness *= 1.5
@@ -154,4 +158,4 @@ class Job:
 
 def _aim(budget: int) -> int:
     """A little is left over, since synthesis may add a few inverters to the planned cells."""
-    return budget - budget // 200 - min(4, budget // 40)
+    return budget - budget // 200 - min(4, (budget + 30) // 40)

@@ -11,6 +11,8 @@ from numba import int64, njit
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from hwmad.compiled import kernel
+
 RUN = 64
 """Consecutive rows that are read together."""
 RUNS = 4
@@ -55,6 +57,7 @@ class Feed(NamedTuple):
     targets: Array  # (1, rows) of class indices for an argmax, or else (outputs, rows) of ±1.
     argmax: bool
     draws: Array  # (steps, RUNS, 3): for each run its first row, its shift, and a place in the noise.
+    shown: int  # How many samples are shown. The rest of the last step's batch adapts nothing.
 
 
 class Pace(NamedTuple):
@@ -201,7 +204,7 @@ def _fire(pool: Pool, above: Pool) -> None:
 
 
 @_compiled
-def _judge(pool: Pool, targets: Array, argmax: bool, pace: Pace) -> tuple[int, int]:
+def _judge(pool: Pool, targets: Array, argmax: bool, shown: int, pace: Pace) -> tuple[int, int]:
     """Set the readout's wanted moves. Returns how many samples are wrong, and how many are within the margin."""
     sums, wanted = pool.sums, pool.wanted
     squares = 0.0
@@ -209,7 +212,8 @@ def _judge(pool: Pool, targets: Array, argmax: bool, pace: Pace) -> tuple[int, i
         squares += pool.norms[unit] ** 2
     margin = np.float32(pace.margin * max(1.0, np.sqrt(squares / len(sums))))
     wrong = close = 0
-    for b in range(BATCH):
+    wanted[:, shown:] = 0
+    for b in range(shown):
         own, rival, lead = targets[0, b], 0, np.float32(1e30)
         for unit in range(len(sums)):
             if argmax:
@@ -274,7 +278,7 @@ def _adapt(pool: Pool, rate: float, bias_rate: float) -> None:
             latent[unit, slot] *= keep
 
 
-@njit(cache=True, nogil=True, no_cfunc_wrapper=True)
+@kernel(nogil=True, no_cfunc_wrapper=True)
 def run_steps(pools: tuple[Pool, ...], feed: Feed, pace: Pace) -> tuple[int, int]:
     """Returns how many of the samples were wrong, and how many were within the margin."""
     targets, top = np.empty((len(feed.targets), BATCH), np.int32), len(pools) - 1
@@ -288,7 +292,7 @@ def run_steps(pools: tuple[Pool, ...], feed: Feed, pace: Pace) -> tuple[int, int
             _fire(pools[depth], pools[depth + 1])
         _round_readout(pools[top], pace)
         _forward(pools[top])
-        missed, near = _judge(pools[top], targets, feed.argmax, pace)
+        missed, near = _judge(pools[top], targets, feed.argmax, min(BATCH, feed.shown - step * BATCH), pace)
         wrong, close = wrong + missed, close + near
         # The window varies from step to step. A fixed one can lose sight of a unit for good.
         window = pace.window * 2 * ((0.5 + step * 0.618034) % 1)

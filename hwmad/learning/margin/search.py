@@ -15,6 +15,7 @@ import numba
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from hwmad.data.splits import originals
 from hwmad.learning.margin.design import Design, Knob, first_design
 from hwmad.learning.margin.job import Job, Problem, Watch
 from hwmad.learning.margin.kernel import BATCH, Array
@@ -152,22 +153,22 @@ class _Search:
     def _arrange(self, rows: Array, lift: float) -> Samples:
         problem = self.problem
         weights = problem.weights[rows] / (problem.class_sizes[problem.targets[rows]] ** lift if lift else 1)
-        order = self.random.permutation(rows[resampled(weights)])
+        order = self.random.permutation(rows[resampled(weights, problem.targets[rows])])
         classes = problem.outputs if problem.targets.ndim == 1 else 0
         return arrange(problem.encoding, problem.codes, problem.targets, classes, order, self.settings.image)
 
-    def _steps(self, design: Design, *, final: bool) -> int:
-        """Effort is counted in steps and never by the clock, so that a seed repeats."""
+    def _steps(self, design: Design, *, final: bool) -> float:
+        """Effort is counted in steps and never by the clock, so that a seed repeats. The last may be part of one."""
         options, an_epoch = self.settings.options, len(self.problem.codes) / BATCH
         if self.settings.cells:
             epochs, least, most = (600, 3000, 30_000) if final else (40, 600, 2400)
             most = round(most * min(1, math.sqrt(1000 / design.size)))
         else:
             epochs, least, most = (100, 2500, 4000) if final else (20, 500, 600)
-        steps = max(min(max(epochs * an_epoch, least), most), 3 * an_epoch * final) * options["effort"]
+        steps: float = max(min(max(epochs * an_epoch, least), most), 3 * an_epoch * final) * options["effort"]
         if options["epochs"]:
             steps = options["epochs"] * an_epoch if final else min(steps, options["epochs"] * an_epoch)
-        return math.ceil(float(steps))
+        return steps
 
 
 def _toll(design: Design) -> float:
@@ -181,12 +182,16 @@ def _folds(problem: Problem, random: np.random.Generator) -> list[tuple[Array, A
     rows = np.arange(len(problem.codes))
     if len(rows) < _FEWEST_ROWS or _is_complete(problem.codes):
         return [(rows, rows)]
-    shuffled = random.permutation(rows)
-    by_class = shuffled[np.argsort(problem.targets.reshape(len(rows), -1)[shuffled, 0], kind="stable")]
-    parts = max(_FOLDS, len(rows) // _MOST_VALIDATION_ROWS)
+    first, shuffled = originals(list(problem.codes.T)), random.permutation(rows)
+    dealt = shuffled[first[shuffled] == shuffled]  # Copies follow their original.
+    if len(dealt) < _FEWEST_ROWS:
+        return [(rows, rows)]
+    by_class = dealt[np.argsort(problem.targets.reshape(len(rows), -1)[dealt, 0], kind="stable")]
+    parts = min(len(dealt), max(_FOLDS, len(rows) // _MOST_VALIDATION_ROWS))
     most = _FOLDS if problem.settings.cells or len(rows) < _SMALL_TABLE else 3
-    validations = [by_class[fold::parts] for fold in range(min(most, math.ceil(_ENOUGH_ROWS * parts / len(rows))))]
-    return [(shuffled[~np.isin(shuffled, validation)], validation) for validation in validations]
+    folds = range(min(most, math.ceil(_ENOUGH_ROWS * parts / len(rows))))
+    validations = (np.isin(first, by_class[fold::parts]) for fold in folds)
+    return [(shuffled[~validating[shuffled]], np.flatnonzero(validating)) for validating in validations]
 
 
 def _is_complete(codes: Array) -> bool:

@@ -80,8 +80,8 @@ class Trainer:
         usage, means = np.full(units, BATCH / 8, np.float32), np.zeros(inputs, np.float32)
         return _Layer(latent, np.zeros_like(latent), biases, offsets, usage, means)
 
-    def advance(self, done: float, steps: int, rate: float) -> tuple[float, int]:
-        """Train for one round, at the point `done` of a schedule in which `rate` falls linearly to nothing.
+    def advance(self, done: float, samples: int, rate: float) -> tuple[float, int]:
+        """Show a round of `samples`, at the point `done` of a schedule in which `rate` falls linearly to nothing.
 
         Returns the share of wrong samples, and the number within the margin.
         """
@@ -89,7 +89,7 @@ class Trainer:
         if self.started:
             self._prune(max(0.0, 1 - done / PRUNED) ** 2)
         self.started = True
-        pools, feed = self._pools(), self._feed(steps)
+        pools, feed = self._pools(), self._feed(samples)
         pace = Pace(rate * (1 - done), float(recipe.margin), float(recipe.window), max(1, self.connections))
         wrong, unsure = run_steps(pools, feed, pace)
         for layer, pool in zip(self.layers, pools, strict=True):
@@ -97,7 +97,7 @@ class Trainer:
             np.put_along_axis(layer.latent, pool.sources, pool.latent, axis=1)
             np.put_along_axis(layer.image, pool.sources[:, : pool.fan_in], pool.image[:, : pool.fan_in], axis=1)
             layer.offsets = pool.offsets
-        return wrong / (steps * BATCH), unsure
+        return wrong / max(1, samples), unsure
 
     def thin(self, connections: int) -> None:
         """Aim at this many connections in the readout, and drop the weakest at once if it has more."""
@@ -165,7 +165,8 @@ class Trainer:
         order = np.take_along_axis(rank, sources, axis=1).argsort(axis=1, kind="stable")
         return np.ascontiguousarray(np.take_along_axis(sources, order, axis=1), np.uint32)
 
-    def _feed(self, steps: int) -> Feed:
+    def _feed(self, count: int) -> Feed:
+        steps = max(1, -(-count // BATCH))
         samples, random, runs = self.samples, self.random, steps * RUNS
         an_epoch = -(-samples.rows // RUN)
         epochs = np.tile(np.arange(an_epoch) * RUN, (-(-runs // an_epoch), 1))
@@ -183,6 +184,7 @@ class Trainer:
             samples.targets,
             bool(samples.classes),
             np.stack(draws, axis=1).reshape(steps, RUNS, 3),
+            count,
         )
 
     def network(self) -> Network:

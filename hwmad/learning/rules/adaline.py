@@ -1,11 +1,10 @@
 """The two things that an Adaline does with a sample, compiled."""
 
-from numba import njit
-
+from hwmad.compiled import kernel
 from hwmad.learning.rules.task import Array
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def dot(w: Array, x: Array) -> float:
     s = 0.0
     for i in range(len(x)):
@@ -13,7 +12,7 @@ def dot(w: Array, x: Array) -> float:
     return s
 
 
-@njit(cache=True)
+@kernel()
 def add(w: Array, c: float, x: Array) -> None:
     """`w += c·x`, with no temporary array."""
     for i in range(len(x)):

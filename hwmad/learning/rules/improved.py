@@ -7,19 +7,18 @@ thesis at Hohai University (2006). They leave open whether the update is taken o
 import math
 from typing import Any
 
-from numba import cfunc
-
+from hwmad.compiled import callback
 from hwmad.learning.rules.search import Update, search
 from hwmad.learning.rules.task import Array, Learned, Task
 from hwmad.learning.rules.trials import UPDATE
 
 
-@cfunc(UPDATE, cache=True)
+@callback(UPDATE)
 def single(s: float, d: float, n: float, settings: Array) -> Any:
     return 0.0 if (s >= 0) == (d > 0) else settings[0] * d
 
 
-@cfunc(UPDATE, cache=True)
+@callback(UPDATE)
 def flip(s: float, d: float, n: float, settings: Array) -> Any:
     """Each step moves the sum by ρ·n. A sum of 0 gives +1, so the way down must pass it."""
     if (s >= 0) == (d > 0):

@@ -4,15 +4,15 @@ On ±1 inputs it is stable for 0 < μ < 1/n. As μ decays, the weights converge 
 """
 
 import numpy as np
-from numba import njit
 
+from hwmad.compiled import kernel
 from hwmad.errors import HwmadError
 from hwmad.learning.rules.adaline import add, dot
 from hwmad.learning.rules.epochs import run_epochs
 from hwmad.learning.rules.task import Array, Learned, Matrix, Task
 
 
-@njit(cache=True)
+@kernel()
 def adapt(weights: Matrix, inputs: Array, wanted: Array, order: Array, rate: float) -> None:
     for row in order:
         x = inputs[row]

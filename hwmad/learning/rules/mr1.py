@@ -5,14 +5,14 @@ step, `w += α·(d - s)·x/n`. Each output has a gate and a group of adaptive un
 """
 
 import numpy as np
-from numba import njit
 
+from hwmad.compiled import kernel
 from hwmad.learning.rules.adaline import add, dot
 from hwmad.learning.rules.epochs import run_epochs
 from hwmad.learning.rules.task import INITIAL_WEIGHT, Array, Learned, Matrix, Task
 
 
-@njit(cache=True)
+@kernel()
 def adapt(weights: Matrix, inputs: Array, wanted: Array, order: Array, quorum: int, rate: float) -> None:
     """A gate gives +1 when at least `quorum` of its units do."""
     size = len(weights) // wanted.shape[1]

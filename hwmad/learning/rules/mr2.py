@@ -2,22 +2,21 @@
 
 from typing import Any
 
-from numba import cfunc
-
+from hwmad.compiled import callback
 from hwmad.errors import HwmadError
 from hwmad.learning.rules.search import Update, search
 from hwmad.learning.rules.task import Array, Learned, Task
 from hwmad.learning.rules.trials import UPDATE
 
 
-@cfunc(UPDATE, cache=True)
+@callback(UPDATE)
 def relaxation(s: float, d: float, n: float, settings: Array) -> Any:
     """Mays's relaxation: `w += η·(L·d - s)·x/n`."""
     rate, level, dead_zone = settings[0], settings[1], settings[2]
     return 0.0 if (s >= 0) == (d > 0) and abs(s) >= dead_zone else rate * (level * d - s) / n
 
 
-@cfunc(UPDATE, cache=True)
+@callback(UPDATE)
 def increment(s: float, d: float, n: float, settings: Array) -> Any:
     """Mays's increment: `w += η·d·x/n`."""
     rate, dead_zone = settings[0], settings[2]

@@ -1,14 +1,14 @@
 """Rosenblatt's perceptron, for one layer: `w += ρ·(d - y)·x`."""
 
 import numpy as np
-from numba import njit
 
+from hwmad.compiled import kernel
 from hwmad.learning.rules.adaline import add, dot
 from hwmad.learning.rules.epochs import run_epochs
 from hwmad.learning.rules.task import Array, Learned, Matrix, Task
 
 
-@njit(cache=True)
+@kernel()
 def adapt(weights: Matrix, inputs: Array, wanted: Array, order: Array, rate: float) -> None:
     for row in order:
         x = inputs[row]

@@ -9,8 +9,9 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-from numba import from_dtype, njit, types, uint64
+from numba import from_dtype, types, uint64
 
+from hwmad.compiled import kernel
 from hwmad.learning.rules.task import Array
 
 UPDATE = types.float64(types.float64, types.float64, types.float64, types.float64[::1])
@@ -27,7 +28,7 @@ def trial_order(candidates: int, largest: int) -> Array:
     return np.array([sum(1 << rank for rank in trial) for group in groups for trial in group], dtype=np.int64)
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def forward(weights: Array, sizes: Array, signals: Array, sums: Array, first: int, wanted: Array, tally: Array) -> int:
     """Compute the layers from `first` on, and return the number of wrong outputs."""
     at = 0
@@ -48,7 +49,7 @@ def forward(weights: Array, sizes: Array, signals: Array, sums: Array, first: in
     return wrong
 
 
-@njit(cache=True)
+@kernel()
 def _rank(sums: Array, usage: Array, bias: float, units: int, ranked: Array, keys: Array) -> None:
     """Fill `ranked` with the least confident units, where an often-adapted unit counts as more confident."""
     keys[:] = np.inf
@@ -61,14 +62,14 @@ def _rank(sums: Array, usage: Array, bias: float, units: int, ranked: Array, key
             keys[place], ranked[place] = key, unit
 
 
-@njit(cache=True)
+@kernel()
 def _invert(signals: Array, ranked: Array, trial: int) -> None:
     for rank in range(len(ranked)):
         if trial >> rank & 1:
             signals[ranked[rank]] *= -1
 
 
-@njit(cache=True)
+@kernel()
 def _adapt(
     update: Any, settings: Array, weights: Array, sizes: Array, signals: Array, sums: Array, usage: Array, tally: Array
 ) -> None:
@@ -93,12 +94,11 @@ _REALS, _INTEGERS, _SIGNS = types.float64[::1], types.int64[::1], types.int8[:, 
 
 
 # The stated signature makes the update a function pointer, so that one cached kernel serves every rule.
-@njit(
+@kernel(
     _INTEGERS(
         *(types.FunctionType(UPDATE), _REALS, _REALS, _INTEGERS, _SIGNS, _SIGNS, types.int64[:, ::1], _INTEGERS),
         *(_INTEGERS, types.float64[:, ::1], types.float64, from_dtype(TALLY)[::1]),
     ),
-    cache=True,
     nogil=True,
 )
 def present(

@@ -29,8 +29,8 @@ def test_one_step_is_the_perceptron_step_on_the_unsure_units_of_samples_within_t
     x, labels = random.choice([-1, 1], (BATCH, 12)), random.integers(0, 3, BATCH)
     recipe = Recipe((7,), 4, (tuple(range(1, 8)), (1, 2)), connections=15, spare_units=1)
     trainer = Trainer(bit_samples(x, labels, 3), recipe, np.zeros(12), random)
-    trainer.advance(0.0, 50, 0.04)
-    pools, feed = trainer._pools(), trainer._feed(1)
+    trainer.advance(0.0, 50 * BATCH, 0.04)
+    pools, feed = trainer._pools(), trainer._feed(BATCH)
     feed.draws[0, :, 0] = np.arange(0, BATCH, RUN)
     hidden, readout = pools
     # With a rate of 0, a step only brings the image up to date.
@@ -67,8 +67,8 @@ def test_the_network_that_is_returned_is_the_one_that_was_trained():
     labels = (x[:, :3].sum(axis=1) > 0) + (x[:, 3] * x[:, 4] > 0).astype(int)
     recipe = Recipe((12, 8), 5, ((1, 2, 3), (1,), (1, 2)), connections=16, spare_units=1)
     trainer = Trainer(bit_samples(x, labels, 3), recipe, np.zeros(20), random)
-    trainer.advance(0.0, 100, 0.04)
-    wrong, _ = trainer.advance(1.0, 1, 0.04)
+    trainer.advance(0.0, 100 * BATCH, 0.04)
+    wrong, _ = trainer.advance(1.0, BATCH, 0.04)
     network = trainer.network()
     assert wrong == (network.decide(x) != labels).mean()
     assert [np.count_nonzero(layer.weights, axis=1).max() for layer in network.layers[:2]] == [5, 5]
