@@ -1,13 +1,16 @@
 """The files that go with a core's Verilog, each made from the template of the same ending."""
 
+import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hwmad.export import quoting
-from hwmad.export.manifest import Manifest
+from hwmad.export.manifest import MANIFEST, Manifest
 
 DEFAULT_CLOCK_MHZ = 100.0
+_MODEL_ID = re.compile(rb'(?:_MODEL_ID "|from model `)([0-9a-f]+)')
 _ENDINGS = (".md", ".veo", "_tb.v", "_vectors.hex", ".h", ".f", ".sdc", ".xdc", "_vivado.tcl", "_quartus.tcl")
 
 
@@ -40,6 +43,17 @@ def companion_files(
         **more,
     }
     return {manifest.name + end: templates.get_template(f"core{end}.jinja").render(values) for end in _ENDINGS}
+
+
+def file_of_another_model(folder: Path, manifest: Manifest, model_id: str) -> Path | None:
+    """The manifest, the C header or the datasheet, if one of them bears the id of another model."""
+    if manifest.model_id != model_id:
+        return folder / MANIFEST
+    for path in (folder / f"{manifest.name}.h", folder / f"{manifest.name}.md"):
+        found = path.is_file() and _MODEL_ID.search(path.read_bytes())
+        if found and not model_id.startswith(found[1].decode()):
+            return path
+    return None
 
 
 def _bits(offset: int, width: int) -> str:

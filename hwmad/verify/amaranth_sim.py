@@ -7,6 +7,7 @@ from amaranth.sim import Simulator
 
 from hwmad.errors import HwmadError
 from hwmad.export.design import code_digest, make_design, top_component
+from hwmad.gateware.widths import check_width
 from hwmad.verify.job import Job, Trace
 from hwmad.verify.words import to_integers, to_words
 
@@ -15,6 +16,8 @@ def run(job: Job) -> Trace:
     manifest = job.manifest
     if manifest.family != "generic":
         raise HwmadError(f"Amaranth's simulator cannot run {manifest.family} primitives: choose another simulator")
+    widest = max(manifest.input_width, manifest.data_ports[0].width)
+    check_width(widest, "in Amaranth's simulator, the input", "choose another simulator")
     # This simulator cannot read Verilog, so it may speak for a file only if the design that it runs gives that file.
     if code_digest(job.verilog.read_text(encoding="utf-8")) != make_design(job.model, manifest).manifest.verilog_digest:
         raise HwmadError(

@@ -9,9 +9,9 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from hwmad.compiled import kernel
 from hwmad.errors import HwmadError
 from hwmad.verify.cells import UNKNOWN
 from hwmad.verify.graph import Graph
@@ -118,12 +118,12 @@ def _borders(cycles: int, reset: Wave | None) -> NDArray[np.int64]:
     return np.sort(borders)
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def value_of(values: Words, literal: int) -> Any:
     return values[literal >> 1] ^ -(literal & 1)
 
 
-@njit(cache=True)
+@kernel()
 def settle(gates: NDArray[np.int32], values: Words, first: int, last: int) -> None:
     """Compute the nets from `first` to before `last`."""
     for net in range(np.uint64(first), np.uint64(last)):
@@ -133,7 +133,7 @@ def settle(gates: NDArray[np.int32], values: Words, first: int, last: int) -> No
         values[net] = low ^ values[np.uint32(gates[net, 0] >> 1)] & (high ^ low)
 
 
-@njit(cache=True)
+@kernel()
 def access_memory(port: Words, pins: NDArray[np.int32], values: Words, state: Words, lanes: int) -> None:
     """Read or write a memory, once for each address that the lanes have between them."""
     first, address, address_width, place, size, width, offset = port
@@ -165,7 +165,7 @@ def access_memory(port: Words, pins: NDArray[np.int32], values: Words, state: Wo
                     word[bit] ^= written & (word[bit] ^ value_of(values, pins[data + bit]))
 
 
-@njit(cache=True)
+@kernel()
 def _run(  # type: ignore[no-untyped-def]
     gates, registers, following, reads, writes, pins, noise, ports, rows, index, borders, state, watched, trace
 ) -> None:

@@ -16,6 +16,7 @@ from hwmad.gateware.linked import LinkedCore
 from hwmad.gateware.protocol import DEFAULT_BAUD, Description
 from hwmad.gateware.stream import StreamShell
 from hwmad.gateware.uart import MIN_DIVISOR
+from hwmad.gateware.widths import check_width
 from hwmad.model.model import Model
 from hwmad.verify.graph import FALSE
 from hwmad.verify.netlist import Netlist, parse_netlist, read_netlist
@@ -48,6 +49,7 @@ class SimulatedBoard(PinPort):
     def parallel(cls, model: Model, *, clock: int = _CLOCK) -> Self:
         """The planned gates go straight into the netlist: by way of Verilog, thousands of units take half a minute."""
         circuit = plan(model)
+        check_width(len(circuit.used_inputs), "the simulated board's sample", "no board could store it")
         top = _Socketed(model, circuit, clock)
         netlist = parse_netlist(to_verilog(top, MODULE).encode())
         wires = {0: FALSE} | dict(zip((1 + bit for bit in circuit.used_inputs), netlist.outputs["held"], strict=False))

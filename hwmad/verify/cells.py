@@ -13,6 +13,10 @@ UNKNOWN = 2
 Pins = dict[str, list[int]]
 
 
+BITWISE = ("$pos", "$not", "$and", "$or", "$xor", "$xnor", "$mux")
+"""An x in one bit of these operators' words stays in that bit. Any other operator is taken to spread it to all."""
+
+
 def operate(graph: Graph, cell: Cell, pins: Pins) -> list[int]:
     """The output of one of Yosys's operators. It may be wider or narrower than port Y, and is padded with zeros."""
     kind, width = cell.kind[1:], len(pins.get("Y", ()))

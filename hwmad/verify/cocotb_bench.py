@@ -12,7 +12,7 @@ import numpy as np
 from cocotb.triggers import FallingEdge, RisingEdge
 
 from hwmad.export.manifest import Manifest
-from hwmad.verify.cycles import EXPECTED, Cycles, Episode, expect
+from hwmad.verify.cycles import EXPECTED, LOW_IN_RESET, Cycles, Episode, expect
 from hwmad.verify.drivers import StreamDriver, evaluate
 from hwmad.verify.job import Job, Trace
 from hwmad.verify.traffic import episodes
@@ -49,8 +49,8 @@ async def play(
     watched = {port.name: dut[port.name] for port in driver.manifest.ports if port.name in (*EXPECTED, "m_axis_tdata")}
     watched |= {name: dut[name] for name in also}
     await driver.reset()
-    for name in watched:
-        seen[name].append("0")
+    for name, pin in watched.items():  # The pins are still as they were just before the reset's edge.
+        seen[name].append(str(pin.value) if name in (*LOW_IN_RESET, "s_axil_bvalid", "s_axil_rvalid") else "0")
     for frame in np.split(episode.beat, np.flatnonzero(episode.last[:-1]) + 1):
         driver.source.send_nowait([beats[index] for index in frame])
     offered, accepted = [], []

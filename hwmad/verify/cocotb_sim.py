@@ -40,7 +40,7 @@ def run_verilator(job: Job) -> Trace:
 
 
 def _run(job: Job, simulator: str, arguments: list[str]) -> Trace:
-    models, log = cell_models(job.manifest.family), job.folder / "build.log"
+    models, log = cell_models(job.manifest.family, job.folder), job.folder / "build.log"
     runner = get_runner(simulator)
     runner.log.setLevel(logging.CRITICAL)
     job.progress(f"Compiling the Verilog with {simulator}", None)

@@ -8,7 +8,7 @@ from hwmad.data.encoding import Codes
 from hwmad.export.manifest import Manifest
 from hwmad.model.model import Model
 from hwmad.model.output import output_words
-from hwmad.verify.cycles import EXPECTED
+from hwmad.verify.cycles import EXPECTED, LOW_IN_RESET
 from hwmad.verify.job import Trace
 from hwmad.verify.words import Words, to_integers
 
@@ -41,7 +41,7 @@ def first_mismatch(manifest: Manifest, trace: Trace, results: Words) -> Mismatch
     found = []
     for port, wanted in expected_outputs(manifest, trace, results).items():
         unknown = trace.unknown.get(port, np.zeros(len(rows), dtype=bool))
-        matters = rows >= 0 if port in payload else trace.cycles["rst"] == 0
+        matters = rows >= 0 if port in payload else (trace.cycles["rst"] == 0) | (port in LOW_IN_RESET)
         wrong = matters & (unknown | (trace.outputs[port] != wanted).any(axis=1))
         if wrong.any():
             cycle = int(wrong.argmax())

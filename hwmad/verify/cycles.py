@@ -12,11 +12,12 @@ from hwmad.verify.reload_cycles import Bus
 
 DRIVEN = ("rst", "s_axis_tvalid", "s_axis_tlast", "m_axis_tready")
 EXPECTED = ("s_axis_tready", "m_axis_tvalid", "m_axis_tlast", "framing_error")
+LOW_IN_RESET = ("s_axis_tready", "m_axis_tvalid")
 CYCLE = np.dtype([*((pin, np.uint8) for pin in DRIVEN + EXPECTED), ("beat", np.int32), ("row", np.int32)])
 
 Cycles = NDArray[Any]
 """One `CYCLE` for each clock: the pins just before its rising edge, the index of the beat that is on the input,
-and the row whose result must be on the output, or -1. Outputs are not defined on a clock with `rst` high."""
+and the row whose result must be on the output, or -1. On a clock with `rst` high, only `LOW_IN_RESET` are defined."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,18 +1,21 @@
 """Show that a file's logic equals the planned circuit, node by node, or find an input on which it does not.
 
 Each planned wire gets the list of the literals that are proved equal to it. Enumeration finds them all in a file that
-still has the plan's structure. Where it fails, simulation proposes nets and a SAT solver decides.
+still has the plan's structure. Where it fails, a core of few input bits is tried on every input. In a larger one,
+simulation proposes nets and a SAT solver decides.
 """
 
 import time
 from collections import deque
 from contextlib import suppress
+from functools import cached_property
 
 import numpy as np
 
 from hwmad.circuit.circuit import Circuit, Node
 from hwmad.model.model import Model
 from hwmad.progress import Progress, silent
+from hwmad.verify.bitsim import Words
 from hwmad.verify.graph import FALSE, TRUE, Graph, constant
 from hwmad.verify.justify import justify
 from hwmad.verify.matching import Matcher
@@ -25,6 +28,8 @@ _WINDOWS = (64, 1000)
 _CANDIDATES = 4
 _SHARE_OF_TIME = 0.1
 _HARD_QUESTIONS = 4
+_MOST_ENUMERATED = 20
+_WORDS_AT_ONCE = 1 << 12
 _MIXER = np.int64(0x5851F42D4C957F2D)
 
 
@@ -51,12 +56,39 @@ class Equivalence:
             if done % 1024 == 0:
                 progress("Matching the file's nets with the plan", done / len(nodes))
             found = matcher.find(node.table, [self._equal[wire] for wire in node.inputs])
+            if not found and self._tried_every_input():
+                return
             self._equal[node.wire] = found or self._search(node)
         outputs = [*self.circuit.outputs, *[FALSE] * (len(self.function.result) - len(self.circuit.outputs))]
         for actual, output in zip(self.function.result, outputs, strict=True):
             equal = self._equal[output >> 1]
             if actual ^ output & 1 not in equal:
+                if self._tried_every_input():
+                    return
                 self._finish(self.graph.xor(actual ^ output & 1, equal[0]))
+
+    @cached_property
+    def _few_inputs(self) -> list[int] | None:
+        """The places in the input word that the file or the plan reads, if they are few and nothing else is read."""
+        places = {literal: place for place, literal in enumerate(self.function.word)}
+        support = self.graph.support(self.function.result)
+        if not places.keys() >= set(support):
+            return None
+        read = sorted({*map(places.__getitem__, support), *self.circuit.used_inputs})
+        return read if len(read) <= _MOST_ENUMERATED else None
+
+    def _tried_every_input(self) -> bool:
+        """False if there are too many. If the file and the plan differ on one, it raises DifferenceError."""
+        if (read := self._few_inputs) is None:
+            return False
+        probe, count = Probe(self.function, self.circuit), 1 << len(read)
+        for start in range(0, count, _WORDS_AT_ONCE):
+            values = np.arange(start, min(count, start + _WORDS_AT_ONCE))
+            words = np.zeros((len(values), len(self.function.word)), np.uint8)
+            words[:, read] = values[:, None] >> np.arange(len(read)) & 1
+            for batch, nets in probe.values(words):
+                _check_lanes(probe, batch, nets)
+        return True
 
     def _finish(self, difference: int) -> None:
         """Simulation, which is quicker, comes before the search. It sees any witness that the search finds."""
@@ -149,8 +181,7 @@ class _Classes:
 
     def refine(self, words: Bits) -> None:
         for batch, values in self.probe.values(words):
-            if wrong := lanes_of(values, self.probe.wrong):
-                raise DifferenceError(number(batch[(wrong & -wrong).bit_length() - 1]))
+            _check_lanes(self.probe, batch, values)
             self.hashes = (self.hashes ^ self.hashes >> 29) * _MIXER + (values ^ self.phases)
         self.nets = self.nets[np.lexsort((self.nets, self.hashes[self.nets]))]
         self.sorted = self.hashes[self.nets]
@@ -172,6 +203,13 @@ class _Classes:
         nets = self.nets[first : min(last, first + _CANDIDATES)] if own else np.array([0])
         literals: list[int] = (2 * nets + ((self.phases[nets] ^ self.phases[planned >> 1] ^ planned) & 1)).tolist()
         return literals
+
+
+def _check_lanes(probe: Probe, words: Bits, values: Words) -> None:
+    """Raise DifferenceError for the first of the words on which the file and the plan differ."""
+    if wrong := lanes_of(values, probe.wrong):
+        first_lane = (wrong & -wrong).bit_length() - 1
+        raise DifferenceError(number(words[first_lane]))
 
 
 def _border(graph: Graph, literal: int, size: int) -> set[int]:

@@ -1,10 +1,10 @@
 """Flatten Yosys's modules into single bits, in no order and with nothing simplified."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from hwmad.verify.cells import PRIMITIVES, UNKNOWN, Pins, find_primitive, operate
+from hwmad.verify.cells import BITWISE, PRIMITIVES, UNKNOWN, Pins, find_primitive, operate
 from hwmad.verify.graph import FALSE, TRUE, Graph, constant
 from hwmad.verify.rtlil import Cell, Module, UnsupportedVerilogError
 
@@ -17,6 +17,14 @@ _DIGITS = {"0": FALSE, "1": TRUE}
 class FlipFlop:
     data: int
     clock: int
+
+
+@dataclass(frozen=True, slots=True)
+class Guarded:
+    """The literal `value`, except that a simulator may show x whenever one of `pins` is x."""
+
+    value: int
+    pins: Sequence[int]
 
 
 @dataclass(eq=False)
@@ -38,7 +46,10 @@ class ReadPort:
 
 
 class Draft(Graph):
-    """A net's entry in `gates` is its driver: a gate, the literal assigned to it, a flip-flop, a read port or None."""
+    """A net's entry in `gates` is its driver: a gate, the literal assigned to it, one of the classes above, or None.
+
+    `initial` has the initial value of each bit that has one, and `clocks` the clock of every register and memory.
+    """
 
     gates: list[Any]
 
@@ -47,12 +58,20 @@ class Draft(Graph):
         self.leaves(1)  # UNKNOWN is a net that nothing drives.
         self.modules = modules
         self.initial: dict[int, int] = {}
+        self.clocks: set[int] = set()
         if redefined := modules.keys() & dict(PRIMITIVES):
             raise UnsupportedVerilogError(f"it defines its own {min(redefined)}, which a vendor's tool would ignore")
 
     def mux(self, select: int, high: int, low: int) -> int:
         self.gates.append((select, high, low))
         return 2 * len(self.gates) - 2
+
+    def guarded(self, results: list[int], operands: list[int]) -> list[int]:
+        """Copies of a cell's results that depend on all of its operands, even those that its logic ignores."""
+        first = len(self.gates)
+        self.gates.append(Guarded(FALSE, operands))
+        self.gates += [Guarded(result, (result, 2 * first)) for result in results]
+        return list(range(2 * first + 2, 2 * len(self.gates), 2))
 
     def drive(self, wires: list[int], drivers: list[Any]) -> None:
         gates = self.gates
@@ -80,16 +99,21 @@ class Draft(Graph):
             elif not cell.kind.startswith("$"):
                 self._primitive(cell, pins)
             elif cell.kind == "$dff":
-                self.drive(pins["Q"], [FlipFlop(bit, _clock(cell, pins)) for bit in pins["D"]])
+                self.drive(pins["Q"], [FlipFlop(bit, self._clock(cell, pins)) for bit in pins["D"]])
             elif cell.kind in ("$memrd", "$meminit_v2", "$memwr_v2"):
                 self._memory_port(cell, pins, storage[cell.parameters["MEMID"][1:-1].replace("\\\\", "\\")])
             else:
-                result = operate(self, cell, pins)
-                self.drive(pins["Y"], result + [FALSE] * (len(pins["Y"]) - len(result)))
+                self._operator(cell, pins)
         ports = [(wire[1:], direction, wires[wire]) for _, (wire, direction) in sorted(module.ports.items())]
         if any(direction == "inout" for _, direction, _ in ports):
             raise UnsupportedVerilogError(f"module {name} has an inout port")
         return ports
+
+    def _operator(self, cell: Cell, pins: Pins) -> None:
+        result = operate(self, cell, pins)
+        if cell.kind not in BITWISE:
+            result = self.guarded(result, [bit for port, bits in pins.items() if port != "Y" for bit in bits])
+        self.drive(pins["Y"], result + [FALSE] * (len(pins["Y"]) - len(result)))
 
     def _submodule(self, cell: Cell, pins: Pins, depth: int) -> None:
         if cell.parameters:
@@ -106,7 +130,7 @@ class Draft(Graph):
     def _primitive(self, cell: Cell, pins: Pins) -> None:
         primitive = find_primitive(cell)
         inputs = [bit for port, width in primitive.inputs.items() for bit in _input(cell, port, pins.get(port), width)]
-        outputs = primitive.compute(self, cell, inputs)
+        outputs = self.guarded(primitive.compute(self, cell, inputs), inputs)
         for port, width in primitive.outputs.items():
             self._output(cell, port, pins.get(port, []), outputs[:width])
             outputs = outputs[width:]
@@ -122,12 +146,13 @@ class Draft(Graph):
         elif cell.kind == "$meminit_v2":
             storage.fills[cell.number("PRIORITY")] = pins
         else:
-            storage.writes[cell.number("PORTID")] = pins | {"CLK": [_clock(cell, pins)]}
+            storage.writes[cell.number("PORTID")] = pins | {"CLK": [self._clock(cell, pins)]}
 
-
-def _clock(cell: Cell, pins: Pins) -> int:
-    """The literal whose rising edge clocks the cell."""
-    return pins["CLK"][0] ^ cell.number("CLK_POLARITY") ^ 1
+    def _clock(self, cell: Cell, pins: Pins) -> int:
+        """The literal whose rising edge clocks the cell."""
+        is_falling = 1 - cell.number("CLK_POLARITY")
+        self.clocks.add(clock := pins["CLK"][0] ^ is_falling)
+        return clock
 
 
 def _input(cell: Cell, port: str, outer: list[int] | None, width: int) -> list[int]:

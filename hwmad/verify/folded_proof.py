@@ -15,6 +15,7 @@ from hwmad.export.manifest import Manifest
 from hwmad.model.model import Model
 from hwmad.progress import Progress, silent
 from hwmad.verify.findings import Findings, Proof
+from hwmad.verify.graph import FALSE
 from hwmad.verify.netlist import Netlist, parse_netlist
 from hwmad.verify.sat import UndecidedError, satisfy
 
@@ -77,6 +78,7 @@ def _parts_are_right(model: Model, folding: Folding, family: str) -> bool:
 def _holds_refused_results(netlist: Netlist) -> bool:
     graph = netlist.graph
     offer = [bit for port in ("m_axis_tvalid", "m_axis_tlast", "m_axis_tdata") for bit in netlist.outputs[port]]
+    offer = graph.substitute(offer, dict.fromkeys(netlist.inputs["rst"], FALSE))
     if not netlist.registers.keys() >= set(graph.support(offer)):
         return False
     excused = graph.any([offer[0] ^ 1, *netlist.inputs["m_axis_tready"], *netlist.inputs["rst"]])

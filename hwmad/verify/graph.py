@@ -93,6 +93,27 @@ class Graph:
         """The leaves that the literals depend on, as literals."""
         return [2 * net for net in self.cone(roots) if self.gates[net] is None]
 
+    def evaluate(self, roots: Sequence[int], leaves: Mapping[int, int]) -> list[int]:
+        """The roots as 0 and 1, given those of the `leaves`, by literal. It follows only the chosen side of a gate."""
+        values = {literal >> 1: value for literal, value in leaves.items()} | {0: FALSE}
+        waiting = [root >> 1 for root in roots]
+        while waiting:
+            net = waiting[-1]
+            if net in values:
+                waiting.pop()
+                continue
+            gate = self.gates[net]
+            assert gate, "the roots read a leaf that has no value"
+            select, high, low = gate
+            needed = select
+            if select >> 1 in values:
+                needed = high if values[select >> 1] ^ select & 1 else low
+            if needed >> 1 in values:
+                values[net] = values[needed >> 1] ^ needed & 1
+            else:
+                waiting.append(needed >> 1)
+        return [values[root >> 1] ^ root & 1 for root in roots]
+
     def substitute(self, roots: Sequence[int], changes: Mapping[int, int]) -> list[int]:
         """The roots, with each literal in `changes` replaced."""
         new = {literal >> 1: value ^ literal & 1 for literal, value in changes.items()} | {0: FALSE}

@@ -9,6 +9,7 @@ from hwmad.model.output import OutputLayout
 from hwmad.progress import Progress, silent
 from hwmad.verify.equivalence import DifferenceError, Equivalence
 from hwmad.verify.findings import Findings, Proof
+from hwmad.verify.graph import FALSE, TRUE
 from hwmad.verify.netlist import Netlist
 from hwmad.verify.probe import circuit_of
 from hwmad.verify.sat import UndecidedError, satisfy
@@ -38,7 +39,7 @@ def prove_parallel(
     """The netlist must have the documented ports. `seconds` bounds the solver's search."""
     progress("Planning the circuit again", None)
     circuit = circuit_of(model, manifest)
-    violations = {KNOWN: [netlist.unknown]}
+    violations = {KNOWN: [TRUE if netlist.unknown else FALSE]}
     if manifest.is_stream:
         progress("Checking the stream's rules", None)
         stream = Stream(netlist, latency=manifest.latency, beats=manifest.beats)

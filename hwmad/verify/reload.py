@@ -132,5 +132,6 @@ def _bus_mismatches(trace: Trace) -> Iterator[Mismatch]:
         port, cycles = f"s_axil_{pin}", trace.cycles
         seen, unknown = np.array(to_integers(trace.outputs[port])), trace.unknown.get(port, np.zeros(len(cycles), bool))
         matters = cycles[f"s_axil_{valid_with[pin]}"] == 1 if pin in valid_with else cycles["rst"] == 0
+        matters |= pin in valid_with.values()  # These are low in a reset too.
         for cycle in np.flatnonzero(matters & (unknown | (seen != cycles[port])))[:1].tolist():
             yield Mismatch(cycle, port, 0, int(cycles[port][cycle]), None if unknown[cycle] else int(seen[cycle]))

@@ -6,11 +6,11 @@ Only gates whose inputs changed are computed. A design behind a UART is still on
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from hwmad.compiled import kernel
 from hwmad.verify.bitsim import access_memory, gate_array, initial_state, memory_ports, value_of
 from hwmad.verify.netlist import Netlist
 
@@ -56,7 +56,7 @@ def _ones(count: int) -> NDArray[np.int64]:
     return np.packbits(np.arange(count + -count % 64) < count, bitorder="little").view(np.int64)
 
 
-@njit(cache=True, _nrt=False)  # Counting references to the arrays would take most of the time.
+@kernel(_nrt=False)  # Counting references to the arrays would take most of the time.
 def _run(  # type: ignore[no-untyped-def]
     gates,
     read_of,

@@ -14,6 +14,7 @@ No register is known by its name. Each is found by following the ports backwards
 from collections import defaultdict
 from collections.abc import Sequence
 
+from hwmad.verify.beats import Registers
 from hwmad.verify.graph import FALSE, TRUE
 from hwmad.verify.netlist import Netlist
 from hwmad.verify.probe import Function
@@ -21,7 +22,7 @@ from hwmad.verify.probe import Function
 STALL = "a stall takes nothing and leaves the pipeline as it is"
 ORDER = "each sample gives one result, with its tlast, after exactly the latency"
 HOLD = "a refused result is held until it is taken, and nothing else stalls the input"
-RESET = "a reset takes nothing, and a reset or power-up empties the core"
+RESET = "a reset takes and offers nothing, and a reset or power-up empties the core"
 BEATS = "beats are assembled in order, and a tlast in the middle of a sample drops it and raises framing_error"
 
 
@@ -34,7 +35,8 @@ class Stream:
         self.violations: dict[str, list[int]] = defaultdict(list)
         rst, ready = self._pins["rst"], self._pins["s_axis_tready"]
         (moving,) = self._graph.substitute([ready], {rst: FALSE})
-        self._require(RESET, [self._graph.both(rst, ready)], [FALSE])
+        for handshake in (ready, self._pins["m_axis_tvalid"]):
+            self._require(RESET, [self._graph.both(rst, handshake)], [FALSE])
         self._move, self._stall = {rst: FALSE}, {rst: FALSE}
         if moving & ~1 in netlist.registers:
             self._move[moving], self._stall[moving] = TRUE, FALSE
@@ -42,6 +44,7 @@ class Stream:
             self.violations[HOLD].append(TRUE)
 
         offer = [self._pins["m_axis_tvalid"], self._pins["m_axis_tlast"], *netlist.outputs["m_axis_tdata"]]
+        offer = self._graph.substitute(offer, {rst: FALSE})
         self._check_holding(offer, moving)
         valid, last, *result = self._unroll(self._graph.substitute(offer, self._move), latency)
         self._require(ORDER, [self._graph.both(valid, last)], [self._graph.both(valid, self._pins["s_axis_tlast"])])
@@ -117,18 +120,26 @@ class Stream:
         self._check_framing(valid)
 
         counted, stored = self._next(counter, take), self._next(kept, take | {last: FALSE})
-        self.violations[BEATS].append(TRUE if set(graph.support(stored)) - {*kept, *data} else FALSE)
+        following = dict(zip(kept, stored, strict=True))
+        counting = [following.pop(register) for register in counter]
+        reads_more = set(graph.support(stored)) - {*kept, *data} or set(graph.support(counting)) - {*counter}
+        # A core with no bus width has no beats to assemble, but it must not keep anything of other samples either.
+        rule = BEATS if "framing_error" in self._pins else ORDER
+        self.violations[rule].append(TRUE if reads_more else FALSE)
+
         word: list[int] = []
-        state = dict(zip(counter, first, strict=True))  # The other registers start with any values.
+        count = dict(zip(counter, first, strict=True))
+        registers = Registers(graph, following, counter, data)
         for _ in range(beats - 1):
-            early, *torn = graph.substitute([valid, *counted], state)
+            early, *torn = graph.substitute([valid, *counted], count)
             self._require(BEATS, [early, *graph.substitute(torn, {last: TRUE})], [FALSE, *first])
             beat = graph.leaves(len(data))
-            given = state | dict(zip(data, beat, strict=True))
-            state = dict(zip(kept, graph.substitute(stored, given), strict=True))
             word += beat
-        self._require(ORDER, graph.substitute([valid, *counted], state), [offered, *first])
-        return Function(graph, word + data, graph.substitute(result, state | {offered: TRUE}))
+            # A count that is not a plain number has broken a rule above, and the walk is then only a guess.
+            registers.clock({register: int(value == TRUE) for register, value in count.items()}, beat)
+            count = dict(zip(counter, graph.substitute(counting, count), strict=True))
+        self._require(ORDER, graph.substitute([valid, *counted], count), [offered, *first])
+        return Function(graph, word + data, graph.substitute(result, registers.values | count | {offered: TRUE}))
 
     def _check_framing(self, valid: int) -> None:
         if (error := self._pins.get("framing_error")) is not None:

@@ -53,7 +53,7 @@ class UnpackedBitstream(PinPort):
         pins = str((folder / "top.pcf").resolve())
         chip = to_verilog.run("-d", platform.package.lower(), "-p", pins, "top.asc", folder=work)
         (work / "top.v").write_text(chip + _BENCH.replace("CLOCK", f"{platform.default_clk}_0__io"))
-        cells = (*(f"-D{name}" for name in CELL_MODEL_DEFINES), *map(str, cell_models("ice40")))
+        cells = (*(f"-D{name}" for name in CELL_MODEL_DEFINES), *map(str, cell_models("ice40", work)))
         compiler.run("-s", "bench", "-o", "bench", *cells, "top.v", folder=work)
         pipe = subprocess.PIPE
         self._process = subprocess.Popen([simulator.path, "-n", "bench"], cwd=work, stdin=pipe, stdout=pipe)

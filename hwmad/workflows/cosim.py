@@ -11,6 +11,7 @@ from hwmad.data.encoding import Codes
 from hwmad.data.table import DataSource, TableOptions
 from hwmad.errors import HwmadError, MissingToolError
 from hwmad.export.checks import record_check
+from hwmad.export.companions import file_of_another_model
 from hwmad.export.design import Design, make_design, read_design
 from hwmad.export.manifest import Manifest
 from hwmad.files import PathLike, write_file
@@ -24,9 +25,11 @@ from hwmad.verify.compare import Mismatch, first_mismatch, result_words, rows_se
 from hwmad.verify.corners import corner_rows
 from hwmad.verify.explain import explain
 from hwmad.verify.job import Job
+from hwmad.verify.netlist import read_verilog
 from hwmad.verify.reload import check_reload
 from hwmad.verify.simulators import Simulator, find_simulator
 from hwmad.verify.stimulus import input_beats
+from hwmad.verify.subset import subset_fault
 from hwmad.verify.waves import check_waves_path, waveform
 from hwmad.verify.words import to_words
 
@@ -126,14 +129,14 @@ class _Run:
 def _check_folder(run: _Run, folder: Path, generated: Codes) -> Cosimulation:
     design = read_design(folder)
     path = folder / design.manifest.verilog_file
-    if design.manifest.model_id != model_id(run.model):
+    if stranger := file_of_another_model(folder, design.manifest, model_id(run.model)):
         # What is recorded beside the file is about its own model, so this run is left out.
-        reason = f"{path} was emitted from another model: run `hwmad emit` again"
+        reason = f"{stranger} was emitted from another model: run `hwmad emit` again"
         if not _fits(run.model, design.manifest):
             return run.not_run(reason)
         result = _compare_suspect(run, design, generated)
         return replace(result, passed=False, failure="\n".join(filter(None, [result.failure, reason])))
-    if design.is_edited:
+    if design.is_edited or subset_fault(read_verilog(path), memories=bool(design.manifest.fold)):
         result = _compare_suspect(run, design, generated)
         result = _settle_by_proof(run, design, folder, result) if result.passed else result
     else:
@@ -172,4 +175,5 @@ def _settle_by_proof(run: _Run, design: Design, folder: Path, result: Cosimulati
         if not replayed.passed:
             return replace(replayed, notes=("The Verilog was edited. The row that shows it comes from the proof.",))
     failure = f"the Verilog was edited. No row showed a mismatch, but `hwmad prove` answers {proof.verdict!r}"
+    failure += f". Not shown: {proof.unproved[0]}"
     return replace(result, passed=False, failure=failure)

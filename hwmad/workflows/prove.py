@@ -4,6 +4,7 @@ from pathlib import Path
 
 from hwmad.errors import HwmadError
 from hwmad.export.checks import Outcome, record_check
+from hwmad.export.companions import file_of_another_model
 from hwmad.export.design import make_design
 from hwmad.export.manifest import Manifest, read_manifest
 from hwmad.files import PathLike
@@ -15,7 +16,8 @@ from hwmad.verify.findings import Proof
 from hwmad.verify.folded_proof import prove_folded
 from hwmad.verify.netlist import Netlist, parse_netlist, read_verilog
 from hwmad.verify.proof import documented_ports, prove_parallel
-from hwmad.verify.rtlil import UnsupportedVerilogError
+from hwmad.verify.rtlil import UnreadableVerilogError, UnsupportedVerilogError
+from hwmad.verify.subset import is_verilog, subset_fault
 
 _OUTCOMES: dict[str, Outcome] = {"proved": "passed", "refuted": "failed", "unknown": "unknown"}
 
@@ -34,13 +36,32 @@ def prove(
     manifest = read_manifest(rtl)
     path = Path(rtl, manifest.verilog_file)
     proof = _prove(model, manifest, read_verilog(path), timeout, progress)
-    if manifest.model_id == model_id(model):
+    stranger = file_of_another_model(Path(rtl), manifest, model_id(model))
+    if stranger is None:
         summary = f"the Verilog against the model, for all 2^{model.encoding.width} inputs"
         record_check(path, "prove", _OUTCOMES[proof.verdict], summary)
+    elif proof.verdict != "refuted":
+        # The same weights can go with other scales, categories or classes, which only the other files show.
+        raise HwmadError(f"{stranger} was emitted from another model: give that model, or emit this one again")
     return proof
 
 
 def _prove(model: Model, manifest: Manifest, verilog: bytes, timeout: float, progress: Progress) -> Proof:
+    """A file outside the subset is never proved. But if what Yosys makes of it is wrong, it is refuted all the same."""
+    outside = subset_fault(verilog, memories=bool(manifest.fold))
+    try:
+        proof = _prove_netlist(model, manifest, verilog, timeout, progress)
+    except UnreadableVerilogError:
+        if outside is None or not is_verilog(verilog):
+            raise
+    else:
+        if outside is None or proof.verdict == "refuted":
+            return proof
+    reason = f"anything, since {outside}. That is outside the subset of Verilog in docs/proof.md"
+    return Proof("unknown", manifest.name, unproved=(reason,))
+
+
+def _prove_netlist(model: Model, manifest: Manifest, verilog: bytes, timeout: float, progress: Progress) -> Proof:
     progress("Reading the Verilog with Yosys", None)
     try:
         netlist = parse_netlist(verilog, manifest.name)

@@ -11,7 +11,6 @@ import pytest
 from hwmad.errors import HwmadError
 from hwmad.verify.bitsim import simulate
 from hwmad.verify.cells import PRIMITIVES
-from hwmad.verify.graph import FALSE
 from hwmad.verify.netlist import parse_netlist, read_netlist
 from hwmad.verify.rtlil import UnsupportedVerilogError
 
@@ -156,13 +155,9 @@ def module(body):
         ("assign w = clk & a[1], y = r; always @(posedge w) r <= a[0];", "rising edge"),
         ("always @(posedge clk, posedge a[1]) if (a[1]) r <= 0; else r <= a[0]; assign y = r;", "asynchronous"),
         ("assign y = a[0] | clk;", "as data"),
-        ("always @(a[0]) r = &a; assign y = r;", "line 2 has a sensitivity list"),
-        ("and #(3) (y, a[0], a[1]);", "line 2 has a delay"),
-        ("assign y = a[0], inner.w = 0;", "line 2 has a hierarchical name"),
-        ("assign #3 y = a[0];", "line 2 has a delay"),
-        ("assign #(3) y = a[0];", "line 2 has a delay"),
-        ("`ifdef SYNTHESIS\nassign y = 0;\n`else\nassign y = 1;\n`endif", "line 2 has a compiler directive"),
-        ("assign y = 0;\n// synthesis translate_off\nassign y = 1;\n// synthesis translate_on", "line 3 has a pragma"),
+        ("assign w = clk ^ a[0] ^ a[0], y = r; always @(posedge w) r <= a[0];", "rising edge"),
+        ("assign y = a[0], w = a[1] & ~w;", "combinational loop"),
+        ("reg q = 0; LUT1 l(.I0(a[0]), .O(q)); assign y = q;", "driver"),
         ("assign y = a[0] === 1'bz;", "unknown kind"),
         ("BUFG b(.I(a[0]), .O(y));", "no such module or primitive"),
         ("LUT1 #(2'b01) l(.I0(a[0]), .O(y));", "unknown parameter"),
@@ -173,7 +168,7 @@ def module(body):
 )
 def test_what_tools_could_read_differently_is_refused(body, reason):
     with pytest.raises(UnsupportedVerilogError, match=reason):
-        parse_netlist(module(body))
+        parse_netlist(module(body), "top")
 
 
 @pytest.mark.parametrize(
@@ -184,12 +179,14 @@ def test_what_tools_could_read_differently_is_refused(body, reason):
         ("assign w = a[0], w2 = v, y = v; wire w2;", False),
         ("assign y = a[0] ? 1'bz : a[1];", False),
         ("LUT2 #(.INIT(4'h6)) l(.I0(a[0]), .O(y));", False),
-        ("LUT2 #(.INIT(4'ha)) l(.I0(a[0]), .O(y));", True),
-        ("assign y = a[0] | w & 1'b0; // `ifdef in a comment, #1", True),
+        ("LUT2 #(.INIT(4'ha)) l(.I0(a[0]), .O(y));", False),
+        ("assign y = a[0] | w & 1'b0;", False),
+        ("assign y = a[0] + {w, 1'b0};", False),
+        ("wire [1:0] both = {w, a[0]} & a; assign y = both[0];", True),
     ],
 )
-def test_x_is_followed_as_a_simulator_follows_it(body, is_known):
-    assert (parse_netlist(module(body)).unknown == FALSE) == is_known
+def test_an_x_that_is_wired_to_an_output_is_found(body, is_known):
+    assert parse_netlist(module(body)).unknown != is_known
 
 
 def test_unreadable_files_are_named(tmp_path):

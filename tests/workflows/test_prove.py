@@ -13,13 +13,15 @@ from typer.testing import CliRunner
 import hwmad
 from benchmarks import faults
 from hwmad.cli import app
+from hwmad.data.encoding import Cut, Encoding
 from hwmad.export.checks import recorded_checks
 from hwmad.export.design import make_design
 from hwmad.fpga.tools import find_tool
 from hwmad.gateware.options import CoreOptions
+from hwmad.verify import equivalence, stream
 from hwmad.verify import proof as parallel
-from hwmad.verify import stream
 from hwmad.verify.folded_proof import HELD, IMAGE, LEFT_TO_SIMULATION, PARTS, SAME
+from tests.hdl import icarus
 from tests.networks import model_of, models, oracle, random_model
 
 SMALL = random_model((10, 8, 7, 3), largest=3, seed=1)
@@ -234,3 +236,52 @@ def test_the_command_and_its_exit_status(tmp_path):
     with pytest.raises(hwmad.HwmadError, match=r"emitted from another model \(the model takes 101 bits"):
         hwmad.prove(WIDE, rtl=tmp_path)
     assert run(f"`define A\n{verilog}").exit_code == 3
+
+
+def test_another_models_files_are_not_proved_though_the_weights_are_the_same(tmp_path):
+    renamed = replace(SMALL, classes=("a", "b", "c"))
+    hwmad.emit(renamed, tmp_path / "other")
+    with pytest.raises(hwmad.HwmadError, match=r"manifest\.json was emitted from another model"):
+        hwmad.prove(SMALL, rtl=tmp_path / "other")
+    for name in ("madaline.h", "madaline.md"):
+        hwmad.emit(SMALL, tmp_path / "own", force=True)
+        (tmp_path / "own" / name).write_bytes((tmp_path / "other" / name).read_bytes())
+        with pytest.raises(hwmad.HwmadError, match=f"{name} was emitted from another model"):
+            hwmad.prove(SMALL, rtl=tmp_path / "own")
+
+
+def test_a_small_core_written_by_hand_is_decided_by_trying_every_input(prove, monkeypatch):
+    monkeypatch.setattr(equivalence, "satisfy", None)
+    model = random_model((12, 9, 1), largest=5, readout="sign")
+    table = sum(oracle(model, word)[0] << word for word in range(2**12))
+
+    def written(table):
+        verilog = f"module madaline(input [11:0] x, output y); assign y = 4096'h{table:x} >> x; endmodule"
+        return prove(model, verilog, core(model, stages=0)[1], timeout=0)
+
+    assert written(table).verdict == "proved"
+    assert written(table ^ 1 << 2749).word == 2749
+
+
+def test_only_a_core_with_a_bus_width_is_said_to_assemble_beats(prove):
+    assert not any("framing_error" in claim for claim in prove(SMALL, *core(SMALL)).proved)
+
+
+def test_a_result_that_is_offered_in_a_reset_is_refuted(prove):
+    verilog, manifest = core(SMALL)
+    body = """wire t; reg refused = 0; always @(posedge clk) refused <= t & ~m_axis_tready;
+        assign m_axis_tvalid = t | rst & refused;"""
+    proof = prove(SMALL, faults.wrapped(verilog, manifest, body, m_axis_tvalid="t"), manifest)
+    assert (proof.verdict, proof.mismatch.port, stream.RESET in proof.unproved) == ("refuted", "m_axis_tvalid", True)
+
+
+@pytest.mark.parametrize("options", [{"stages": 0}, {"bus_width": 8}, {"bus_width": 65536}])
+def test_a_sample_of_more_bits_than_a_signal_can_have(options, tmp_path):
+    """Its cuts read bits at both ends, and on both sides of each place where the Verilog is pieced together."""
+    fields = tuple(hwmad.Field(f"f{index}", 50) for index in range(1400))
+    cuts = tuple(Cut(index, ">=", 2**49 + 1) for index in (0, 655, 1299, 1300, 1310, 1399))
+    model = replace(random_model((6, 3)), encoding=Encoding(fields, cuts))
+    hwmad.emit(model, tmp_path, **options)
+    assert hwmad.prove(model, rtl=tmp_path).verdict == "proved"
+    if "stages" in options:
+        assert "PASS" in icarus(tmp_path, "madaline_tb.v", "madaline.v").stdout
