@@ -7,7 +7,6 @@ again with the default script, and keeps the lower count. Results are cached by 
 """
 
 import argparse
-import json
 import os
 import re
 import runpy
@@ -20,9 +19,10 @@ from statistics import geometric_mean
 import peers
 from designs import check, networks
 
+from hwmad import cache
 from hwmad.circuit.estimate import estimate
 from hwmad.export.design import make_design
-from hwmad.files import cache_folder, digest, write_file
+from hwmad.files import digest, write_file
 from hwmad.fpga.synthesis import measure
 from hwmad.gateware.options import CoreOptions
 
@@ -30,10 +30,7 @@ PEERS = {"plain +": peers.plain, "alkaid": peers.alkaid, "alkaid CSE": partial(p
 
 
 def cached(compute, *key):
-    entry = cache_folder("benchmarks") / f"{digest(*map(str, key))}.json"
-    if not entry.exists():
-        write_file(entry, json.dumps(compute()))
-    return json.loads(entry.read_text())
+    return cache.cached("benchmarks", digest(*map(str, key)), compute)
 
 
 def count(verilog, top, family, counter, quick):

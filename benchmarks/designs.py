@@ -49,7 +49,7 @@ def check(verilog: str, top: str, model: Model, family: str = "generic", clocks:
         {top} core({".clk(clk), " * bool(clocks)}.x(x), .y(y)); initial begin #1 {rows} end endmodule"""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "all.v").write_text(f"{verilog}\n{bench}")
-        models = [argument for path in cell_models(family) for argument in (f"-I{path.parent}", path)]
+        models = [argument for path in cell_models(family, Path(folder)) for argument in (f"-I{path.parent}", path)]
         defines = [f"-D{name}" for name in CELL_MODEL_DEFINES]
         subprocess.run(["iverilog", "-g2012", "-s", "bench", *defines, "all.v", *models], cwd=folder, check=True)
         printed = subprocess.run(["vvp", "-n", "a.out"], cwd=folder, check=True, capture_output=True, text=True)

@@ -72,7 +72,7 @@ def icarus_passes(model, manifest, folder, words):
     results = output_words(model, model.encoding.unpack(words), scores=manifest.scores)
     for name, text in companion_files(manifest, list(zip(words, results, strict=True))).items():
         (folder / name).write_text(text)
-    models, name = cell_models(manifest.family), manifest.name
+    models, name = cell_models(manifest.family, folder), manifest.name
     options = [*(f"-D{macro}" for macro in CELL_MODEL_DEFINES), *(f"-I{path.parent}" for path in models)]
     sources = [f"{name}_tb.v", f"{name}.v", *models]
     subprocess.run(["iverilog", "-g2012", f"-s{name}_tb", "-obench", *options, *sources], cwd=folder, check=True)

@@ -1,12 +1,10 @@
-"""Atomic writing, and the cache folder."""
+"""Atomic writing, and digests."""
 
 import hashlib
 import os
 import uuid
 from collections.abc import Mapping
 from pathlib import Path
-
-import platformdirs
 
 from hwmad.errors import HwmadError
 
@@ -43,10 +41,3 @@ def digest(*parts: str | bytes) -> str:
     """A SHA-256 of the parts, in hex, in which the borders between parts count."""
     hashes = (hashlib.sha256(part.encode() if isinstance(part, str) else part).digest() for part in parts)
     return hashlib.sha256(b"".join(hashes)).hexdigest()
-
-
-def cache_folder(kind: str) -> Path:
-    """Where results of one kind are kept by hash. `HWMAD_CACHE` moves the cache."""
-    folder = Path(os.environ.get("HWMAD_CACHE") or platformdirs.user_cache_dir("hwmad")) / kind
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder

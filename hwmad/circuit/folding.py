@@ -80,6 +80,10 @@ class Folding:
     def latency(self) -> int:
         return sum(layer.latency for layer in self.layers)
 
+    @property
+    def memory_bits(self) -> int:
+        return sum(depth * width for layer in self.layers for depth, width in layer.memories)
+
 
 def reach(inputs: int, weight_bits: int) -> int:
     """The largest size of `w·x` for any weights of this width."""

@@ -1,10 +1,10 @@
-"""Estimate a folded core's cells, flip-flops and block RAMs. The constants are fitted to Yosys and nextpnr."""
+"""Estimate a folded core's cells and block RAMs. The constants are fitted to Yosys and nextpnr."""
 
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from hwmad.circuit.block_ram import block_ram, declared_shape
+from hwmad.circuit.block_ram import RAM_4K, block_ram, declared_shape
 from hwmad.circuit.circuit import FamilyName
 from hwmad.circuit.folding import Folding, LayerFold, encoder_models
 from hwmad.circuit.image import bank_widths
@@ -18,9 +18,8 @@ class FoldedEstimate:
     """These count the encoder, the layers and the loader, but not the register that gathers a sample from beats."""
 
     cells: int
-    flip_flops: int
+    memory_flip_flops: int
     block_rams: int
-    memory_bits: int
 
 
 @dataclass(frozen=True)
@@ -47,20 +46,19 @@ def folded_estimate(model: Model, folding: Folding, family: FamilyName | Literal
     cost, ram = _CELLS[family], block_ram(family)
     memories = [memory for layer in folding.layers for memory in layer.memories]
     cells = float(cost.fixed + _encoder_cells(model.encoding, "ecp5" if family == "gowin" else family))
-    block_rams = 0
+    block_rams = memory_flip_flops = 0
     for depth, width in ((depth, width) for depth, whole in memories for width in bank_widths(whole)):
-        rows, columns = declared_shape(depth, width, family)
+        # A Gowin chip gets the generic core, whose memories are padded in case they end in an iCE40.
+        rows, columns = declared_shape(depth, width, "generic" if family == "gowin" else family)
         blocks, stacked, _ = ram.tiles(rows, columns)
         in_logic = depth == 1 or rows * columns <= ram.worth * blocks
         block_rams += 0 if in_logic else blocks
+        if depth == 1 or (in_logic and ram == RAM_4K):  # The other families keep a small memory in LUTs.
+            memory_flip_flops += width * (depth + (depth > 1))  # The words, and the register that reads one.
         cells += 2 + width * (depth * cost.stored_bit if in_logic else stacked - 1)
     for layer in folding.layers:
         cells += cost.layer + _ring(layer) + cost.counted_bit * layer.word_width + 2 * layer.parallel * layer.sum_width
-    flip_flops = 200 + sum(
-        50 + _ring(layer) + layer.units + layer.parallel * layer.sum_width + layer.word_width * layer.stages // 4
-        for layer in folding.layers
-    )
-    return FoldedEstimate(round(cells), flip_flops, block_rams, sum(depth * width for depth, width in memories))
+    return FoldedEstimate(round(cells), memory_flip_flops, block_rams)
 
 
 def _ring(layer: LayerFold) -> int:

@@ -1,5 +1,6 @@
 """The command line: argument parsing and display, and no logic. Commands import what they need when they run."""
 
+import gc
 import sys
 
 import typer
@@ -23,6 +24,8 @@ from hwmad.cli import (
     weights,
 )
 from hwmad.errors import HwmadError
+
+_OBJECTS_BETWEEN_COLLECTIONS = 2_000_000
 
 app = typer.Typer(
     help="Train Madaline networks and turn them into tiny, proved Verilog classifier cores.",
@@ -52,8 +55,23 @@ app.command()(doctor.doctor)
 
 
 def main() -> None:
+    # The process ends with the command, so it need seldom look for cycles among a large design's many objects.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         app(prog_name="hwmad")
-    except HwmadError as error:
-        print(f"hwmad: {error}", file=sys.stderr)
+    except (HwmadError, OSError, MemoryError, ImportError) as error:
+        print(f"hwmad: {_explained(error)}", file=sys.stderr)
         sys.exit(2)
+
+
+def _explained(error: Exception) -> str:
+    """A fault of the machine is no failed check, so it gets the status of bad input, and a remedy."""
+    if isinstance(error, MemoryError):
+        return "out of memory: close other programs, lift any `ulimit`, or use fewer rows or a smaller network"
+    if isinstance(error, ImportError):
+        reason = str(error).strip().rpartition("\n")[2]
+        return f"cannot load a library ({reason}): lift any limit on memory, or install hwmad again"
+    if isinstance(error, OSError):
+        place = f" ({error.filename})" if error.filename else ""
+        return f"{error.strerror or error}{place}: check the room on the disk and in TMPDIR, memory, and permissions"
+    return str(error)

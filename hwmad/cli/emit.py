@@ -54,9 +54,11 @@ def _summary(emitted: "Emitted") -> str:
     lines = [
         f"Wrote {emitted.verilog}, and beside it {', '.join(emitted.files[1:])}.",
         f"{form}{rate}: {core.input_width:,} bits{beats} on {source.name}, and {core.output.width:,} on {result.name}.",
-        f"Estimate for the logic ({core.family}): {emitted.estimated_cells:,} cells, "
+        f"Estimate for the whole core ({core.family}): {emitted.estimated_cells:,} cells, "
         f"{emitted.estimated_flip_flops:,} flip-flops{rams}.",
     ]
+    if core.family == "generic" and not core.fold:
+        lines.append("A generic cell is a full adder or a table of up to six inputs: --family counts a chip's own.")
     if clock := emitted.clock:
         basis = f"nextpnr, {clock.device}" if clock.device else "an estimate, not checked by any tool"
         lines.append(f"{core.stages} stages meet {clock.wanted:g} MHz: they reach {clock.fmax:.1f} MHz ({basis}).")

@@ -1,9 +1,6 @@
 """A core's Verilog and manifest: made from a model, or read back from a folder."""
 
-import gc
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -59,22 +56,6 @@ def top_component(model: Model, options: CoreOptions) -> Any:
     return AxisPorts(Core(model, stages=options.stages, bus_width=options.bus_width, **shared))
 
 
-@contextmanager
-def _no_garbage_collection() -> Iterator[None]:
-    """Millions of objects are made and all stay alive. Scanning them again and again took a third of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            # This pair counts them all as old, which spares them the scan that new objects get at once.
-            gc.freeze()
-            gc.unfreeze()
-            gc.enable()
-
-
-@_no_garbage_collection()
 def make_design(model: Model, options: CoreOptions) -> Design:
     shape = "-".join(map(str, model.hardware.shape))
     top = top_component(model, options)

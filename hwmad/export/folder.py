@@ -25,6 +25,14 @@ def write_generated(folder: PathLike, contents: Mapping[str, str | bytes], *, fo
     write_files({folder / name: content for name, content in {**contents, LEDGER: ledger}.items()})
 
 
+def remove_generated(folder: PathLike, names: Iterable[str]) -> None:
+    """Delete those of the files that are still as hwmad wrote them."""
+    written = _ledger(Path(folder))
+    for name in names:
+        if name in written and _digest_of(Path(folder, name)) == written[name]:
+            Path(folder, name).unlink()
+
+
 def check_replaceable(folder: PathLike, names: Iterable[str]) -> None:
     """Refuse if one of the files is there, and is not as hwmad wrote it. Call it before long work."""
     folder = Path(folder)

@@ -30,11 +30,6 @@ class PlacedField(Field):
 
     offset: int
 
-    @property
-    def values(self) -> tuple[int, int]:
-        """The lowest and the highest code that stand for a value."""
-        return self.lowest + (self.missing == self.lowest), self.highest - (self.missing == self.highest)
-
 
 @dataclass(frozen=True, kw_only=True)
 class Manifest(CoreOptions):

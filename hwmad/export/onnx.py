@@ -34,10 +34,14 @@ def onnx_bytes(model: Model, name: str) -> bytes:
     def integers(tensor: str, output: str = "") -> str:
         return node("Cast", tensor, to=TensorProto.INT64, output=output)
 
-    codes = node("Floor", node("Mul", "x", [2.0**-field.exponent for field in fields]))
-    codes = node("Max", codes, [float(field.lowest + (field.missing == field.lowest)) for field in fields])
-    codes = node("Min", codes, [float(field.highest - (field.missing == field.highest)) for field in fields])
-    codes = node("Where", node("IsNaN", "x"), [float(field.missing or 0) for field in fields], codes)
+    # A number saturates. In a field of categories every code stands for itself, and anything else for another category.
+    is_category = [field.categories is not None for field in fields]
+    ranges = [(0, field.highest) if field.categories is not None else field.values for field in fields]
+    scaled = node("Floor", node("Mul", "x", [2.0**-field.exponent for field in fields]))
+    codes = node("Min", node("Max", scaled, [float(low) for low, _ in ranges]), [float(high) for _, high in ranges])
+    is_foreign = node("And", node("Not", node("Equal", codes, scaled)), is_category)
+    stand_ins = [float(min(field.other, field.highest)) for field in fields]
+    codes = node("Where", node("Or", node("IsNaN", "x"), is_foreign), stand_ins, codes)
     compared = node("Gather", integers(codes), [cut.field for cut in cuts], axis=1)
     tops = [cut.code if cut.test == "==" else fields[cut.field].highest for cut in cuts]
     high = node(

@@ -1,25 +1,25 @@
 """Choose, before synthesis, the form of a model that a board can hold, or refuse it."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Literal
 
-from hwmad.circuit.circuit import Circuit
 from hwmad.circuit.estimate import estimate
-from hwmad.circuit.folding import Folding, encoder_models, foldings
+from hwmad.circuit.families import find_family
+from hwmad.circuit.folding import Folding, foldings
 from hwmad.circuit.folding import fold as plan_folding
 from hwmad.circuit.folding_cost import folded_estimate
 from hwmad.circuit.plan import plan
 from hwmad.errors import HwmadError
 from hwmad.fpga.boards import LINK_BLOCK_RAMS, LINK_CELLS, Board
+from hwmad.gateware.size import bits_read, gatherer_size, parallel_size
 from hwmad.model.model import Model
 
 ATTEMPTS = 3
 _COMFORTABLE = 0.9  # The share of the cells that `auto` may plan to fill.
 _HOPELESS = 1.5  # Past this share, the quick estimate is enough to refuse.
-_BEATS_A_CELL = 10  # What it costs, for each lane of the bus, to know which beats to keep.
+_BUS_WIDTH = 8
 
 
 @dataclass(frozen=True)
@@ -73,34 +73,16 @@ def _parallel(model: Model, board: Board, stages: int | None) -> list[Fit]:
     circuit = plan(model, family=board.family, stages=stages or 1)
     least = circuit.timing.fewest_stages(board.clock / 1e6 * board.chip.slowness)
     counts = [least + attempt * -(-least // 3) for attempt in range(ATTEMPTS)] if stages is None else [stages]
-    cells = round(circuit.cells * board.chip.growth) + _outside_core(board, circuit.used_inputs)
-    return [Fit(cells + _register_cells(replace(circuit, stages=count)), stages=count) for count in counts]
-
-
-def _register_cells(circuit: Circuit) -> int:
-    """An iCE40 cell has one output, so a flip-flop is free only behind a table that nothing else reads."""
-    if circuit.family != "ice40":
-        return 0
-    stages = zip(circuit.blocks, circuit.block_stages, strict=True)
-    read = {(wire, stage) for block, stage in stages for wire in block.inputs}
-    held = ((wire, life.start) for wire, life in circuit.lifetimes.items() if life and wire > circuit.input_width)
-    return circuit.flip_flops - len(set(held) - read)
-
-
-def _outside_core(board: Board, used_inputs: Collection[int]) -> int:
-    """The cells of the link, and of gathering a sample's bits from its bytes."""
-    lanes = Counter(bit % 8 for bit in used_inputs)
-    beats = max(used_inputs, default=0) // 8
-    tables = sum(min(count, beats // _BEATS_A_CELL) for count in lanes.values())
-    return LINK_CELLS + tables + lanes.total() * (board.family == "ice40")
+    logic_growth = round(circuit.cells * (board.chip.growth - 1))
+    sizes = {count: parallel_size(replace(circuit, stages=count), _BUS_WIDTH) for count in counts}
+    return [Fit(size.cells + logic_growth + LINK_CELLS, stages=count) for count, size in sizes.items()]
 
 
 def _folded(model: Model, board: Board, choices: Iterable[Folding]) -> Iterator[Fit]:
-    encoders = encoder_models(model.encoding)
-    outside = _outside_core(board, {bit for part in encoders for bit in plan(part).used_inputs})
+    gatherer = gatherer_size(find_family(board.family), model.encoding.width, bits_read(model), _BUS_WIDTH)
     for folding in choices:
         cost = folded_estimate(model, folding, "gowin" if board.family == "generic" else board.family)
-        yield Fit(outside + cost.cells, cost.block_rams + LINK_BLOCK_RAMS, fold=folding.interval)
+        yield Fit(LINK_CELLS + gatherer.cells + cost.cells, cost.block_rams + LINK_BLOCK_RAMS, fold=folding.interval)
 
 
 def _fitting_folds(model: Model, board: Board) -> Iterator[Fit]:

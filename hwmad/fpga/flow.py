@@ -5,16 +5,16 @@ import re
 import subprocess
 import tempfile
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from amaranth import ClockSignal, Elaboratable, Instance, Module, ResetSignal, Signal
 from amaranth.build import ResourceError
 from amaranth.lib import io
-from filelock import FileLock
 
-from hwmad.files import cache_folder, digest
+from hwmad.cache import cached, locked
+from hwmad.files import digest
 from hwmad.fpga.boards import Board
 from hwmad.fpga.report import Report, read_report
 from hwmad.fpga.tools import FAST_ABC, Tool, ToolError, find_toolchain
@@ -23,7 +23,6 @@ from hwmad.progress import Progress
 MODULE = "linked_core"
 VERILOG = f"{MODULE}.v"
 REPORT = "report.json"
-_FIGURES = "figures.json"
 _LOGS = {"top.rpt": "yosys.log", "top.tim": "nextpnr.log"}
 _ROUNDS, _SEEDS = 300, 3
 _MINUTES, _CELLS_A_MINUTE = 20, 500  # nextpnr's router never gives up by itself.
@@ -53,6 +52,7 @@ _RECIPES = {
     "ecp5": _Recipe("top.bit", "top.lpf", "", "-nowidelut"),
     "generic": _Recipe("top.fs", "top.cst", FAST_ABC, "-nowidelut"),  # Only portable logic leaves its adders to ABC.
 }
+FAMILY_FILES = {name for recipe in _RECIPES.values() for name in (recipe.bitstream, recipe.constraints)}
 
 
 class OverfullError(ToolError):
@@ -108,21 +108,23 @@ def make_bitstream(verilog: str, board: Board, *, seed: int, progress: Progress)
     commands = [_updated(command) for command in json.loads(plan.files["build_top.json"])["commands"]]
     tools = find_toolchain(*(command[0] for command in commands))
     progress("Starting the tools (their first run ever takes about a minute)", 0)
-    entry = cache_folder("bitstreams") / digest(plan.digest(), *(tool.version() for tool in tools[:2]))
-    with FileLock(entry.with_suffix(".lock")):
-        if not (cached := entry.exists()):
-            with tempfile.TemporaryDirectory(dir=entry.parent) as scratch:
-                work = plan.extract(Path(scratch, "work"))
-                _run(tools, commands, work, _MINUTES + board.chip.cells // _CELLS_A_MINUTE, progress)
-                for path in list(work.iterdir()):
-                    if path.name not in (_FIGURES, *file_names(board)):
-                        path.unlink()
-                work.rename(entry)
-    report = Report(**json.loads((entry / _FIGURES).read_text()))
-    return Products({name: (entry / name).read_bytes() for name in file_names(board)}, report, cached)
+    key = digest(plan.digest(), *(tool.version() for tool in tools[:2]))
+    was_cached = True
+
+    def make() -> tuple[dict[str, bytes], Report]:
+        nonlocal was_cached
+        was_cached = False
+        with tempfile.TemporaryDirectory(prefix="hwmad-") as scratch:
+            work = plan.extract(Path(scratch, "work"))
+            report = _run(tools, commands, work, _MINUTES + board.chip.cells // _CELLS_A_MINUTE, progress)
+            return {name: (work / name).read_bytes() for name in file_names(board)}, report
+
+    with locked(key):
+        files, report = cached("bitstreams", key, make)
+    return Products(files, report, was_cached)
 
 
-def _run(tools: list[Tool], commands: list[list[str]], work: Path, minutes: int, progress: Progress) -> None:
+def _run(tools: list[Tool], commands: list[list[str]], work: Path, minutes: int, progress: Progress) -> Report:
     yosys, nextpnr, packer = tools
     progress("Synthesising", 0.1)
     yosys.run(*commands[0][1:], folder=work)
@@ -136,9 +138,9 @@ def _run(tools: list[Tool], commands: list[list[str]], work: Path, minutes: int,
     progress("Packing the bitstream", 0.9)
     packer.run(*commands[2][1:], folder=work)
     netlist = work / commands[1][commands[1].index("--json") + 1]
-    (work / _FIGURES).write_text(json.dumps(asdict(read_report(work / REPORT, netlist))))
     for log, name in _LOGS.items():
         (work / log).rename(work / name)
+    return read_report(work / REPORT, netlist)
 
 
 def _place(nextpnr: Tool, arguments: list[str], work: Path, minutes: int) -> None:

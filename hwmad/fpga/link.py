@@ -125,7 +125,7 @@ class Link:
 
 _SILENT = (
     "timed out: nothing answers on the port. Check that it is the board's port, "
-    "that `hwmad flash` has put a bitstream on it, whose LED blinks, and that --baud is the rate that it was built for"
+    "that `hwmad flash` has put a bitstream on it, and that --baud is the rate that it was built for"
 )
 _CORRUPT = (
     f"the replies were corrupt {ATTEMPTS} times in a row. "

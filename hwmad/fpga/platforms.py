@@ -1,8 +1,10 @@
 """What hwmad adds to the platforms of amaranth-boards. `openfpgaloader` holds that programmer's arguments."""
 
+from typing import Any
+
 from amaranth.build import Attrs, Pins, Resource
 from amaranth_boards import icebreaker, tang_nano_9k, ulx3s, upduino_v3
-from amaranth_boards.resources import LEDResources, UARTResource
+from amaranth_boards.resources import UARTResource
 
 _CMOS = Attrs(IO_STANDARD="SB_LVCMOS")
 
@@ -12,11 +14,12 @@ class ICEBreaker(icebreaker.ICEBreakerPlatform):
 
 
 class UPduino(upduino_v3.UpduinoV3Platform):
-    openfpgaloader = ("-b", "ice40_generic")
+    """It has no heartbeat: its LED has no resistor, so plain I/O must not drive it."""
+
+    openfpgaloader = ("-b", "ice40_generic", "-c", "ft232")  # That board's own cable is an FT2232.
     default_clk = "clk12"  # The chip's own oscillator may be 10% off, which is too much for a UART.
     resources = (
         *upduino_v3.UpduinoV3Platform.resources,
-        *LEDResources(pins="39", invert=True, attrs=_CMOS),
         # The UART shares its wires with the flash memory, which must stay deselected.
         UARTResource(0, rx="15", tx="14", attrs=_CMOS),
         Resource("tie_high", 0, Pins("16", dir="o"), _CMOS),
@@ -25,6 +28,12 @@ class UPduino(upduino_v3.UpduinoV3Platform):
 
 class _ULX3S:
     openfpgaloader = ("-b", "ulx3s")
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        # wifi_gpio0. Left floating, it lets the ESP32 configure the FPGA again.
+        hold = Resource("tie_high", 0, Pins("L2", dir="o"), Attrs(IO_TYPE="LVCMOS33"))
+        self.add_resources([hold])  # type: ignore[attr-defined]
 
 
 class ULX3S12F(_ULX3S, ulx3s.ULX3S_12F_Platform): ...

@@ -1,6 +1,7 @@
 """A real serial port, whose failures come as messages that say what to do."""
 
 import errno
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -16,7 +17,10 @@ class SerialPort:
     def __init__(self, name: str, *, baud: int, timeout: float) -> None:
         self._name = name
         try:
-            self._serial = serial.Serial(name, baud, timeout=timeout, write_timeout=10 * timeout, exclusive=True)
+            self._serial = serial.Serial(None, baud, timeout=timeout, write_timeout=10 * timeout, exclusive=True)
+            # The UPduino's DTR seems to share a wire with a pin that the design holds high. Asserted, DTR is low.
+            self._serial.port, self._serial.dtr = name, False
+            self._serial.open()
         except (OSError, ValueError, OverflowError) as error:
             raise HwmadError(_why_not(name, error)) from error
 
@@ -41,6 +45,9 @@ class SerialPort:
 
 def _why_not(name: str, error: Exception) -> str:
     code = getattr(error, "errno", None)
+    if code is None and (quoted := re.search(r": \w+Error\((\d+), ", str(error))):
+        # On Windows pyserial only quotes the system's error. There, access is denied when the port is in use.
+        code = errno.EBUSY if int(quoted[1]) == errno.EACCES else int(quoted[1])
     if code == errno.ENOENT:
         present = ", ".join(sorted(port.device for port in comports() if port.vid)) or "none"
         return f"no board at {name}: plug it in, or try `--port sim`. USB serial ports now present: {present}"

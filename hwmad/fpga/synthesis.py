@@ -5,11 +5,12 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hwmad.files import cache_folder, digest, write_file
+from hwmad.cache import cached
+from hwmad.files import digest
 from hwmad.fpga.report import read_report
 from hwmad.fpga.slices import lut_sites
 from hwmad.fpga.tools import FAST_ABC, Tool, find_toolchain
@@ -59,8 +60,8 @@ def measure(
     flow, tools = _FLOWS[family], measuring_tools(family)
     progress("Starting the tools (their first run ever takes about a minute)", None)
     key = digest(verilog, top, repr((flow, place, quick)), *(tool.version() for tool in tools))
-    entry = cache_folder("synthesis") / f"{key}.json"
-    if not entry.exists():
+
+    def run() -> Measured:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
             (folder / "design.v").write_text(verilog, encoding="utf-8")
@@ -69,13 +70,12 @@ def measure(
             tools[0].run("-q", "-p", script.removeprefix(";"), folder=folder)
             module = json.loads((folder / "net.json").read_text())["modules"][top]
             if flow.placer_options:
-                result = _by_nextpnr(tools, flow, folder, top, module if place else None, progress)
-            else:
-                kinds = [cell["type"] for cell in module["cells"].values()]
-                flip_flops, rams = (sum(kind.startswith(prefix) for kind in kinds) for prefix in ("FD", "RAMB"))
-                result = Measured(flow.device, lut_sites(module), flip_flops, rams, None)
-        write_file(entry, json.dumps(asdict(result)))
-    return Measured(**json.loads(entry.read_text()))
+                return _by_nextpnr(tools, flow, folder, top, module if place else None, progress)
+        kinds = [cell["type"] for cell in module["cells"].values()]
+        flip_flops, rams = (sum(kind.startswith(prefix) for kind in kinds) for prefix in ("FD", "RAMB"))
+        return Measured(flow.device, lut_sites(module), flip_flops, rams, None)
+
+    return cached("synthesis", key, run)
 
 
 def _by_nextpnr(

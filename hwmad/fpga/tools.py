@@ -10,11 +10,9 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from filelock import FileLock
-
+from hwmad.cache import locked, tool_environment
 from hwmad.errors import HwmadError, MissingToolError
 from hwmad.extras import install_hint
-from hwmad.files import cache_folder
 from hwmad.progress import Progress, silent
 
 EXTRAS = {
@@ -64,7 +62,8 @@ class Tool:
         if self.is_wasm:
             _warm(self, progress)
         pipe, start, output = subprocess.PIPE, time.monotonic(), None
-        with subprocess.Popen([self.path, *arguments], cwd=folder, stdout=pipe, stderr=pipe, text=True) as process:
+        command, environment = [self.path, *arguments], tool_environment()
+        with subprocess.Popen(command, cwd=folder, env=environment, stdout=pipe, stderr=pipe, text=True) as process:
             try:
                 while output is None:
                     try:
@@ -112,8 +111,8 @@ def _which(name: str, program: str) -> Tool | None:
 @cache
 def _version(tool: Tool) -> str:
     # A YoWASP tool compiles itself at first use, and has no lock on its own cache.
-    with FileLock(cache_folder("tools") / f"{tool.name}.lock"):
-        done = subprocess.run([tool.path, "-V"], capture_output=True, text=True)
+    with locked(tool.name):
+        done = subprocess.run([tool.path, "-V"], env=tool_environment(), capture_output=True, text=True)
     lines = (done.stdout + done.stderr).splitlines()
     return next((line for line in lines if not line.startswith("Preparing to run")), "")
 

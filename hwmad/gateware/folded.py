@@ -15,6 +15,7 @@ from hwmad.gateware.loader import Loader
 from hwmad.gateware.logic import Logic
 from hwmad.gateware.options import CoreOptions
 from hwmad.gateware.stream import StreamShell
+from hwmad.gateware.widths import check_width
 from hwmad.model.model import Model
 
 
@@ -25,6 +26,9 @@ class FoldedLogic(Component):
     """
 
     def __init__(self, model: Model, folding: Folding, family: FamilyName) -> None:
+        rings = (max(layer.chunks * layer.lanes, layer.groups * layer.parallel) for layer in folding.layers)
+        widest = max(folding.layout.width, *rings)
+        check_width(widest, "a register of the folded core", "use narrower layers, or leave out --scores or --fold")
         self._latency = folding.latency
         self._encoders = [plan(part, family=family) for part in encoder_models(model.encoding)]
         self.used_inputs = sorted({bit for circuit in self._encoders for bit in circuit.used_inputs})

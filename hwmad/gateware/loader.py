@@ -10,6 +10,7 @@ from amaranth.lib.wiring import Component, In, Out
 
 from hwmad.circuit.block_ram import declared_shape
 from hwmad.circuit.image import ADDRESS_BITS, WORD_BITS, Register, bank_widths
+from hwmad.gateware.stream import out_of_reset
 
 OKAY, SLVERR = 0, 2
 
@@ -86,7 +87,8 @@ class Loader(Component):
         bus = self.axil
         loaded = Signal(init=1, reset_less=True)
         stored_id = Signal(WORD_BITS, init=self._first_id, reset_less=True)
-        loading, waiting, write = Signal(), Signal(), Signal()
+        loading, waiting, write, answering = Signal(), Signal(), Signal(), Signal()
+        m.d.comb += bus.bvalid.eq(answering & out_of_reset())
         m.d.comb += [self.ready.eq(loaded & ~waiting), self.model_id.eq(Mux(loaded, stored_id, 0))]
 
         # The manager holds a write until it is taken, so its bytes can pass through a narrow CRC one by one.
@@ -100,10 +102,10 @@ class Loader(Component):
             bus.wready.eq(write),
         ]
         m.d.sync += [
-            waiting.eq(Mux(waiting, ~write, bus.awvalid & bus.wvalid & ~bus.bvalid)),
+            waiting.eq(Mux(waiting, ~write, bus.awvalid & bus.wvalid & ~answering)),
             byte.eq(byte + check.valid),
             write.eq(check.valid & (byte == 3)),
-            bus.bvalid.eq(write | bus.bvalid & ~bus.bready),
+            answering.eq(write | answering & ~bus.bready),
         ]
 
         begins, stores, commits = Signal(), Signal(), Signal()
@@ -143,8 +145,9 @@ class Loader(Component):
     def _answer_reads(self, m: Module) -> None:
         bus = self.axil
         register = Cat(Const(0, 2), bus.araddr[2:])
-        m.d.comb += bus.arready.eq(~bus.rvalid)
-        m.d.sync += bus.rvalid.eq(Mux(bus.rvalid, ~bus.rready, bus.arvalid))
+        reading = Signal()
+        m.d.comb += [bus.arready.eq(~reading), bus.rvalid.eq(reading & out_of_reset())]
+        m.d.sync += reading.eq(Mux(reading, ~bus.rready, bus.arvalid))
         with m.If(bus.arvalid & bus.arready):
             layout = Mux(register == Register.BEGIN, self._layout, 0)
             m.d.sync += bus.rdata.eq(Mux(register == Register.MODEL_ID, self.model_id, layout))

@@ -12,6 +12,7 @@ from amaranth.lib.wiring import In, Out
 from hwmad.circuit.circuit import Circuit, Node
 from hwmad.circuit.nets import HIGH, LOW, Primitive
 from hwmad.circuit.tables import cofactors, ones
+from hwmad.gateware.widths import check_width
 
 _MOST_BITWISE = 3
 """A gate with more inputs is written as a lookup in a constant."""
@@ -27,6 +28,7 @@ class Logic(wiring.Component):
     """
 
     def __init__(self, circuit: Circuit) -> None:
+        check_width(len(circuit.outputs), "the result", "leave out --scores, or use fewer units in the last layer")
         self.circuit = circuit
         enable = {"en": In(1)} if circuit.stages else {}
         super().__init__({"x": In(circuit.input_width), "y": Out(len(circuit.outputs)), **enable})

@@ -15,6 +15,11 @@ def beats_of(width: int) -> stream.Signature:
     return stream.Signature(data.StructLayout({"data": -(-width // 8) * 8, "last": 1}))
 
 
+def out_of_reset() -> Value:
+    """AXI wants each valid low from the first clock of a reset, which is before a register can follow."""
+    return ~ResetSignal(allow_reset_less=True)
+
+
 class StreamShell(Component):
     """Streams samples from `i` through `datapath`, and their results to `o`. `last` leaves with its sample's result.
 
@@ -59,7 +64,8 @@ class StreamShell(Component):
 
         final = self._gather(m, take)
         m.d.comb += start.eq(take & final)
-        ready = datapath.en & ~ResetSignal(allow_reset_less=True)
+        running = out_of_reset()
+        ready = datapath.en & running
         if hasattr(datapath, "start"):
             m.d.comb += datapath.start.eq(start)
             ready &= datapath.ready
@@ -77,7 +83,7 @@ class StreamShell(Component):
             m.d.sync += skid.eq(result)
         m.d.sync += held.eq(self.o.valid & ~self.o.ready)
         offered = Mux(held, skid, result)
-        m.d.comb += [self.o.valid.eq(held | valid), Cat(self.o.p.last, self.o.p.data).eq(offered)]
+        m.d.comb += [self.o.valid.eq((held | valid) & running), Cat(self.o.p.last, self.o.p.data).eq(offered)]
         return m
 
     def _gather(self, m: Module, take: Value) -> Value:

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Literal
 
 from hwmad.errors import HwmadError
-from hwmad.export.folder import check_replaceable, write_generated
+from hwmad.export.folder import check_replaceable, remove_generated, write_generated
 from hwmad.export.verilog import to_verilog
 from hwmad.files import PathLike, digest
 from hwmad.fpga.boards import Board, Chip, find_board
 from hwmad.fpga.fit import Fit, candidates, refusal
-from hwmad.fpga.flow import MODULE, OverfullError, Products, file_names, make_bitstream
+from hwmad.fpga.flow import FAMILY_FILES, MODULE, OverfullError, Products, file_names, make_bitstream
 from hwmad.fpga.record import RECORD, Build
 from hwmad.gateware.core import Core
 from hwmad.gateware.folded import FoldedCore
@@ -68,6 +68,7 @@ def build(
     bitstream, figures = file_names(target)[0], asdict(products.report)
     record = Build(target.name, model_id(model), bitstream, digest(products.files[bitstream]), link, **figures)
     write_generated(folder, products.files | {RECORD: record.to_json()}, force=force)
+    remove_generated(folder, FAMILY_FILES - products.files.keys())  # Those of an earlier build, for another family.
     return Built(**vars(record), folder=folder, chip=target.chip, cached=products.cached)
 
 

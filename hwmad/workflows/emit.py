@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from hwmad.circuit.circuit import FamilyName
-from hwmad.circuit.folding_cost import folded_estimate
 from hwmad.export.checks import record_check
 from hwmad.export.companions import companion_files
 from hwmad.export.design import make_design
-from hwmad.export.folder import write_generated
+from hwmad.export.folder import remove_generated, write_generated
 from hwmad.export.manifest import MANIFEST, Manifest
 from hwmad.files import PathLike
 from hwmad.fpga.synthesis import Measured, measure, measuring_tools
 from hwmad.gateware.options import CoreOptions
+from hwmad.gateware.size import folded_size, parallel_size
 from hwmad.model.file import ModelSource, as_model
 from hwmad.model.model import Model
 from hwmad.progress import Progress, silent
@@ -29,7 +29,7 @@ _BENCH_CLOCKS = 5_000
 
 @dataclass(frozen=True)
 class Emitted:
-    """The estimates are the planner's own counts for the logic, without the stream's handshake. No tool made them."""
+    """The estimates are of the whole core, with its handshake and the gathering of its beats. No tool made them."""
 
     folder: Path
     files: tuple[str, ...]
@@ -82,21 +82,32 @@ def emit(
         (make_design(model, options), None) if clock is None else meet_clock(model, options, clock, progress)
     )
     manifest = design.manifest
-    cost = design.circuit or folded_estimate(model, design.core.folding, family)
+    if design.circuit:
+        size, memory_bits = parallel_size(design.circuit, bus_width), 0
+    else:
+        size, memory_bits = folded_size(model, design.core.folding, family, bus_width), design.core.folding.memory_bits
     contents = {
         manifest.verilog_file: design.verilog,
         MANIFEST: manifest.to_json(),
-        **companion_files(manifest, _vectors(model, manifest), clock_mhz=clock, cost=cost),
+        **companion_files(manifest, _vectors(model, manifest), clock_mhz=clock, size=size, memory_bits=memory_bits),
         **contents,
     }
     write_generated(output, contents, force=force)
-    rams = getattr(cost, "block_rams", 0)
-    emitted = Emitted(Path(output), tuple(contents), manifest, cost.cells, cost.flip_flops, rams, clocked)
+    if not onnx:
+        _remove_older_onnx(Path(output), manifest)
+    emitted = Emitted(Path(output), tuple(contents), manifest, size.cells, size.flip_flops, size.block_rams, clocked)
     if not synth:
         return emitted
     measured = measure(design.verilog, name, measured_on, quick=family == "generic", progress=progress)
     record_check(emitted.verilog, "synthesis", "passed", f"Open tools, {measured.device}", asdict(measured))
     return replace(emitted, measured=measured)
+
+
+def _remove_older_onnx(folder: Path, manifest: Manifest) -> None:
+    """Beside this core, the ONNX graph of an earlier model would pass for this one's."""
+    path = folder / f"{manifest.name}.onnx"
+    if path.is_file() and manifest.model_id.encode() not in path.read_bytes():
+        remove_generated(folder, [path.name])
 
 
 def _vectors(model: Model, manifest: Manifest) -> list[tuple[int, int]]:

@@ -1,5 +1,6 @@
 """Put a build on its board."""
 
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,7 +30,7 @@ def flash(folder: PathLike) -> Flashed:
     loader, arguments = locate("openFPGALoader"), getattr(platform, "openfpgaloader", None)
     try:
         if loader and arguments:
-            loader.run(*arguments, build.bitstream, folder=Path(folder))
+            _check_started(loader.run(*arguments, build.bitstream, folder=Path(folder)))
             return Flashed(build.board, build.model_id, loader.name)
         platform.toolchain_program(LocalBuildProducts(Path(folder)), Path(build.bitstream).stem)
     except FileNotFoundError as error:
@@ -47,3 +48,10 @@ def flash(folder: PathLike) -> Flashed:
     except ToolError as error:
         raise ToolError(f"{error}\n{_ADVICE}") from error
     return Flashed(build.board, build.model_id, "the board's own programmer")
+
+
+def _check_started(output: str) -> None:
+    """When an iCE40 never raises CDONE, openFPGALoader says so, and yet exits with status 0."""
+    plain = re.sub(r"\x1b\[[\d;]*m", "", output)  # Without its colours.
+    if re.search(r"(?im)\bfail\s*$", plain):
+        raise ToolError("openFPGALoader failed: it printed FAIL, so the FPGA has not started with the bitstream")

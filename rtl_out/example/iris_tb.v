@@ -44,6 +44,7 @@ module iris_tb;
     cycle <= cycle + 1;
     rst <= 0;
     m_axis_tready <= calm || $random(seed) % 2 != 0;
+    if (rst && (s_axis_tready !== 0 || m_axis_tvalid !== 0)) $fatal(1, "FAIL: the handshake is not low in reset");
     if (!rst) begin
       if (^{s_axis_tready, m_axis_tvalid} === 1'bx)
         $fatal(1, "FAIL: row %0d: the handshake is unknown", received + 1);

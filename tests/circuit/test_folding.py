@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hwmad.circuit.folding import fold, foldings
+from hwmad.circuit.block_ram import RAM_18K, declared_shape
+from hwmad.circuit.folding import LayerFold, fold, foldings
 from hwmad.circuit.folding_cost import folded_estimate
 from hwmad.circuit.image import Register, check_compatible, compatibility, load_writes, short_id
 from hwmad.data.encoding import Cut, Encoding, Field
@@ -30,7 +31,7 @@ def test_a_folding_keeps_within_its_clocks_and_its_interval_names_it(model, cloc
 def test_a_network_of_tfcs_shape_fits_the_block_ram_of_an_icebreaker():
     model = random_model(TFC_SHAPE)
     cost = folded_estimate(model, fold(model, 600), "ice40")
-    assert 59_008 <= cost.memory_bits <= cost.block_rams * 4096 <= 28 * 4096
+    assert 59_008 <= fold(model, 600).memory_bits <= cost.block_rams * 4096 <= 28 * 4096
     assert cost.cells < folded_estimate(model, fold(model, 100), "ice40").cells
 
 
@@ -83,3 +84,16 @@ def test_scores_that_outgrow_the_core_are_refused():
     assert load_writes(model_of((np.ones((2, 3), int), [4, -5])), folding)
     with pytest.raises(HwmadError, match="scores need more than the core's 4 bits"):
         load_writes(model_of((np.ones((2, 3), int), [5, 0])), folding)
+
+
+def test_gowins_block_ram_is_costed_as_it_is_built():
+    """Its core is the generic one. Padded as for an iCE40, a bank of 600 words of 17 bits has 768 of 32."""
+    model = random_model((17, 600), readout="sign")
+    folding = replace(fold(model, 600), layers=(LayerFold(17, 600, 1, 7, lanes=17, parallel=1, stages=1),))
+    assert declared_shape(600, 17, "generic") != (600, 17)
+    blocks = sum(RAM_18K.tiles(*declared_shape(600, width, "generic"))[0] for width in (17, 7))
+    assert (
+        folded_estimate(model, folding, "gowin").block_rams
+        == blocks
+        > folded_estimate(model, folding, "ecp5").block_rams
+    )

@@ -4,13 +4,15 @@ import random
 import numpy as np
 import onnx
 import onnxruntime
+import pytest
 from hypothesis import given, settings
 
+import hwmad
 from hwmad.data.encoding import Cut, Encoding, Field
 from hwmad.export.onnx import onnx_bytes
 from hwmad.model.model import Model
 from hwmad.model.network import Layer, Network
-from tests.networks import models, oracle
+from tests.networks import models, oracle, random_model
 
 
 def run(model, values):
@@ -38,3 +40,25 @@ def test_numbers_are_rounded_down_and_saturated_and_nan_is_missing():
     assert y.tolist() == [[1, 0, 0], [0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 0, 1]]
     properties = {entry.key: entry.value for entry in onnx.load_from_string(onnx_bytes(model, "core")).metadata_props}
     assert json.loads(properties["fields"])[0]["name"] == "volts"
+
+
+@pytest.mark.parametrize("missing", [None, 3])
+def test_every_code_of_a_category_agrees_with_predict(missing):
+    field = Field("kind", 2, categories=("a", "b", "c"), missing=missing)
+    encoding = Encoding((field,), tuple(Cut(0, "==", code) for code in range(4)))
+    model = Model(encoding, (), integer=Network((Layer(np.eye(4, dtype=int), np.zeros(4, int)),), "sign"))
+    y, _ = run(model, [[0], [1], [2], [3], [np.nan], [-1], [9]])
+    wanted = hwmad.predict(model, np.array([["a"], ["b"], ["c"], [""], [""], ["other"], ["other"]])).labels
+    assert ["".join(map(str, row)) for row in y] == wanted == ["1000", "0100", "0010", *["0001"] * 4]
+
+
+def test_an_earlier_models_graph_goes_unless_the_user_changed_it(tmp_path):
+    first, second, graph = random_model((4, 2)), random_model((4, 3)), tmp_path / "madaline.onnx"
+    hwmad.emit(first, tmp_path, onnx=True)
+    hwmad.emit(first, tmp_path)
+    assert graph.exists()
+    hwmad.emit(second, tmp_path)
+    assert not graph.exists()
+    graph.write_text("mine")
+    hwmad.emit(first, tmp_path)
+    assert graph.read_text() == "mine"

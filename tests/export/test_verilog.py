@@ -144,7 +144,7 @@ def test_verilator_finds_nothing_to_warn_of(tmp_path, options):
     design = make_design(random_model((21, 7, 3), largest=3, density=0.5), CoreOptions(**options))
     (tmp_path / design.manifest.verilog_file).write_text(design.verilog)
     command = ["verilator", "--lint-only", "-Wall", design.manifest.verilog_file]
-    for library in cell_models(design.manifest.family):
+    for library in cell_models(design.manifest.family, tmp_path):
         (tmp_path / "models.vlt").write_text(f'`verilator_config\nlint_off -file "{library.parent}/*"\n')
         command[1:1] = ["models.vlt", "-v", library, f"-I{library.parent}", "-Wno-SPECIFYIGN", "--timescale", "1ps/1ps"]
         command += [f"-D{macro}" for macro in CELL_MODEL_DEFINES]

@@ -100,3 +100,20 @@ def test_no_permission_names_the_remedy(monkeypatch, tmp_path):
     with monkeypatch.context() as patch, pytest.raises(HwmadError, match=r"no permission .* dialout"):
         patch.setattr(serial.serialposix.os, "open", denied)
         hwmad.connect(MODEL, str(tmp_path / "ttyUSB0"))
+
+
+@pytest.mark.parametrize(
+    ("quoted", "message"),
+    [
+        ("FileNotFoundError(2, 'The system cannot find the file specified.', None, 2)", "no board at COM4"),
+        ("PermissionError(13, 'Access is denied.', None, 5)", "COM4 is in use"),
+    ],
+)
+def test_windows_errors_have_their_remedies_and_dtr_is_off(quoted, message, monkeypatch):
+    def open_as_on_windows(port):
+        assert port.dtr is False
+        raise serial.SerialException(f"could not open port 'COM4': {quoted}")
+
+    monkeypatch.setattr(serial.Serial, "open", open_as_on_windows)
+    with pytest.raises(HwmadError, match=message):
+        hwmad.connect(MODEL, "COM4")

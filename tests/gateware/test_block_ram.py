@@ -13,6 +13,6 @@ def test_the_first_weights_survive_a_plain_synthesis_for_ice40(tmp_path):
     find_tool("yosys").run("-q", "-p", script, folder=tmp_path)
     assert (tmp_path / "mapped.v").read_text().count("SB_RAM40_4K") >= 3
     defines = [f"-D{name}" for name in CELL_MODEL_DEFINES]
-    sources = ["madaline_tb.v", "mapped.v", *cell_models("ice40")]
+    sources = ["madaline_tb.v", "mapped.v", *cell_models("ice40", tmp_path)]
     subprocess.run(["iverilog", "-g2012", *defines, "-o", "bench", *sources], cwd=tmp_path, check=True)
     assert "PASS" in subprocess.run(["vvp", "bench"], cwd=tmp_path, capture_output=True, text=True).stdout

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from typer.testing import CliRunner
 import hwmad
 from hwmad import HwmadError
 from hwmad.cli import app
-from hwmad.fpga import fit
+from hwmad.fpga import fit, flow
 from hwmad.fpga.boards import BOARDS, find_board
 from tests.boards import random_codes, right_classes, small_model, write_program
 from tests.networks import random_model
@@ -139,6 +140,17 @@ def test_a_board_s_budget_leaves_room(name):
     assert 0 < board.cell_budget(784) < board.cell_budget(0) < board.chip.cells - 300
 
 
+@pytest.mark.parametrize(
+    ("name", "constraints", "pins"),
+    [("upduino", "top.pcf", {"14", "15", "16", "20"}), ("ulx3s-25f", "top.lpf", {"B2", "G2", "L2", "L4", "M1"})],
+)
+def test_a_board_s_design_drives_only_the_pins_that_it_should(name, constraints, pins):
+    """The UPduino's LED, on pin 39, has no resistor. L2 is the ULX3S's wifi_gpio0."""
+    plan = find_board(name).platform().build(flow._Pins(), do_build=False)
+    placed = re.findall(r'(?m)^(?:set_io \S+ |LOCATE COMP \S+ SITE ")(\w+)', plan.files[constraints])
+    assert set(placed) - {"D6"} == pins  # D6 is the ULX3S's reset button.
+
+
 class TestFlash:
     @pytest.fixture
     def programs(self, tmp_path, monkeypatch):
@@ -167,6 +179,21 @@ class TestFlash:
         with pytest.raises(HwmadError, match=f"(?s){name} failed.*the board is plugged in"):
             hwmad.flash(built.folder)
 
+    def test_a_chip_that_does_not_start_is_a_failure(self, built, programs):
+        (programs / "openFPGALoader").write_text(
+            "#!/bin/sh\nprintf 'Wait for CDONE '\nprintf '\\033[31mFail\\033[0m\\n' >&2\n"
+        )
+        (programs / "openFPGALoader").chmod(0o755)
+        with pytest.raises(HwmadError, match="the FPGA has not started"):
+            hwmad.flash(built.folder)
+
+    def test_the_upduino_has_another_cable(self, built, programs):
+        write_program(programs, "openFPGALoader")
+        record = shutil.copytree(built.folder, programs / "copy") / "build.json"
+        record.write_text(record.read_text().replace("icebreaker", "upduino"))
+        hwmad.flash(record.parent)
+        assert (programs / "openFPGALoader.arguments").read_text() == "-b ice40_generic -c ft232 top.bin\n"
+
     def test_no_programmer(self, built, programs):
         with pytest.raises(HwmadError, match="install openFPGALoader or iceprog"):
             hwmad.flash(built.folder)
@@ -178,3 +205,11 @@ class TestFlash:
         with pytest.raises(HwmadError, match="has changed since it was built"):
             hwmad.flash(folder)
         assert not (programs / "openFPGALoader.file").exists()
+
+
+def test_the_tang_nano_s_page_moves_the_link_to_an_adapter(tmp_path, monkeypatch):
+    (code,) = re.findall(r"(?s)```python\n(.*?)```", TEMPLATE.with_name("tangnano9k.md").read_text())
+    (tmp_path / "adapter.py").write_text(code)
+    monkeypatch.chdir(tmp_path)
+    constraints = find_board("adapter:WithAdapter").platform().build(flow._Pins(), do_build=False).files["top.cst"]
+    assert re.findall(r'IO_LOC "uart\S+ (\d+)', constraints) == ["25", "26"]

@@ -25,7 +25,7 @@ def test_the_command_writes_the_contracts_ports_and_labels_its_estimate(tmp_path
     done = hwmad(tmp_path, "emit", "model.json", "--name", "tiny", "--stages", "5", "--bus-width", "8")
     assert done.returncode == 0, done.stderr
     assert "AXI4-Stream, latency 5: 12 bits in 2 beats of 8" in done.stdout
-    assert "Estimate for the logic (generic): " in done.stdout
+    assert "Estimate for the whole core (generic): " in done.stdout
     manifest = json.loads((tmp_path / "rtl_out" / "manifest.json").read_text())
     streams = [f"{side}_axis_t{signal}" for side in "sm" for signal in ("data", "valid", "ready", "last")]
     assert [port["name"] for port in manifest["ports"]] == ["clk", "rst", *streams, "framing_error"]

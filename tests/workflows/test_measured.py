@@ -1,11 +1,18 @@
 """The planner's counts and clocks, against Yosys and nextpnr."""
 
+from dataclasses import replace
+
 import pytest
+from sklearn.datasets import load_wine
 
 import hwmad
+from hwmad.circuit.families import FAMILIES
 from hwmad.circuit.plan import plan
 from hwmad.export.checks import recorded_checks
+from hwmad.export.design import make_design
 from hwmad.fpga.slices import lut_sites
+from hwmad.fpga.synthesis import measure
+from hwmad.gateware.options import CoreOptions
 from tests.networks import random_model
 
 MODEL = random_model((30, 8, 4), largest=3, density=0.8)
@@ -65,7 +72,8 @@ def test_sites_are_counted_by_the_slices_rules():
         cell("LUT3", "O", I0=[1], I1=[2], I2=[3], O=[10]),
         cell("LUT3", "O", I0=[3], I1=[4], I2=[5], O=[11]),
         cell("LUT2", "O", I0=[1], I1=[2], O=[12]),
-        # The carry in and the first data both want one pin, and no LUT drives the second select.
+        # The carry in and the first data both want one pin. No LUT drives the second select, and the third is a
+        # constant, but each takes a site. The fourth place is not in use.
         cell(
             "CARRY4",
             ("O", "CO"),
@@ -78,4 +86,32 @@ def test_sites_are_counted_by_the_slices_rules():
         ),
     ]
     ports = {"y": {"direction": "output", "bits": [10, 11, 20, 21, 22]}}
-    assert lut_sites({"cells": dict(enumerate(cells)), "ports": ports}) == 4
+    assert lut_sites({"cells": dict(enumerate(cells)), "ports": ports}) == 5
+    assert lut_sites({"cells": {0: cells[3]}, "ports": {}}) == 4  # A CARRY4 is a slice.
+    flip_flops = {index: cell("FDRE", "Q", D=[1], Q=[index]) for index in range(100, 121)}
+    assert lut_sites({"cells": flip_flops, "ports": {}}) == 11
+
+
+def test_an_xc7_chain_is_charged_for_the_places_at_its_ends(tmp_path, monkeypatch):
+    """Counters of seven bits are forced on the planner. Each takes a slice: two links, a way in and a way out."""
+    monkeypatch.setitem(FAMILIES, "xc7", replace(FAMILIES["xc7"], shared_sizes=(7,), bit_costs=(1.5,)))
+    emitted = hwmad.emit(random_model((42, 12), readout="sign"), tmp_path, family="xc7", stages=0, synth=True)
+    assert emitted.verilog.read_text().count("CARRY4") >= 4
+    assert 0.95 * emitted.estimated_cells <= emitted.measured.cells <= emitted.estimated_cells
+
+
+@pytest.mark.parametrize("family", ["ice40", "ecp5", "xc7"])
+def test_the_estimate_is_of_the_whole_core(tmp_path, family):
+    model = random_model((300, 12, 3), density=0.08, seed=5)
+    emitted = hwmad.emit(model, tmp_path, family=family, bus_width=8, stages=4, scores=True)
+    measured = measure(emitted.verilog.read_text(), "madaline", family, place=False)
+    assert emitted.estimated_cells == pytest.approx(measured.cells, rel=0.1)
+    assert emitted.estimated_flip_flops == pytest.approx(measured.flip_flops, rel=0.1)
+    assert measured.flip_flops > 1.5 * plan(model, family=family, stages=4, scores=True).flip_flops
+
+
+@pytest.mark.parametrize(("family", "cells"), [("ice40", 90), ("ecp5", 90), ("xc7", 40)])
+def test_a_trained_model_is_measured_within_its_budget(family, cells):
+    model = hwmad.train(load_wine(return_X_y=True), cells=cells, family=family, effort=0.1).model
+    verilog = make_design(model, CoreOptions(family=family, stages=0)).verilog
+    assert cells / 2 < measure(verilog, "madaline", family, place=False).cells <= cells

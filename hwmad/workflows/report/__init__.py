@@ -51,7 +51,7 @@ def report(
     title = Path(model).name if isinstance(model, str | Path) else "Model"
     model = as_model(model)
     require_charts()
-    check_marked(output, _MARK, "a report")
+    check_marked(output, "<!doctype html>", _MARK, "a report")
     if data is None and train is not None:
         raise HwmadError("the baselines need rows to be scored on: give DATA too, or leave out --train")
     progress("Planning the logic", None)

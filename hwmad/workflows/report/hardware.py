@@ -8,7 +8,6 @@ from typing import Any
 from hwmad.circuit.circuit import FamilyName
 from hwmad.circuit.estimate import estimate
 from hwmad.circuit.folding import fold
-from hwmad.circuit.folding_cost import folded_estimate
 from hwmad.circuit.plan import plan
 from hwmad.errors import HwmadError
 from hwmad.export.checks import Check, recorded_checks
@@ -16,6 +15,7 @@ from hwmad.export.design import read_design
 from hwmad.files import PathLike
 from hwmad.fpga.record import read_build
 from hwmad.gateware.options import CoreOptions
+from hwmad.gateware.size import folded_size, parallel_size
 from hwmad.model.file import model_id
 from hwmad.model.model import Model
 
@@ -119,8 +119,13 @@ def _parallel(model: Model, options: CoreOptions) -> _Planned:
         stages.setdefault(part, []).append(stage)
     parts = tuple(Part(names[index], min(stages[index]), max(stages[index])) for index in sorted(stages))
     fmax = circuit.timing.fmax(max(1, circuit.stages))
-    figures = {"cells": circuit.cells, "flip_flops": circuit.flip_flops, "block_rams": 0, "fmax": fmax}
-    return _Planned(parts, {names[index]: circuit.part_cells[index] for index in sorted(stages)}, figures)
+    size = parallel_size(circuit, options.bus_width)
+    part_cells = {names[index]: circuit.part_cells[index] for index in sorted(stages)}
+    return _Planned(parts, part_cells | _shell(size.cells - sum(part_cells.values())), vars(size) | {"fmax": fmax})
+
+
+def _shell(cells: int) -> dict[str, int]:
+    return {"Handshake and registers": cells} if cells > 0 else {}
 
 
 def _folded(model: Model, options: CoreOptions, clocks: int) -> _Planned:
@@ -129,5 +134,6 @@ def _folded(model: Model, options: CoreOptions, clocks: int) -> _Planned:
     parts = tuple(
         Part(name, first, end - 1) for name, (first, end) in zip(_names(model)[1:], pairwise(starts), strict=False)
     )
-    whole, encoder = folded_estimate(model, folding, options.family), estimate(model, options.family).encoder
+    whole = folded_size(model, folding, options.family, options.bus_width)
+    encoder = estimate(model, options.family).encoder
     return _Planned(parts, {"Encoder": encoder, "Layers and loader": whole.cells - encoder}, vars(whole))

@@ -1,0 +1,11 @@
+"""Amaranth's limit on the width of a signal. Only a core's input may pass it, as `export/verilog.py` splits that."""
+
+from hwmad.errors import HwmadError
+
+MOST_BITS = 65_000
+"""Amaranth numbers the bits of a signal, and those of all input ports together, in 16 bits. This leaves some spare."""
+
+
+def check_width(bits: int, what: str, remedy: str) -> None:
+    if bits > MOST_BITS:
+        raise HwmadError(f"{what} would have {bits:,} bits, past the limit of {MOST_BITS:,}: {remedy}")
