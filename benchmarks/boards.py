@@ -13,7 +13,9 @@ import hwmad
 from hwmad.fpga.boards import BOARDS
 from hwmad.model.rows import load_rows
 
-HEAD = "| board | stages | cells | flip-flops | block RAMs | Fmax | clock | CPU time |\n|" + "---|" * 8
+HEAD = (
+    "| board | stages | cells | flip-flops | block RAMs | Fmax | clock | CPU time |\n|" + "---|" * 8
+)
 
 
 def cpu_seconds():
@@ -46,21 +48,31 @@ def run_rows(model, data, count, port):
 
 def report_accuracy(model, data):
     rows = load_rows(model, data)
-    print(f"{model.hardware.shape}: {(model.decide(rows.codes) == rows.labels).mean():.2%} of the test rows right")
+    print(
+        f"{model.hardware.shape}: {(model.decide(rows.codes) == rows.labels).mean():.2%} of the test rows right"
+    )
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=["boards", "pins", "mnist"])
     parser.add_argument("--mnist-model", type=Path, help="use this one, and train none")
     parser.add_argument("-o", "--output", type=Path, default=Path("build"))
     arguments = parser.parse_args()
-    output, digits, mnist = arguments.output, arguments.data / "pendigits", arguments.data / "mnist.npz"
+    output, digits, mnist = (
+        arguments.output,
+        arguments.data / "pendigits",
+        arguments.data / "mnist.npz",
+    )
 
     if {"boards", "pins"} & set(arguments.parts):
         if not (path := output / "pendigits.json").exists():
-            hwmad.train(digits / "train.csv", path, holdout=0, cells=500, family="ice40", effort=0.25)
+            hwmad.train(
+                digits / "train.csv", path, holdout=0, cells=500, family="ice40", effort=0.25
+            )
         model = hwmad.load_model(path)
         report_accuracy(model, digits / "test.csv")
         print(HEAD)
@@ -72,7 +84,9 @@ def main():
 
     if "mnist" in arguments.parts:
         if not (path := arguments.mnist_model):
-            hwmad.train(mnist, path := output / "mnist.json", test=mnist, board="icebreaker", effort=0.25)
+            hwmad.train(
+                mnist, path := output / "mnist.json", test=mnist, board="icebreaker", effort=0.25
+            )
         model = hwmad.load_model(path)
         report_accuracy(model, mnist)
         print(HEAD)

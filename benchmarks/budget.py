@@ -16,11 +16,11 @@ from cells import count
 from matplotlib.figure import Figure
 
 import hwmad
-from hwmad.export.charts import BLUE, GREY, ORANGE, to_svg
+from hwmad.circuit.options import CoreOptions
 from hwmad.export.design import make_design
 from hwmad.files import write_file
-from hwmad.gateware.options import CoreOptions
 from hwmad.model.rows import load_rows
+from hwmad.reports.charts import BLUE, GREY, ORANGE, to_svg
 
 BUDGETS = {
     "shuttle": (125, 60, 90),
@@ -65,32 +65,48 @@ def run(name, budget, seed, arguments):
 def plot(curves):
     figure = Figure(figsize=(11, 6), layout="constrained")
     for place, (name, points) in enumerate(curves.items(), 1):
-        axes = figure.add_subplot(2, 3, place, title=name, xscale="log", xlabel="xc7 cells", ylabel="test accuracy, %")
+        axes = figure.add_subplot(
+            2, 3, place, title=name, xscale="log", xlabel="xc7 cells", ylabel="test accuracy, %"
+        )
         axes.plot(*zip(*sorted(points), strict=True), "o-", color=BLUE, label="hwmad")
         axes.plot(*zip(*TREELUT[name], strict=True), "s", color=ORANGE, label="TreeLUT")
         if name in DWN:
-            axes.plot(*zip(*DWN[name], strict=True), "^--", color=GREY, label="DWN, without its encoder")
+            axes.plot(
+                *zip(*DWN[name], strict=True), "^--", color=GREY, label="DWN, without its encoder"
+            )
         cells = [cells for cells, _ in (*points, *TREELUT[name], *DWN.get(name, ()))]
-        ticks = [t for t in (50, 100, 200, 500, 1000, 2000, 5000) if min(cells) / 1.3 <= t <= 1.3 * max(cells)]
+        ticks = [
+            t
+            for t in (50, 100, 200, 500, 1000, 2000, 5000)
+            if min(cells) / 1.3 <= t <= 1.3 * max(cells)
+        ]
         axes.set_xticks(ticks, map(str, ticks))
         axes.minorticks_off()
     return to_svg(axes)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--counter", help="a script whose count(files, top, family) counts, in place of hwmad's own")
+    parser.add_argument(
+        "--counter", help="a script whose count(files, top, family) counts, in place of hwmad's own"
+    )
     parser.add_argument("--sets", nargs="+", choices=BUDGETS, default=list(BUDGETS))
     parser.add_argument("--plot", type=Path, help="also run the smaller budgets, and draw this SVG")
     arguments = parser.parse_args()
-    print("| set | budget | cells, by seed | test accuracy, by seed | median | CPU seconds | TreeLUT |")
+    print(
+        "| set | budget | cells, by seed | test accuracy, by seed | median | CPU seconds | TreeLUT |"
+    )
     print("|---|--:|--:|--:|--:|--:|--:|")
     curves = {}
     for name in arguments.sets:
         results = [run(name, BUDGETS[name][0], seed, arguments) for seed in range(3)]
-        cells, accuracies, seconds = ([result[key] for result in results] for key in ("cells", "accuracy", "seconds"))
+        cells, accuracies, seconds = (
+            [result[key] for result in results] for key in ("cells", "accuracy", "seconds")
+        )
         curves[name] = [(max(cells), median(accuracies))]
         seeds = f"{', '.join(map(str, cells))} | {', '.join(f'{accuracy:.2f}' for accuracy in accuracies)}"
         peer = "{1}% in {0}".format(*TREELUT[name][-1])

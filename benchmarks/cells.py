@@ -21,12 +21,16 @@ from designs import check, networks
 
 from hwmad import cache
 from hwmad.circuit.estimate import estimate
+from hwmad.circuit.options import CoreOptions
 from hwmad.export.design import make_design
 from hwmad.files import digest, write_file
 from hwmad.fpga.synthesis import measure
-from hwmad.gateware.options import CoreOptions
 
-PEERS = {"plain +": peers.plain, "alkaid": peers.alkaid, "alkaid CSE": partial(peers.alkaid, cse=True)}
+PEERS = {
+    "plain +": peers.plain,
+    "alkaid": peers.alkaid,
+    "alkaid CSE": partial(peers.alkaid, cse=True),
+}
 
 
 def cached(compute, *key):
@@ -43,7 +47,9 @@ def count(verilog, top, family, counter, quick):
         else:
             with tempfile.TemporaryDirectory() as folder:
                 (path := Path(folder, "design.v")).write_text(verilog)
-                cells = runpy.run_path(counter)["count"]([path], top, family, timeout=3600, quick=quick)["cells"]
+                cells = runpy.run_path(counter)["count"](
+                    [path], top, family, timeout=3600, quick=quick
+                )["cells"]
         return cells, sum(os.times()[2:4]) - before
 
     return cached(run, verilog, family, counter is None, quick)
@@ -74,7 +80,9 @@ def table(models, family, arguments):
     ratios, times = [], []
     for name, model in models.items():
         short = not {family, f"{family}/{name}"}.isdisjoint(arguments.short)
-        cells, generic, mapped, seconds, peer_seconds = compare(model, family, arguments.counter, not short)
+        cells, generic, mapped, seconds, peer_seconds = compare(
+            model, family, arguments.counter, not short
+        )
         best = min(cells.values())
         ratios.append((best / generic, best / mapped))
         times += [] if short else [peer_seconds / seconds]
@@ -88,11 +96,17 @@ def table(models, family, arguments):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--counter", help="a script whose count(files, top, family) counts, in place of hwmad's own")
+    parser.add_argument(
+        "--counter", help="a script whose count(files, top, family) counts, in place of hwmad's own"
+    )
     parser.add_argument("--families", nargs="+", default=["xc7", "ice40", "ecp5"])
-    parser.add_argument("--short", nargs="+", default=[], metavar="FAMILY[/NAME]", help="skip the second count here")
+    parser.add_argument(
+        "--short", nargs="+", default=[], metavar="FAMILY[/NAME]", help="skip the second count here"
+    )
     parser.add_argument("--write", type=Path, help="the page whose tables to replace")
     arguments = parser.parse_args()
     models, lines = networks(arguments.folder), []
@@ -103,7 +117,10 @@ def main():
     if arguments.write:
         page = arguments.write.read_text()
         write_file(
-            arguments.write, re.sub(r"(?s)(?<=<!-- cells -->\n).*(?=<!-- /cells -->)", "\n".join(lines) + "\n\n", page)
+            arguments.write,
+            re.sub(
+                r"(?s)(?<=<!-- cells -->\n).*(?=<!-- /cells -->)", "\n".join(lines) + "\n\n", page
+            ),
         )
 
 

@@ -16,24 +16,74 @@ import hwmad
 
 # For each command: what grows, its small size, the command line, and the same as a call.
 CASES = {
-    "predict": ("rows", 20_000, "bits.json bits.csv", lambda size: hwmad.predict("bits.json", "bits.csv")),
-    "encode": ("rows", 20_000, "bits.json bits.csv", lambda size: hwmad.encode("bits.json", "bits.csv")),
-    "import": ("weights", 100_000, "net.npz -o m.json", lambda size: hwmad.import_model("net.npz", "m.json")),
+    "predict": (
+        "rows",
+        20_000,
+        "bits.json bits.csv",
+        lambda size: hwmad.predict("bits.json", "bits.csv"),
+    ),
+    "encode": (
+        "rows",
+        20_000,
+        "bits.json bits.csv",
+        lambda size: hwmad.encode("bits.json", "bits.csv"),
+    ),
+    "import": (
+        "weights",
+        100_000,
+        "net.npz -o m.json",
+        lambda size: hwmad.import_model("net.npz", "m.json"),
+    ),
     "train": ("rows", 500, "rows.csv -o m.json", lambda size: hwmad.train("rows.csv", "m.json")),
-    "quantize": ("rows", 500, "real.json rows.csv -o m.json", lambda size: hwmad.quantize("real.json", "rows.csv")),
-    "check": ("rows", 20_000, "both.json rows.csv", lambda size: hwmad.check("both.json", "rows.csv")),
+    "quantize": (
+        "rows",
+        500,
+        "real.json rows.csv -o m.json",
+        lambda size: hwmad.quantize("real.json", "rows.csv"),
+    ),
+    "check": (
+        "rows",
+        20_000,
+        "both.json rows.csv",
+        lambda size: hwmad.check("both.json", "rows.csv"),
+    ),
     "emit": ("weights", 1_000, "net.json -o out", lambda size: hwmad.emit("net.json", "out")),
-    "cosim": ("weights", 500, "net.json --rtl rtl", lambda size: hwmad.cosim("net.json", rtl="rtl")),
-    "prove": ("weights", 500, "net.json --rtl rtl", lambda size: hwmad.prove("net.json", rtl="rtl")),
-    "weights": ("weights", 1_000, "net.json --rtl folded", lambda size: hwmad.weights("net.json", rtl="folded")),
+    "cosim": (
+        "weights",
+        500,
+        "net.json --rtl rtl",
+        lambda size: hwmad.cosim("net.json", rtl="rtl"),
+    ),
+    "prove": (
+        "weights",
+        500,
+        "net.json --rtl rtl",
+        lambda size: hwmad.prove("net.json", rtl="rtl"),
+    ),
+    "weights": (
+        "weights",
+        1_000,
+        "net.json --rtl folded",
+        lambda size: hwmad.weights("net.json", rtl="folded"),
+    ),
     "build": (
         "weights",
         100,
         "net.json --board icebreaker -o out",
         lambda size: hwmad.build("net.json", "out", board="icebreaker"),
     ),
-    "run": ("rows", 50, "bits.json bits.csv --port sim", lambda size: hwmad.run("bits.json", "bits.csv", port="sim")),
-    "report": ("rows", 2_000, "both.json rows.csv", lambda size: hwmad.report("both.json", "rows.csv")),
+    "run": (
+        "rows",
+        50,
+        "bits.json bits.csv --port sim",
+        lambda size: hwmad.run("bits.json", "bits.csv", port="sim"),
+    ),
+    "report": (
+        "rows",
+        2_000,
+        "both.json rows.csv",
+        lambda size: hwmad.report("both.json", "rows.csv"),
+    ),
     "sweep": (
         "runs",
         1,
@@ -51,7 +101,9 @@ CASES = {
 
 def save_table(name, x, y, form):
     header = ",".join([*(f"x{index}" for index in range(x.shape[1])), "label"])
-    np.savetxt(name, np.column_stack([x, y]), [form] * x.shape[1] + ["%d"], ",", header=header, comments="")
+    np.savetxt(
+        name, np.column_stack([x, y]), [form] * x.shape[1] + ["%d"], ",", header=header, comments=""
+    )
 
 
 def save_rows(name, count, random):
@@ -64,7 +116,14 @@ def save_network(name, weights, random):
     units = weights // 20
     hidden = random.choice([-1, 0, 0, 1], (units, 32))
     readout = random.choice([-1, 1], (4, units))
-    np.savez(f"{name}.npz", w0=hidden, b0=random.integers(-2, 3, units), w1=readout, b1=[0] * 4, readout="argmax")
+    np.savez(
+        f"{name}.npz",
+        w0=hidden,
+        b0=random.integers(-2, 3, units),
+        w1=readout,
+        b1=[0] * 4,
+        readout="argmax",
+    )
     hwmad.import_model(f"{name}.npz", f"{name}.json")
 
 
@@ -101,20 +160,36 @@ def measure_command(*arguments):
     # A small process starts it, because a child's peak memory begins at its parent's.
     report = "u = resource.getrusage(resource.RUSAGE_CHILDREN); print(u.ru_utime + u.ru_stime, u.ru_maxrss / 1024)"
     script = "import resource, subprocess, sys; s = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)"
-    command = [sys.executable, "-c", f"{script}; {report}; sys.exit(s > 1)", sys.executable, "-m", "hwmad", *arguments]
+    command = [
+        sys.executable,
+        "-c",
+        f"{script}; {report}; sys.exit(s > 1)",
+        sys.executable,
+        "-m",
+        "hwmad",
+        *arguments,
+    ]
     return tuple(map(float, subprocess.check_output(command).split()))
 
 
 def main():
     print(f"`hwmad --help`: {min(measure_command('--help')[0] for _ in range(5)):.2f} s")
-    print(f"`hwmad predict`, 100 rows: {min(measure('predict', 100, 0, command=True)[0] for _ in range(3)):.2f} s\n")
-    print("| command | small input | command, s | ×10 | call, s | ×10 | growth of the call | MB at ×10 |")
+    print(
+        f"`hwmad predict`, 100 rows: {min(measure('predict', 100, 0, command=True)[0] for _ in range(3)):.2f} s\n"
+    )
+    print(
+        "| command | small input | command, s | ×10 | call, s | ×10 | growth of the call | MB at ×10 |"
+    )
     print("|---|---|---|---|---|---|---|---|")
     for name in sys.argv[1:] or CASES:
         what, size, *_ = CASES[name]
         measure(name, size, 0, command=False)
-        (small, _), (large, memory) = (measure(name, each, 1, command=True) for each in (size, 10 * size))
-        (call, _), (large_call, _) = (measure(name, each, 2, command=False) for each in (size, 10 * size))
+        (small, _), (large, memory) = (
+            measure(name, each, 1, command=True) for each in (size, 10 * size)
+        )
+        (call, _), (large_call, _) = (
+            measure(name, each, 2, command=False) for each in (size, 10 * size)
+        )
         times = " | ".join(f"{seconds:.2f}" for seconds in (small, large, call, large_call))
         growth = large_call / max(call, 0.01)
         print(f"| `{name}` | {size:,} {what} | {times} | {growth:.1f} | {memory:.0f} |", flush=True)

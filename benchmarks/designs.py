@@ -44,14 +44,27 @@ def check(verilog: str, top: str, model: Model, family: str = "generic", clocks:
     codes = np.random.default_rng(0).integers(0, 2, (_VECTORS, width))
     wanted = output_words(model, codes)
     tick = "#1 clk = 1; #1 clk = 0; " * clocks
-    rows = "\n".join(f'x = {width}\'h{word:x}; {tick}#1 $display("%0d", y);' for word in model.encoding.pack(codes))
+    rows = "\n".join(
+        f'x = {width}\'h{word:x}; {tick}#1 $display("%0d", y);'
+        for word in model.encoding.pack(codes)
+    )
     bench = f"""module bench; reg clk = 0; reg [{width - 1}:0] x; wire [{model.hardware.output_width - 1}:0] y;
         {top} core({".clk(clk), " * bool(clocks)}.x(x), .y(y)); initial begin #1 {rows} end endmodule"""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "all.v").write_text(f"{verilog}\n{bench}")
-        models = [argument for path in cell_models(family, Path(folder)) for argument in (f"-I{path.parent}", path)]
+        models = [
+            argument
+            for path in cell_models(family, Path(folder))
+            for argument in (f"-I{path.parent}", path)
+        ]
         defines = [f"-D{name}" for name in CELL_MODEL_DEFINES]
-        subprocess.run(["iverilog", "-g2012", "-s", "bench", *defines, "all.v", *models], cwd=folder, check=True)
-        printed = subprocess.run(["vvp", "-n", "a.out"], cwd=folder, check=True, capture_output=True, text=True)
+        subprocess.run(
+            ["iverilog", "-g2012", "-s", "bench", *defines, "all.v", *models],
+            cwd=folder,
+            check=True,
+        )
+        printed = subprocess.run(
+            ["vvp", "-n", "a.out"], cwd=folder, check=True, capture_output=True, text=True
+        )
     if printed.stdout.split() != list(map(str, wanted)):
         raise SystemExit(f"module {top} does not compute its network")

@@ -22,11 +22,16 @@ peers.alkaid_model(read_exchange(sys.argv[1]).hardware, pathlib.Path(sys.argv[2]
 
 def timed(label, *arguments):
     started = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *arguments], cwd=Path(__file__).parent, stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        [sys.executable, *arguments], cwd=Path(__file__).parent, stdout=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"{label} failed")
-    print(f"| {label} | {time.perf_counter() - started:.1f} | {usage.ru_maxrss / 1024:,.0f} |", flush=True)
+    print(
+        f"| {label} | {time.perf_counter() - started:.1f} | {usage.ru_maxrss / 1024:,.0f} |",
+        flush=True,
+    )
 
 
 def main():
@@ -37,7 +42,12 @@ def main():
     print("| job | seconds | MB |\n|---|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         timed("alkaid", "-c", _ALKAID, source, f"{folder}/alkaid")
-        for network, family in ((model, "generic"), (model, "xc7"), (model, "ice40"), (large, "generic")):
+        for network, family in (
+            (model, "generic"),
+            (model, "xc7"),
+            (model, "ice40"),
+            (large, "generic"),
+        ):
             save_model(network, path := f"{folder}/model.json")
             weights = sum(layer.weights.size for layer in network.hardware.layers)
             options = ("-o", f"{folder}/rtl", "--family", family, "--stages", "0")

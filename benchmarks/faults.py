@@ -7,13 +7,19 @@ from hwmad.export.design import code_digest
 from hwmad.export.manifest import MANIFEST
 
 # The right side of an assignment, or an input of a primitive.
-_READ = re.compile(r"(?m)^(?:  assign [^=]*=| +\.(?!O\d?\(|CO|Z\(|S[01]\(|INIT|LUT_|INJECT)\w+\()(.*)$")
+_READ = re.compile(
+    r"(?m)^(?:  assign [^=]*=| +\.(?!O\d?\(|CO|Z\(|S[01]\(|INIT|LUT_|INJECT)\w+\()(.*)$"
+)
 _NUMBER = r"(?P<number>(?P<width>\d+)'(?P<base>[hd])(?P<digits>[\da-f]+))"
 
 
 def _reads(verilog, pattern):
     finder = re.compile(pattern)
-    return [found for line in _READ.finditer(verilog) for found in finder.finditer(verilog, *line.span(1))]
+    return [
+        found
+        for line in _READ.finditer(verilog)
+        for found in finder.finditer(verilog, *line.span(1))
+    ]
 
 
 def _wires(verilog):
@@ -34,11 +40,17 @@ def _flip_a_bit(verilog, found, chance):
 
 def change_a_gate(verilog, chance):
     found = chance.choice(_reads(verilog, r"[&|^~]"))
-    return _put(verilog, found, "" if found[0] == "~" else chance.choice([op for op in "&|^" if op != found[0]]))
+    return _put(
+        verilog,
+        found,
+        "" if found[0] == "~" else chance.choice([op for op in "&|^" if op != found[0]]),
+    )
 
 
 def flip_a_lut_bit(verilog, chance):
-    return _flip_a_bit(verilog, chance.choice(list(re.finditer(rf"INIT\d?\({_NUMBER}", verilog))), chance)
+    return _flip_a_bit(
+        verilog, chance.choice(list(re.finditer(rf"INIT\d?\({_NUMBER}", verilog))), chance
+    )
 
 
 def change_a_constant(verilog, chance):
@@ -57,9 +69,13 @@ def swap_two_wires(verilog, chance):
 def drop_a_register(verilog, chance):
     """It becomes a wire from its input."""
     registers = set(re.findall(r"(?m)^ +(\w+) <= ", verilog))
-    loads = [found for found in re.finditer(r"= \w+ \? (.*) : (\w+);", verilog) if found[2] in registers]
+    loads = [
+        found for found in re.finditer(r"= \w+ \? (.*) : (\w+);", verilog) if found[2] in registers
+    ]
     source, name = chance.choice(loads).groups()
-    verilog = re.sub(rf"always @\(posedge clk\)\s+{name} <= .*;", lambda _: f"assign {name} = {source};", verilog)
+    verilog = re.sub(
+        rf"always @\(posedge clk\)\s+{name} <= .*;", lambda _: f"assign {name} = {source};", verilog
+    )
     return re.sub(rf"(?m)^  reg (\S+ )?{name}\b.*$", rf"  wire \1{name};", verilog)
 
 
@@ -73,7 +89,12 @@ def misread_one_input(verilog, manifest, word, other):
     """A core of one beat takes the input `word` for `other`."""
     port, width = manifest.data_ports[0], manifest.input_width
     misread = f"{port.name}[{width - 1}:0] == {width}'h{word:x} ? {width}'h{other:x} : {port.name}"
-    return wrapped(verilog, manifest, f"wire [{port.width - 1}:0] misread = {misread};", **{port.name: "misread"})
+    return wrapped(
+        verilog,
+        manifest,
+        f"wire [{port.width - 1}:0] misread = {misread};",
+        **{port.name: "misread"},
+    )
 
 
 def wrapped(verilog, manifest, body="", **connections):

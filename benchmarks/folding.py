@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 import hwmad
-from hwmad.circuit.folding_cost import folded_estimate
+from hwmad.circuit.options import CoreOptions
+from hwmad.cost.folded import folded_estimate
 from hwmad.export.design import make_design
 from hwmad.fpga.synthesis import measure
-from hwmad.gateware.options import CoreOptions
 from hwmad.model.onnx_import import import_onnx
 
 folder = Path(sys.argv[1])
@@ -20,7 +20,9 @@ tfc = import_onnx(folder / "models/finn_tfc_w1a1.onnx").model
 
 
 def table():
-    print("| `--fold` | interval | latency | cells (estimate) | block RAMs (estimate) | samples a second at 12 MHz |")
+    print(
+        "| `--fold` | interval | latency | cells (estimate) | block RAMs (estimate) | samples a second at 12 MHz |"
+    )
     print("|---" * 6 + "|")
     for fold in (2048, 600, 256, 64):
         design = make_design(tfc, CoreOptions(family="ice40", fold=fold))
@@ -35,18 +37,33 @@ def table():
 
 def cosim():
     started = time.process_time()
-    print(hwmad.cosim(tfc, mnist, fold=600, family="ice40"), f"{time.process_time() - started:.0f} s of CPU")
+    print(
+        hwmad.cosim(tfc, mnist, fold=600, family="ice40"),
+        f"{time.process_time() - started:.0f} s of CPU",
+    )
 
 
 def boards():
-    options = {"hidden": (448,), "weight_bits": 3, "fan_in": 160, "image": (28, 28), "effort": 8, "noise": 0}
+    options = {
+        "hidden": (448,),
+        "weight_bits": 3,
+        "fan_in": 160,
+        "image": (28, 28),
+        "effort": 8,
+        "noise": 0,
+    }
     own = hwmad.train(mnist, test=mnist, **options).model
     with np.load(mnist) as data:
         images, labels = data["x_test"].reshape(-1, 784), data["y_test"]
     for model, board, fold in ((tfc, "icebreaker", 600), (own, "ulx3s-25f", 2048)):
         right = (np.array(model.labels(model.decide(images)), int) == labels).mean()
         with tempfile.TemporaryDirectory() as output:
-            print(model.hardware.shape, f"{right:.2%}", hwmad.build(model, output, board=board, fold=fold), flush=True)
+            print(
+                model.hardware.shape,
+                f"{right:.2%}",
+                hwmad.build(model, output, board=board, fold=fold),
+                flush=True,
+            )
 
 
 for part in sys.argv[2:] or ("table", "cosim", "boards"):

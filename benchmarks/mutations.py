@@ -23,7 +23,7 @@ import hwmad
 from hwmad.export.companions import companion_files
 from hwmad.fpga.cell_models import CELL_MODEL_DEFINES, cell_models
 from hwmad.model.output import output_words
-from hwmad.verify.corners import corner_rows
+from hwmad.verify.cosim.corners import corner_rows
 
 DESIGNS = (
     ("pendigits_fanin6", {"family": "generic", "stages": 3}),
@@ -52,7 +52,9 @@ def load(folder, name):
 def mutants(model, manifest, verilog, chance):
     """For ever: a kind of fault, the faulty text, and the inputs at which it was aimed."""
     kinds = {"constant": faults.change_a_constant, "swapped wires": faults.swap_two_wires}
-    kinds |= {"gate": faults.change_a_gate} if manifest.is_stream or manifest.family == "generic" else {}
+    kinds |= (
+        {"gate": faults.change_a_gate} if manifest.is_stream or manifest.family == "generic" else {}
+    )
     kinds |= {"LUT bit": faults.flip_a_lut_bit} if manifest.family != "generic" else {}
     kinds |= {"dropped register": faults.drop_a_register} if manifest.is_stream else {}
     while True:
@@ -61,11 +63,21 @@ def mutants(model, manifest, verilog, chance):
                 yield kind, mutate(verilog, chance), []
         words = [chance.getrandbits(manifest.input_width) for _ in range(200)]
         results = output_words(model, model.encoding.unpack(words))
-        other = next(word for word, result in zip(words, results, strict=True) if result != results[0])
+        other = next(
+            word for word, result in zip(words, results, strict=True) if result != results[0]
+        )
         if manifest.beats == 1:
-            yield "one input misread", faults.misread_one_input(verilog, manifest, words[0], other), words[:1]
+            yield (
+                "one input misread",
+                faults.misread_one_input(verilog, manifest, words[0], other),
+                words[:1],
+            )
         if not manifest.is_stream:
-            yield "wire upset on one input", faults.upset_a_wire_once(verilog, manifest, other, chance), [other]
+            yield (
+                "wire upset on one input",
+                faults.upset_a_wire_once(verilog, manifest, other, chance),
+                [other],
+            )
 
 
 def icarus_passes(model, manifest, folder, words):
@@ -73,10 +85,20 @@ def icarus_passes(model, manifest, folder, words):
     for name, text in companion_files(manifest, list(zip(words, results, strict=True))).items():
         (folder / name).write_text(text)
     models, name = cell_models(manifest.family, folder), manifest.name
-    options = [*(f"-D{macro}" for macro in CELL_MODEL_DEFINES), *(f"-I{path.parent}" for path in models)]
+    options = [
+        *(f"-D{macro}" for macro in CELL_MODEL_DEFINES),
+        *(f"-I{path.parent}" for path in models),
+    ]
     sources = [f"{name}_tb.v", f"{name}.v", *models]
-    subprocess.run(["iverilog", "-g2012", f"-s{name}_tb", "-obench", *options, *sources], cwd=folder, check=True)
-    return "PASS" in subprocess.run(["vvp", "-n", "bench"], cwd=folder, capture_output=True, text=True).stdout
+    subprocess.run(
+        ["iverilog", "-g2012", f"-s{name}_tb", "-obench", *options, *sources],
+        cwd=folder,
+        check=True,
+    )
+    return (
+        "PASS"
+        in subprocess.run(["vvp", "-n", "bench"], cwd=folder, capture_output=True, text=True).stdout
+    )
 
 
 def icarus_agrees(model, manifest, folder, proof, aimed):
@@ -86,7 +108,9 @@ def icarus_agrees(model, manifest, folder, proof, aimed):
             return True
         return hwmad.cosim(model, rtl=folder, simulator="icarus").mismatch is not None
     width = manifest.input_width
-    words = list(range(1 << width)) if width <= 12 else model.encoding.pack(corner_rows(model)[-64:])
+    words = (
+        list(range(1 << width)) if width <= 12 else model.encoding.pack(corner_rows(model)[-64:])
+    )
     return proof.verdict == "unknown" or icarus_passes(model, manifest, folder, words + aimed)
 
 
@@ -98,7 +122,9 @@ def cosim_fails(model, folder):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("folder", type=Path, help="holds nets/")
     parser.add_argument("--each", type=int, default=25, help="mutants of each of the eight designs")
     parser.add_argument("--skip", type=int, default=0, help="resume after this many mutants")
@@ -119,11 +145,17 @@ def main():
                 started = time.monotonic()
                 proof = hwmad.prove(model, rtl=folder, timeout=arguments.timeout)
                 seconds = time.monotonic() - started
-                flags = cosim_fails(model, folder), not icarus_agrees(model, manifest, folder, proof, aimed)
+                flags = (
+                    cosim_fails(model, folder),
+                    not icarus_agrees(model, manifest, folder, proof, aimed),
+                )
                 marks = [proof.verdict, *itertools.compress(COLUMNS[3:], flags)]
                 counts[kind].update(marks)
                 why = proof.unproved[0] if proof.verdict == "unknown" else ""
-                print(f"{net}, {manifest.family}, {kind}: {', '.join(marks)} ({seconds:.1f} s) {why}", flush=True)
+                print(
+                    f"{net}, {manifest.family}, {kind}: {', '.join(marks)} ({seconds:.1f} s) {why}",
+                    flush=True,
+                )
     counts["all"] = sum(counts.values(), Counter())
     print(f"\n| fault | {' | '.join(COLUMNS)} |\n|---{'|---:' * len(COLUMNS)}|")
     for kind, count in counts.items():

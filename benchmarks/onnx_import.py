@@ -15,8 +15,12 @@ with np.load(folder / "data/mnist.npz") as mnist:
 reference = read_exchange(folder / "models/tfc.npz").decide((images >= 128).astype(np.uint8))
 for name, scale in (("TFC_1W1A", 1 / 255), ("finn_tfc_w1a1", 1), ("TFC_2W2A", 1 / 255)):
     try:
-        classes = import_onnx(folder / f"models/{name}.onnx", input_scale=scale).model.decide(images)
+        classes = import_onnx(folder / f"models/{name}.onnx", input_scale=scale).model.decide(
+            images
+        )
     except HwmadError as error:
         print(error)
     else:
-        print(f"{name}: {(classes == labels).sum()} right, {(classes == reference).sum()} as tfc.npz")
+        print(
+            f"{name}: {(classes == labels).sum()} right, {(classes == reference).sum()} as tfc.npz"
+        )

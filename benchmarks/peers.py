@@ -15,7 +15,9 @@ def _over_bits(layer):
 
 def plain(network: Network) -> str:
     """One Verilog sum for each unit, of the least width, with its threshold folded in."""
-    lines = [f"module peer(input [{network.shape[0] - 1}:0] x, output [{network.output_width - 1}:0] y);"]
+    lines = [
+        f"module peer(input [{network.shape[0] - 1}:0] x, output [{network.output_width - 1}:0] y);"
+    ]
     signals = [f"x[{index}]" for index in range(network.shape[0])]
     for depth, layer in enumerate(network.layers):
         is_argmax = network.readout == "argmax" and layer is network.layers[-1]
@@ -26,7 +28,9 @@ def plain(network: Network) -> str:
                 # Halve the sums unless their lowest bits differ.
                 scale = len(set(lowest % 2))
                 constant = (lowest[unit] - lowest.min()) * scale // 2
-                width = max(1, int((lowest + 2 * reach - lowest.min()).max() * scale // 2).bit_length())
+                width = max(
+                    1, int((lowest + 2 * reach - lowest.min()).max() * scale // 2).bit_length()
+                )
             else:
                 scale, threshold = 1, min(max(-(lowest[unit] // 2), 0), reach[unit] + 1)
                 width = int(max(threshold - 1, reach[unit] - threshold, 0)).bit_length() + 1
@@ -41,14 +45,20 @@ def plain(network: Network) -> str:
             lines.append(f"  wire h{depth}_{unit} = s{depth}_{unit}[{width - 1}];")
         signals = [f"h{depth}_{unit}" for unit in range(layer.units)]
     if network.readout == "sign":
-        return "\n".join([*lines, f"  assign y = {{{', '.join(reversed(signals))}}};", "endmodule\n"])
-    contenders = [(f"s{depth}_{unit}", f"{network.output_width}'d{unit}") for unit in range(layer.units)]
+        return "\n".join(
+            [*lines, f"  assign y = {{{', '.join(reversed(signals))}}};", "endmodule\n"]
+        )
+    contenders = [
+        (f"s{depth}_{unit}", f"{network.output_width}'d{unit}") for unit in range(layer.units)
+    ]
     while len(contenders) > 1:
         for at in range(len(contenders) // 2):
             (low, first), (high, second), name = *contenders[at : at + 2], f"m{len(contenders)}"
             lines.append(f"  wire {name} = {high} > {low};")
             lines.append(f"  wire [{width - 1}:0] {name}_sum = {name} ? {high} : {low};")
-            lines.append(f"  wire [{network.output_width - 1}:0] {name}_index = {name} ? {second} : {first};")
+            lines.append(
+                f"  wire [{network.output_width - 1}:0] {name}_index = {name} ? {second} : {first};"
+            )
             contenders[at : at + 2] = [(f"{name}_sum", f"{name}_index")]
     return "\n".join([*lines, f"  assign y = {contenders[0][1]};", "endmodule\n"])
 
@@ -59,14 +69,21 @@ def alkaid_model(network: Network, folder: Path, *, cse: bool = False, stages: i
     from alkaid.trace import FVArray, trace
 
     zeros = np.zeros(network.shape[0], dtype=int)
-    signals = inputs = FVArray.from_kif(zeros, zeros + 1, zeros, solver_options={"binary_lut": False} if cse else None)
+    signals = inputs = FVArray.from_kif(
+        zeros, zeros + 1, zeros, solver_options={"binary_lut": False} if cse else None
+    )
     for layer in network.layers:
         products, constants = signals @ layer.weights.T.astype(float), _over_bits(layer)
         if network.readout == "argmax" and layer is network.layers[-1]:
             signals = np.argmax(products + (constants - constants[0]) / 2)
         else:
             signals = products + (constants // 2).astype(float) >= 0
-    model = RTLModel(trace(inputs, signals, keep_dead_inputs=True), folder, prj_name="alkaid", n_stages=stages or -1)
+    model = RTLModel(
+        trace(inputs, signals, keep_dead_inputs=True),
+        folder,
+        prj_name="alkaid",
+        n_stages=stages or -1,
+    )
     model.write()
     return model
 

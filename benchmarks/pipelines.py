@@ -12,18 +12,22 @@ from pathlib import Path
 import peers
 from designs import check, networks
 
+from hwmad.circuit.options import CoreOptions
 from hwmad.export.design import make_design
 from hwmad.fpga.synthesis import measure
-from hwmad.gateware.options import CoreOptions
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("folder", type=Path)
     parser.add_argument("--stages", type=int, nargs="+", default=[4])
     parser.add_argument("--only", nargs="+")
     arguments = parser.parse_args()
-    print("| network | stages | alkaid: cells, MHz | alkaid CSE | hwmad | Fmax ratio | cells × latency ratio |")
+    print(
+        "| network | stages | alkaid: cells, MHz | alkaid CSE | hwmad | Fmax ratio | cells × latency ratio |"
+    )
     print("|---" + "|--:" * 6 + "|")
     for name, model in networks(arguments.folder).items():
         for stages in arguments.stages if name in (arguments.only or [name]) else ():
@@ -36,7 +40,9 @@ def main():
             ours = measure(design.verilog, "core", "ecp5")
             speed = ours.fmax / max(result.fmax for result in theirs)
             size = ours.cells / ours.fmax / min(result.cells / result.fmax for result in theirs)
-            figures = " | ".join(f"{result.cells:,}, {result.fmax:.0f}" for result in (*theirs, ours))
+            figures = " | ".join(
+                f"{result.cells:,}, {result.fmax:.0f}" for result in (*theirs, ours)
+            )
             print(f"| {name} | {stages} | {figures} | {speed:.2f} | {size:.2f} |", flush=True)
 
 

@@ -25,7 +25,10 @@ import hwmad
 def timed(what):
     wall, cpu = time.monotonic(), sum(os.times()[:4])
     yield
-    print(f"| {what} | {time.monotonic() - wall:.1f} s | {sum(os.times()[:4]) - cpu:.1f} s of CPU |", flush=True)
+    print(
+        f"| {what} | {time.monotonic() - wall:.1f} s | {sum(os.times()[:4]) - cpu:.1f} s of CPU |",
+        flush=True,
+    )
 
 
 def command(*arguments, **environment):
@@ -53,18 +56,29 @@ def simulate(folder, scratch, only):
             command("emit", scratch / "tfc.json", "-o", scratch / "core", **caches)
         for state in ("cold", "cached"):
             with timed(f"hwmad: cosim, {state}"):
-                command("cosim", scratch / "tfc.json", scratch / "bits.npz", "--rtl", scratch / "core", **caches)
+                command(
+                    "cosim",
+                    scratch / "tfc.json",
+                    scratch / "bits.npz",
+                    "--rtl",
+                    scratch / "core",
+                    **caches,
+                )
     if only != "hwmad":
         with timed("alkaid: write"):
             peer = alkaid_model(model.hardware, scratch / "alkaid")
         with timed("alkaid: build and run"):
             peer._compile()  # Its public `compile` would write the Verilog a second time.
             decisions = peer.predict(bits.astype(float))
-        print(f"alkaid agrees with the model on {(decisions.ravel() == model.decide(bits)).sum():,} images")
+        print(
+            f"alkaid agrees with the model on {(decisions.ravel() == model.decide(bits)).sum():,} images"
+        )
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("folder", type=Path, help="holds nets/, models/ and data/")
     parser.add_argument("job", choices=["prove", "simulate"])
     parser.add_argument("--family", default="generic")

@@ -18,20 +18,24 @@ from python_calamine import CalamineWorkbook
 
 from hwmad.data.columns import Hints
 from hwmad.data.dataset import load_dataset
-from hwmad.data.table import read_table
+from hwmad.data.readers.table import read_table
 
 BARE = {
     ".csv": pa.csv.read_csv,
     ".gz": pa.csv.read_csv,
     ".parquet": pa.parquet.read_table,
-    ".xlsx": lambda path: CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python(),
+    ".xlsx": lambda path: (
+        CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
+    ),
     ".npz": lambda path: [np.load(path)[name] for name in ("x_train", "y_train")],
 }
 
 
 def generate(folder):
     x = np.random.default_rng(0).normal(size=(50, 200_000)).round(5)
-    table = pa.table({**{f"x{index}": column for index, column in enumerate(x)}, "label": (x[0] > 0).astype(int)})
+    table = pa.table(
+        {**{f"x{index}": column for index, column in enumerate(x)}, "label": (x[0] > 0).astype(int)}
+    )
     pa.csv.write_csv(table, folder / "200k-by-50.csv")
     pa.parquet.write_table(table, folder / "200k-by-50.parquet")
     with pa.output_stream(folder / "20k-by-50.csv.gz") as stream:
@@ -52,6 +56,13 @@ with tempfile.TemporaryDirectory() as scratch:
     print("| file | bare call, ms | read, ms | ratio | to codes, ms |\n|---|---|---|---|---|")
     public = [data / "pendigits/train.csv", data / "adult/train.csv", data / "mnist.npz"]
     for path in [*public, *sorted(Path(scratch).iterdir())]:
-        bare, read, coded = least(BARE[path.suffix], path), least(read_table, path, Hints()), least(load_dataset, path)
+        bare, read, coded = (
+            least(BARE[path.suffix], path),
+            least(read_table, path, Hints()),
+            least(load_dataset, path),
+        )
         name = path.relative_to(data if path in public else scratch)
-        print(f"| {name} | {1e3 * bare:.0f} | {1e3 * read:.0f} | {read / bare:.2f} | {1e3 * coded:.0f} |", flush=True)
+        print(
+            f"| {name} | {1e3 * bare:.0f} | {1e3 * read:.0f} | {read / bare:.2f} | {1e3 * coded:.0f} |",
+            flush=True,
+        )

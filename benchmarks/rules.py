@@ -26,22 +26,40 @@ def parities(_):
     print("| bits | seeds solved, of 100 | mean hidden units |\n|---|---|---|")
     for bits in range(2, 7):
         task = parity(bits).train
-        networks = [RULES["improved"].learn(replace(task, seed=seed)).network for seed in range(100)]
-        solved, units = sum(not task.error(n) for n in networks), np.mean([n.shape[1] for n in networks])
+        networks = [
+            RULES["improved"].learn(replace(task, seed=seed)).network for seed in range(100)
+        ]
+        solved, units = (
+            sum(not task.error(n) for n in networks),
+            np.mean([n.shape[1] for n in networks]),
+        )
         print(f"| {bits} | {solved} | {units:.1f} |", flush=True)
 
 
 def monks(folder):
-    print("| set | rule | real: mean, lowest | integer: mean, lowest | most lost | widest | changed |\n|" + "---|" * 7)
+    print(
+        "| set | rule | real: mean, lowest | integer: mean, lowest | most lost | widest | changed |\n|"
+        + "---|" * 7
+    )
     for name in ("monks-1", "monks-2"):
         train, test = folder / name / "train.csv", folder / name / "test.csv"
-        default = np.array([hwmad.train(train, test=test, seed=seed).held_out.accuracy for seed in range(10)])
-        print(f"| {name} | improved-margin | | {default.mean():.1%}, {default.min():.1%} | | | |", flush=True)
+        default = np.array(
+            [hwmad.train(train, test=test, seed=seed).held_out.accuracy for seed in range(10)]
+        )
+        print(
+            f"| {name} | improved-margin | | {default.mean():.1%}, {default.min():.1%} | | | |",
+            flush=True,
+        )
         for rule in ("improved", "mr2", "backprop"):
-            models = [hwmad.train(train, holdout=0, rule=rule, real=True, seed=seed).model for seed in range(10)]
+            models = [
+                hwmad.train(train, holdout=0, rule=rule, real=True, seed=seed).model
+                for seed in range(10)
+            ]
             results = [hwmad.quantize(model, train) for model in models]
             checks = [hwmad.check(result.model, test) for result in results]
-            real, integer = np.array([(check.real_accuracy, check.integer_accuracy) for check in checks]).T
+            real, integer = np.array(
+                [(check.real_accuracy, check.integer_accuracy) for check in checks]
+            ).T
             print(
                 f"| {name} | {rule} | {real.mean():.1%}, {real.min():.1%} | {integer.mean():.1%}, {integer.min():.1%} "
                 f"| {100 * (real - integer).max():.1f} | {max(check.weight_bits for check in checks)} "
@@ -57,13 +75,19 @@ def tables(folder):
         trained, seconds = timed(hwmad.train, data / "train.csv", test=data / "test.csv", rule=rule)
         network = trained.model.hardware
         shape, bits = "-".join(map(str, network.shape)), network.layers[0].weight_bits
-        print(f"| {rule} | {shape} | {bits} | {trained.held_out.accuracy:.1%} | {seconds:.0f} |", flush=True)
+        print(
+            f"| {rule} | {shape} | {bits} | {trained.held_out.accuracy:.1%} | {seconds:.0f} |",
+            flush=True,
+        )
 
 
 def quantize(folder):
     data = folder / "mnist.npz"
     model = hwmad.train(data, holdout=0, real=True, hidden=(256,)).model
-    print(model.network.shape, "\n| asked | bits | changed | real | integer | CPU seconds |\n|" + "---|" * 6)
+    print(
+        model.network.shape,
+        "\n| asked | bits | changed | real | integer | CPU seconds |\n|" + "---|" * 6,
+    )
     for options in ({}, {"tolerance": 0.5}, {"weight_bits": 2}):
         result, seconds = timed(hwmad.quantize, model, data, **options)
         check = hwmad.check(result.model, data)
@@ -75,4 +99,6 @@ def quantize(folder):
 
 
 if __name__ == "__main__":
-    {"parity": parities, "monks": monks, "tables": tables, "quantize": quantize}[sys.argv[1]](Path(sys.argv[2]))
+    {"parity": parities, "monks": monks, "tables": tables, "quantize": quantize}[sys.argv[1]](
+        Path(sys.argv[2])
+    )

@@ -21,15 +21,33 @@ QUICK_MNIST = {"hidden": (1000,), "fan_in": 6, "noise": 0.1, "epochs": 10}
 def timed(job):
     wall, processor = time.perf_counter(), time.process_time()
     result = job()
-    return result, f"{time.perf_counter() - wall:.1f} s, {time.process_time() - processor:.1f} s of CPU"
+    return (
+        result,
+        f"{time.perf_counter() - wall:.1f} s, {time.process_time() - processor:.1f} s of CPU",
+    )
 
 
 def defaults(data):
-    for name in ("monks-1", "monks-2", "monks-3", "pendigits", "satimage", "adult", "shuttle", "letter", "mnist"):
+    for name in (
+        "monks-1",
+        "monks-2",
+        "monks-3",
+        "pendigits",
+        "satimage",
+        "adult",
+        "shuttle",
+        "letter",
+        "mnist",
+    ):
         parts = ["mnist.npz"] * 2 if name == "mnist" else [f"{name}/train.csv", f"{name}/test.csv"]
-        trained, took = timed(lambda parts=parts: hwmad.train(data / parts[0], test=data / parts[1], family="xc7"))
+        trained, took = timed(
+            lambda parts=parts: hwmad.train(data / parts[0], test=data / parts[1], family="xc7")
+        )
         shape = "-".join(map(str, trained.model.network.shape))
-        print(f"| {name} | {trained.held_out.accuracy:.2%} | {shape} | {trained.cells:,} | {took} |", flush=True)
+        print(
+            f"| {name} | {trained.held_out.accuracy:.2%} | {shape} | {trained.cells:,} | {took} |",
+            flush=True,
+        )
 
 
 def speed(data):
@@ -61,11 +79,23 @@ def scale(_):
                 for _ in range(10):
                     x = random.normal(size=(25_000, 50))
                     np.savetxt(file, np.column_stack([x, (x @ mix).argmax(axis=1)]), "%.4g", ",")
-            for options in {1: [[*fixed, "2"], [*fixed, "42"]], 4: [[*fixed, "2"], [*fixed, "42"], []]}.get(
-                quarter, []
-            ):
-                command = [sys.executable, "-m", "hwmad", "train", table, "-o", Path(folder, "m.json"), *options]
-                _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+            for options in {
+                1: [[*fixed, "2"], [*fixed, "42"]],
+                4: [[*fixed, "2"], [*fixed, "42"], []],
+            }.get(quarter, []):
+                command = [
+                    sys.executable,
+                    "-m",
+                    "hwmad",
+                    "train",
+                    table,
+                    "-o",
+                    Path(folder, "m.json"),
+                    *options,
+                ]
+                _, status, usage = os.wait4(
+                    subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0
+                )
                 used = f"{usage.ru_utime + usage.ru_stime:.1f} s of CPU, {usage.ru_maxrss / 2**20:.2f} GB"
                 print(
                     f"{quarter * 250_000:,} rows, {' '.join(options) or 'defaults'}: {used}, status {status}",
@@ -75,7 +105,9 @@ def scale(_):
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (defaults, speed, scale)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("data", type=Path)
     parser.add_argument("part", choices=parts)
     arguments = parser.parse_args()

@@ -29,7 +29,9 @@ def cache_folder(kind: str) -> Path:
 def cached(kind: str, key: str, compute: Callable[[], Result]) -> Result:
     """The result that is kept under `key`, or else that of `compute`, which is then kept."""
     entry = cache_folder(kind) / f"{key}.pickle"
-    with suppress(OSError, ImportError, AttributeError):  # The last two: an entry of another release.
+    with suppress(
+        OSError, ImportError, AttributeError
+    ):  # The last two: an entry of another release.
         content = entry.read_bytes()
         checksum, pickled = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
         if hashlib.sha256(pickled).digest() == checksum:

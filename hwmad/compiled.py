@@ -49,7 +49,10 @@ def callback(signature: Any) -> Callable[[Callable[..., Any]], Any]:
     """As `numba.cfunc`: a function that a kernel can be given as a pointer."""
 
     def decorate(function: Callable[..., Any]) -> Any:
-        pointer = _with_cache(CFunc(function, (signature.args, signature.return_type), locals={}, options={}), function)
+        pointer = _with_cache(
+            CFunc(function, (signature.args, signature.return_type), locals={}, options={}),
+            function,
+        )
         pointer.compile()
         return pointer
 

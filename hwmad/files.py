@@ -39,5 +39,7 @@ def write_file(path: PathLike, content: str | bytes) -> None:
 
 def digest(*parts: str | bytes) -> str:
     """A SHA-256 of the parts, in hex, in which the borders between parts count."""
-    hashes = (hashlib.sha256(part.encode() if isinstance(part, str) else part).digest() for part in parts)
+    hashes = (
+        hashlib.sha256(part.encode() if isinstance(part, str) else part).digest() for part in parts
+    )
     return hashlib.sha256(b"".join(hashes)).hexdigest()

@@ -28,5 +28,7 @@ async def results_equal_the_models(dut, gaps, stalls):
     await core.reset()
     results = await core.classify(model.encoding.pack(codes))
 
-    for row, (result, wanted) in enumerate(zip(results, result_words(model, codes, manifest), strict=True), 1):
+    for row, (result, wanted) in enumerate(
+        zip(results, result_words(model, codes, manifest), strict=True), 1
+    ):
         assert result == wanted, f"row {row}: wanted {wanted:#x}, but got {result:#x}"

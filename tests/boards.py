@@ -10,20 +10,28 @@ from tests.networks import oracle, random_model
 
 FIELDS = (Field("a", 8), Field("b", 7, signed=True), Field("c", 9))
 CUTS = tuple(
-    Cut(field, ">=", code) for field, codes in enumerate([(70, 126, 190), (-21, 0, 30), (125, 300)]) for code in codes
+    Cut(field, ">=", code)
+    for field, codes in enumerate([(70, 126, 190), (-21, 0, 30), (125, 300)])
+    for code in codes
 )
 
 
 def small_model(seed):
     """Three bytes a sample. Those of all seeds fit one folded core."""
-    return replace(random_model((len(CUTS), 9, 4), seed=seed, largest=3), encoding=Encoding(FIELDS, CUTS))
+    return replace(
+        random_model((len(CUTS), 9, 4), seed=seed, largest=3), encoding=Encoding(FIELDS, CUTS)
+    )
 
 
 def random_codes(model, count, seed=0):
     """Rows in which a quarter of the bytes are flags and escapes."""
     random = np.random.default_rng(seed)
     shape = (count, -(-model.encoding.width // 8))
-    packed = np.where(random.random(shape) < 0.25, random.choice([0x7D, 0x7E], shape), random.integers(0, 256, shape))
+    packed = np.where(
+        random.random(shape) < 0.25,
+        random.choice([0x7D, 0x7E], shape),
+        random.integers(0, 256, shape),
+    )
     return model.encoding.unpack([int.from_bytes(bytes(row), "little") for row in packed.tolist()])
 
 
@@ -81,5 +89,12 @@ class FaultyPort:
         if kind == "reset":
             self.board.reset()
         if kind == "noise":
-            self.board.drive(np.random.default_rng(self.value).integers(0, 2, self.value, np.uint8).tobytes())
-        yield bytes({"drop": [], "add": [self.value, hit], "flip": [hit ^ self.value]}.get(kind, [hit])) + rest
+            self.board.drive(
+                np.random.default_rng(self.value).integers(0, 2, self.value, np.uint8).tobytes()
+            )
+        yield (
+            bytes(
+                {"drop": [], "add": [self.value, hit], "flip": [hit ^ self.value]}.get(kind, [hit])
+            )
+            + rest
+        )

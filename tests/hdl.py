@@ -4,18 +4,25 @@ import subprocess
 
 import pytest
 
-from hwmad.verify.simulators import SIMULATORS
+from hwmad.verify.simulators.table import SIMULATORS
 
-needs_verilator = pytest.mark.skipif(SIMULATORS["verilator"].lacks() is not None, reason="needs Verilator 5.036")
+needs_verilator = pytest.mark.skipif(
+    SIMULATORS["verilator"].lacks() is not None, reason="needs Verilator 5.036"
+)
 
 
 def icarus(folder, *files, standard="2012"):
     """The finished simulation. A warning from the compiler is an error."""
     built = subprocess.run(
-        ["iverilog", f"-g{standard}", "-o", "bench.vvp", *files], cwd=folder, capture_output=True, text=True
+        ["iverilog", f"-g{standard}", "-o", "bench.vvp", *files],
+        cwd=folder,
+        capture_output=True,
+        text=True,
     )
     assert (built.returncode, built.stderr) == (0, "")
-    return subprocess.run(["vvp", "-n", "bench.vvp"], cwd=folder, capture_output=True, text=True, timeout=300)
+    return subprocess.run(
+        ["vvp", "-n", "bench.vvp"], cwd=folder, capture_output=True, text=True, timeout=300
+    )
 
 
 def evaluate(folder, design, words):

@@ -12,14 +12,18 @@ from hwmad.model.network import Layer, Network
 
 def model_of(*layers, readout="sign"):
     """A model over plain bits, from (weights, biases) pairs."""
-    return Model.of_network(Network(tuple(Layer(np.array(w), np.array(b)) for w, b in layers), readout))
+    return Model.of_network(
+        Network(tuple(Layer(np.array(w), np.array(b)) for w, b in layers), readout)
+    )
 
 
 def random_model(shape, *, seed=0, largest=1, density=1.0, readout="argmax"):
     random = np.random.default_rng(seed)
     layers = []
     for inputs, units in itertools.pairwise(shape):
-        weights = random.integers(1, largest + 1, (units, inputs)) * random.choice([-1, 1], (units, inputs))
+        weights = random.integers(1, largest + 1, (units, inputs)) * random.choice(
+            [-1, 1], (units, inputs)
+        )
         weights *= random.random((units, inputs)) < density
         spread = np.sqrt((weights**2).sum(axis=1))
         layers.append((weights, np.rint(random.normal(0, 0.5, units) * spread).astype(int)))
@@ -29,7 +33,8 @@ def random_model(shape, *, seed=0, largest=1, density=1.0, readout="argmax"):
 @st.composite
 def encodings(draw):
     fields = tuple(
-        Field(f"f{index}", draw(st.integers(1, 13)), draw(st.booleans())) for index in range(draw(st.integers(1, 5)))
+        Field(f"f{index}", draw(st.integers(1, 13)), draw(st.booleans()))
+        for index in range(draw(st.integers(1, 5)))
     )
     cuts = []
     for _ in range(draw(st.integers(1, 20))):
@@ -47,9 +52,15 @@ def models(draw):
     inputs, layers = len(encoding.cuts), []
     for _ in range(draw(st.integers(1, 3))):
         units = draw(st.integers(1, 11))
-        values = draw(st.sampled_from([[-1, 1], [-1, 0, 1], range(-3, 4), range(-8, 8), [-128, 127, 0, 1, 37]]))
+        values = draw(
+            st.sampled_from(
+                [[-1, 1], [-1, 0, 1], range(-3, 4), range(-8, 8), [-128, 127, 0, 1, 37]]
+            )
+        )
         weights = random.choice(values, (units, inputs)) * (random.random((units, 1)) < 0.9)
-        biases = np.rint(random.normal(0, 0.6, units) * np.sqrt((weights**2).sum(axis=1) + 1)).astype(int)
+        biases = np.rint(
+            random.normal(0, 0.6, units) * np.sqrt((weights**2).sum(axis=1) + 1)
+        ).astype(int)
         layers.append(Layer(weights, np.where(random.random(units) < 0.07, 1000 * biases, biases)))
         inputs = units
     network = Network(tuple(layers), draw(st.sampled_from(["sign", "argmax"])))
@@ -63,7 +74,9 @@ def oracle(model, word):
         word, code = divmod(word, 2**field.width)
         codes.append(code - 2**field.width if field.signed and 2 * code >= 2**field.width else code)
     signals = [
-        1 if (codes[cut.field] >= cut.code if cut.test == ">=" else codes[cut.field] == cut.code) else -1
+        1
+        if (codes[cut.field] >= cut.code if cut.test == ">=" else codes[cut.field] == cut.code)
+        else -1
         for cut in model.encoding.cuts
     ]
     for layer in model.integer.layers:
@@ -79,5 +92,10 @@ def evaluate_nodes(circuit, word):
     """A planned circuit's output word, by looking each node up in its table."""
     values = {0: 0} | {1 + bit: word >> bit & 1 for bit in range(circuit.input_width)}
     for node in circuit.nodes:
-        values[node.wire] = node.table >> sum(values[wire] << pin for pin, wire in enumerate(node.inputs)) & 1
-    return sum((values[literal >> 1] ^ literal & 1) << place for place, literal in enumerate(circuit.outputs))
+        values[node.wire] = (
+            node.table >> sum(values[wire] << pin for pin, wire in enumerate(node.inputs)) & 1
+        )
+    return sum(
+        (values[literal >> 1] ^ literal & 1) << place
+        for place, literal in enumerate(circuit.outputs)
+    )

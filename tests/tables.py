@@ -20,9 +20,15 @@ def sample_rows(count=40):
     random = np.random.default_rng(0)
     rows = []
     for _ in range(count):
-        site, temperature, offset = random.choice(["north", "south", "café"]), random.normal(20, 5), random.normal(0, 3)
+        site, temperature, offset = (
+            random.choice(["north", "south", "café"]),
+            random.normal(20, 5),
+            random.normal(0, 3),
+        )
         label = "good" if temperature + offset > 20 else "bad"
-        rows.append([str(site), f"{temperature:.2f}", str(random.integers(50)), f"{offset:.3f}", label])
+        rows.append(
+            [str(site), f"{temperature:.2f}", str(random.integers(50)), f"{offset:.3f}", label]
+        )
     rows[5][1] = ""
     return rows
 

@@ -31,7 +31,9 @@ def test_a_damaged_entry_is_computed_again(tmp_path, monkeypatch):
 def test_cosim_passes_where_no_cache_can_be_made(tmp_path):
     hwmad.save_model(MODEL, tmp_path / "model.json")
     nowhere = str(tmp_path / "model.json" / "cache")
-    environment = os.environ | dict.fromkeys(("HWMAD_CACHE", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), nowhere)
+    environment = os.environ | dict.fromkeys(
+        ("HWMAD_CACHE", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), nowhere
+    )
     command = [sys.executable, "-m", "hwmad", "cosim", "model.json"]
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
@@ -45,7 +47,9 @@ def test_a_kernel_is_compiled_again_when_its_cache_is_damaged(tmp_path):
 
     def run():
         environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-        return subprocess.check_output([sys.executable, "double.py"], cwd=tmp_path, env=environment, text=True).split()
+        return subprocess.check_output(
+            [sys.executable, "double.py"], cwd=tmp_path, env=environment, text=True
+        ).split()
 
     assert [run(), run()] == [["42", "0"], ["42", "1"]]
     for entry in (tmp_path / "cache").rglob("*.nb?"):
@@ -56,7 +60,10 @@ def test_a_kernel_is_compiled_again_when_its_cache_is_damaged(tmp_path):
 @pytest.mark.parametrize(
     ("error", "message"),
     [
-        (OSError(errno.ENOSPC, "No space left on device"), "No space left on device: check the room on the disk"),
+        (
+            OSError(errno.ENOSPC, "No space left on device"),
+            "No space left on device: check the room on the disk",
+        ),
         (MemoryError(), "out of memory"),
         (ImportError("failed to map segment from shared object"), "lift any limit on memory"),
     ],

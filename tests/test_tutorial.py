@@ -32,7 +32,9 @@ def test_the_tutorial_goes_from_a_table_to_a_board(tmp_path, monkeypatch, capsys
             assert (program, result.exit_code) == ("hwmad", 0)
             labels += [result.stdout.split()] * (arguments[0] in ("predict", "run"))
     assert len(labels) == 3 and len(labels[0]) == 178 and labels[0] == labels[1] == labels[2]
-    assert (tmp_path / "openFPGALoader.file").read_bytes() == (tmp_path / "build" / "top.bin").read_bytes()
+    assert (tmp_path / "openFPGALoader.file").read_bytes() == (
+        tmp_path / "build" / "top.bin"
+    ).read_bytes()
     exec(*blocks("python"))
     assert capsys.readouterr().out == "['0']\n"
 

@@ -9,8 +9,8 @@ import re
 import numpy as np
 
 from hwmad.errors import HwmadError
-from hwmad.verify.bitsim import simulate
-from hwmad.verify.netlist import parse_netlist
+from hwmad.verify.netlist.netlist import parse_netlist
+from hwmad.verify.simulators.bit_parallel import simulate
 
 
 def options(text):
@@ -33,14 +33,18 @@ GRAMMAR = {
         assign o = a; <bystander>
         <lexical>
     """),
-    "net": options("wire ¦ wire ¦ wire signed ¦ tri ¦ wand ¦ wor ¦ triand ¦ tri0 ¦ tri1 ¦ uwire ¦ supply0 ¦ logic"),
+    "net": options(
+        "wire ¦ wire ¦ wire signed ¦ tri ¦ wand ¦ wor ¦ triand ¦ tri0 ¦ tri1 ¦ uwire ¦ supply0 ¦ logic"
+    ),
     "delay": ["", "", "", "#0", "#12", "#(12)", "#(1, 12)", "#(1:12:13)", "#1.5e1"],
     "strength": ["", "", "(weak0, weak1)", "(highz0, strong1)", "(pull1, highz0)"],
     "gate": options("""
         buf <strength> <delay> (o, a); ¦ and <delay> g(o, a, 1'b1); ¦ wire n; not (n, a); not (o, n);
         bufif1 (o, a, 1'b1); ¦ nmos (o, a, a); pulldown (o); ¦ wire n = a; tran (o, n); ¦ xor g[0:0] (o, a, 1'b0);
     """),
-    "variable": options("reg ¦ reg ¦ reg ¦ reg signed ¦ reg [0:0] ¦ integer ¦ time ¦ real ¦ logic ¦ bit"),
+    "variable": options(
+        "reg ¦ reg ¦ reg ¦ reg signed ¦ reg [0:0] ¦ integer ¦ time ¦ real ¦ logic ¦ bit"
+    ),
     "start": ["", "= 0", "= 1'b1", "= 1'bx"],
     "process": options("""
         always @* ¦ always @* ¦ always @(*) ¦ always @(a) ¦ always @a ¦ always @(r) ¦ always @(a or r) ¦ always_comb
@@ -54,7 +58,9 @@ GRAMMAR = {
         begin : b integer i; for (i = 0; i < 2; i = i + 1) r = a; end ¦ fork r = a; join ¦ assign r = a; ¦ force r = a;
         begin : b r = a; disable b; r = ~a; end ¦ wait (a) r = a; ¦ begin r = 0; while (r != a) r = r + 1; end
     """),
-    "other": options("t = a; ¦ r = t; t = a; ¦ t = r; r = t; ¦ t <= a; r = t; ¦ ; ¦ $display; ¦ if (a) $finish;"),
+    "other": options(
+        "t = a; ¦ r = t; t = a; ¦ t = r; r = t; ¦ t <= a; r = t; ¦ ; ¦ $display; ¦ if (a) $finish;"
+    ),
     "function": options("""
         function f(input v); f = v; endfunction assign o = f(a);
         function f(input v); f = a; endfunction assign o = f(1'b0);
@@ -102,7 +108,9 @@ GRAMMAR = {
         a ^ (k !== k) ¦ {k, a} ¦ {k, a} >> 1'b0 ¦ {a, k} >> 1 ¦ a && (k || !k) ¦ a & ({1'b0, k} < 2'd2) ¦ 1'b1 ? a : k
         a ^ (1'b0 << k) ¦ a & &{k | 1'b1} ¦ a ** 1'b1 ¦ {{0{k}}, a} ¦ a ^ k
     """),
-    "literal": options("0 ¦ 1 ¦ 2 ¦ -1 ¦ 1'b0 ¦ 1'bx ¦ 1'bz ¦ 1'b? ¦ 'hx ¦ '0 ¦ 2'd7 ¦ 3'bx00 ¦ 4294967296 ¦ 1'sb1"),
+    "literal": options(
+        "0 ¦ 1 ¦ 2 ¦ -1 ¦ 1'b0 ¦ 1'bx ¦ 1'bz ¦ 1'b? ¦ 'hx ¦ '0 ¦ 2'd7 ¦ 3'bx00 ¦ 4294967296 ¦ 1'sb1"
+    ),
     "bystander": options("""
         wire n = a & ~n; ¦ initial $finish; ¦ initial force o = 0; ¦ reg r = 0; always r = ~r; ¦ wire n = a, bool = a;
         reg r = 0; wire c = a ^ r; always @(posedge c or negedge c) r <= ~r; ¦ wire n = late; wire late = a;
@@ -143,17 +151,25 @@ GRAMMAR = {
 }
 
 UNARY = ["~", "!", "-", "+", "&", "|", "^", "~&", "~|", "~^"]
-BINARY = options("+ ¦ - ¦ * ¦ & ¦ | ¦ ^ ¦ ~^ ¦ ^~ ¦ && ¦ || ¦ == ¦ != ¦ < ¦ <= ¦ > ¦ >= ¦ << ¦ >> ¦ <<< ¦ >>>")
+BINARY = options(
+    "+ ¦ - ¦ * ¦ & ¦ | ¦ ^ ¦ ~^ ¦ ^~ ¦ && ¦ || ¦ == ¦ != ¦ < ¦ <= ¦ > ¦ >= ¦ << ¦ >> ¦ <<< ¦ >>>"
+)
 RARE_BINARY = ["/", "%", "**", "===", "!=="]
-NETS = "wire [3:0] u = {x[0], x}; wire signed [3:0] s = ~u; wire signed [1:0] p = x; wire [2:5] r = u;"
+NETS = (
+    "wire [3:0] u = {x[0], x}; wire signed [3:0] s = ~u; wire signed [1:0] p = x; wire [2:5] r = u;"
+)
 OPERANDS = options(
     "x ¦ u ¦ s ¦ s ¦ p ¦ r ¦ s[3] ¦ s[3:1] ¦ r[3:4] ¦ u[1+:2] ¦ r[4-:2] ¦ 3'd5 ¦ 3'sd5 ¦ 32'hffffffff ¦ 3"
 )
-RARE_OPERANDS = options("1 ¦ 'hffffffff ¦ u[x] ¦ r[p] ¦ u[p+:2] ¦ s[4] ¦ 2'b1x ¦ 33'sh1ffffffff ¦ 2147483648")
+RARE_OPERANDS = options(
+    "1 ¦ 'hffffffff ¦ u[x] ¦ r[p] ¦ u[p+:2] ¦ s[4] ¦ 2'b1x ¦ 33'sh1ffffffff ¦ 2147483648"
+)
 
 
 def expand(text, chance):
-    return re.sub(r"<([a-z]+)>", lambda found: expand(chance.choice(GRAMMAR[found[1]]), chance), text)
+    return re.sub(
+        r"<([a-z]+)>", lambda found: expand(chance.choice(GRAMMAR[found[1]]), chance), text
+    )
 
 
 def expression(chance, depth=3):
@@ -162,19 +178,31 @@ def expression(chance, depth=3):
         return chance.choice(RARE_OPERANDS if chance.random() < 0.04 else OPERANDS)
     a, b, c = (expression(chance, depth - 1) for _ in range(3))
     operator = chance.choice(RARE_BINARY if chance.random() < 0.04 else BINARY)
-    forms = [f"({a} {operator} {b})"] * 6 + [f"({chance.choice(UNARY)}{a})", f"({a} ? {b} : {c})", f"{{{a}, {b}}}"]
-    return chance.choice([*forms, f"{{2{{{a}}}}}", f"$signed({a})", f"$unsigned({a})", f"({a} >>> 2)"])
+    forms = [f"({a} {operator} {b})"] * 6 + [
+        f"({chance.choice(UNARY)}{a})",
+        f"({a} ? {b} : {c})",
+        f"{{{a}, {b}}}",
+    ]
+    return chance.choice(
+        [*forms, f"{{2{{{a}}}}}", f"$signed({a})", f"$unsigned({a})", f"({a} >>> 2)"]
+    )
 
 
 def cancelled_expression(chance):
     """An edit that is wrong wherever an expression has another value than hwmad's reader gives it."""
     value = f"{NETS} wire [7:0] e = {expression(chance)};"
     try:
-        netlist = parse_netlist(f"module m(input [2:0] x, output [7:0] y); {value} assign y = e; endmodule".encode())
-        table = simulate(netlist, {"x": (np.arange(8, dtype=np.uint8)[:, None], np.arange(8))})["y"].tobytes()
+        netlist = parse_netlist(
+            f"module m(input [2:0] x, output [7:0] y); {value} assign y = e; endmodule".encode()
+        )
+        table = simulate(netlist, {"x": (np.arange(8, dtype=np.uint8)[:, None], np.arange(8))})[
+            "y"
+        ].tobytes()
     except HwmadError:
         table = bytes(8)
-    return f"{value} wire [7:0] t = 64'h{table[::-1].hex()} >> {{x, 3'd0}}; assign o = a ^ (e != t);"
+    return (
+        f"{value} wire [7:0] t = 64'h{table[::-1].hex()} >> {{x, 3'd0}}; assign o = a ^ (e != t);"
+    )
 
 
 def as_module(body, ports):
@@ -183,7 +211,12 @@ def as_module(body, ports):
         head, _, tail = body.rpartition("MODULE m")
         head = re.sub(r"\bm( (?!.*\bm ))", rf"m{index}\1", head)
         body = f"{head} endmodule module m{index}{tail}"
-    body = body.replace(" NL", "\n").replace(" CR", "\r").replace("EDIT", "edit").replace("NONE", "none")
+    body = (
+        body.replace(" NL", "\n")
+        .replace(" CR", "\r")
+        .replace("EDIT", "edit")
+        .replace("NONE", "none")
+    )
     return f"module edit({ports}, input a, output o);\n{body}\nendmodule\n"
 
 

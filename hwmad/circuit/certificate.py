@@ -3,7 +3,7 @@
 Nothing here trusts a pass of the planner. It reads only the gates' truth tables, and the model.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from math import gcd
@@ -12,12 +12,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwmad.circuit.circuit import Circuit
-from hwmad.circuit.claims import Bits, built, contending, cut_form, greater_form, score_bits, seeded, unit_form
-from hwmad.circuit.facts import INPUT, Certificate, Gate, Sign, Step, Steps, Totals
-from hwmad.circuit.forms import FALSE, TRUE, Form, Terms, binary
-from hwmad.circuit.gates import cone
-from hwmad.circuit.nets import wires_of
-from hwmad.circuit.tables import MUX, compose, rows, variables
+from hwmad.circuit.claims import (
+    Literals,
+    bit_sum,
+    built,
+    contending,
+    cut_form,
+    greater_form,
+    score_bits,
+    seeded,
+    unit_form,
+)
+from hwmad.data.encoding import Encoding
+from hwmad.logic.facts import INPUT, Certificate, Gate, Sign, Step, Steps, Totals
+from hwmad.logic.forms import Form, Terms, binary
+from hwmad.logic.gates import cone
+from hwmad.logic.literals import FALSE, TRUE
+from hwmad.logic.nets import wires_of
+from hwmad.logic.tables import MUX, compose, rows, variables
 from hwmad.model.model import Model
 from hwmad.model.network import Layer
 from hwmad.model.output import OutputLayout
@@ -32,14 +44,66 @@ class CertificateError(Exception):
 
 def check_certificate(model: Model, circuit: Circuit) -> None:
     """Raise CertificateError unless `circuit.nodes` and `circuit.outputs` compute the model."""
+    _check(
+        circuit,
+        model.encoding.width,
+        lambda checker: _outputs(checker, model, circuit.certificate, circuit.scores),
+    )
+
+
+def check_encoder(encoding: Encoding, circuit: Circuit) -> None:
+    """Raise CertificateError unless the circuit's outputs are the encoding's signals, as `plan_encoder` promises."""
+
+    def signals(checker: _Checker) -> list[int]:
+        (signs,) = circuit.certificate.signs
+        _check_cuts(checker, encoding, signs)
+        return [built(sign) for sign in signs]
+
+    _check(circuit, encoding.width, signals)
+
+
+def check_sum(weights: NDArray[np.int64], circuit: Circuit) -> None:
+    """Raise CertificateError unless the circuit's outputs are the sum that `plan_sum` promises."""
+
+    def total(checker: _Checker) -> list[int]:
+        layer, inputs, width = bit_sum(weights)
+        totals = circuit.certificate.totals
+        if totals is None:
+            raise CertificateError("the sums are missing")
+        (value,), (remainder,) = _values(checker, layer, inputs, totals)
+        bits = score_bits(value, remainder)
+        _check_scores(totals, [bits], width)
+        return list(bits)
+
+    _check(circuit, len(weights), total)
+
+
+def _check(
+    circuit: Circuit, input_width: int, wanted_outputs: Callable[["_Checker"], list[int]]
+) -> None:
     try:
-        _check_nodes(circuit, model.encoding.width)
+        _check_nodes(circuit, input_width)
         checker = _Checker(circuit.certificate.gates)
-        wanted = _outputs(checker, model, circuit.certificate, circuit.scores)
-        for place, (literal, output) in enumerate(zip(wanted, circuit.outputs, strict=True)):
-            _require(checker.computes(output, variables(1)[0], [literal]), f"output {place} is another wire")
+        for place, (literal, output) in enumerate(
+            zip(wanted_outputs(checker), circuit.outputs, strict=True)
+        ):
+            _require(
+                checker.computes(output, variables(1)[0], [literal]),
+                f"output {place} is another wire",
+            )
     except (LookupError, ValueError) as error:
         raise CertificateError(f"the facts do not fit together: {error!r}") from error
+
+
+def _check_cuts(checker: "_Checker", encoding: Encoding, signs: Sequence[Sign | None]) -> None:
+    for cut, sign in zip(encoding.cuts, signs, strict=True):
+        if sign:
+            checker.sign(cut_form(encoding, cut), sign)
+
+
+def _check_scores(totals: Totals, sums: Sequence[Literals], width: int) -> None:
+    frame = (any(totals.common), totals.divisor, totals.offset, {len(bits) for bits in sums})
+    _require(frame == (False, 2, -1 << width - 1, {width}), "the scores are misaligned")
 
 
 def _require(holds: object, otherwise: str) -> None:
@@ -52,22 +116,30 @@ def _check_nodes(circuit: Circuit, input_width: int) -> None:
     gates = circuit.certificate.gates
     for wire, (sources, table) in enumerate(gates):
         _require(all(source < wire for source in sources), f"wire {wire} depends on a later one")
-        _require((table == INPUT) == (0 < wire <= input_width), f"wire {wire} is mistaken for an input")
+        _require(
+            (table == INPUT) == (0 < wire <= input_width), f"wire {wire} is mistaken for an input"
+        )
     driven = set(range(input_width + 1))
     for node in circuit.nodes:
         known = dict(zip(node.inputs, variables(len(node.inputs)), strict=True))
-        _require(driven.issuperset(node.inputs) and node.wire not in driven, f"node {node.wire} is out of order")
-        _require(node.table == cone(gates, 2 * node.wire, known, len(known)), f"node {node.wire} is another function")
+        _require(
+            driven.issuperset(node.inputs) and node.wire not in driven,
+            f"node {node.wire} is out of order",
+        )
+        _require(
+            node.table == cone(gates, 2 * node.wire, known, len(known)),
+            f"node {node.wire} is another function",
+        )
         driven.add(node.wire)
     _require(driven.issuperset(wires_of(circuit.outputs)), "an output has no node")
 
 
-def _outputs(checker: "_Checker", model: Model, certificate: Certificate, scores: bool) -> list[int]:
+def _outputs(
+    checker: "_Checker", model: Model, certificate: Certificate, scores: bool
+) -> list[int]:
     """Literals that are shown to equal the bits of the model's output word."""
     network, signs = model.hardware, certificate.signs
-    for cut, sign in zip(model.encoding.cuts, signs[0], strict=True):
-        if sign:
-            checker.sign(cut_form(model.encoding, cut), sign)
+    _check_cuts(checker, model.encoding, signs[0])
     for layer, signals, units in zip(network.layers, signs, signs[1:], strict=False):
         for weights, bias, sign in zip(layer.weights, layer.biases, units, strict=True):
             if sign:
@@ -79,32 +151,39 @@ def _outputs(checker: "_Checker", model: Model, certificate: Certificate, scores
     totals, layout = certificate.totals, OutputLayout.of(network, scores=scores)
     contenders, last = contending(network.layers[-1], scores=scores)
     values, remainders = _values(checker, last, signs[len(network.layers) - 1], totals)
-    sums = [score_bits(value, remainder) for value, remainder in zip(values, remainders, strict=True)]
+    sums = [
+        score_bits(value, remainder) for value, remainder in zip(values, remainders, strict=True)
+    ]
     if scores or network.readout == "sign":
-        frame = (any(totals.common), totals.divisor, totals.offset, {len(bits) for bits in sums})
-        _require(frame == (False, 2, -1 << layout.score_width - 1, {layout.score_width}), "the scores are misaligned")
+        _check_scores(totals, sums, layout.score_width)
     if network.readout == "sign":
         decision = [bits[-1] ^ 1 for bits in sums]
     else:
-        decision = _winner(checker, certificate, seeded(contenders, values, remainders, layout.decision_width))
+        decision = _winner(
+            checker, certificate, seeded(contenders, values, remainders, layout.decision_width)
+        )
     return [*decision, *(bit for bits in sums[: layout.scores] for bit in bits)]
 
 
 def _values(
     checker: "_Checker", layer: Layer, signals: Sequence[Sign | None], totals: Totals
-) -> tuple[list[Bits], list[int]]:
-    values: list[Bits] = []
+) -> tuple[list[Literals], list[int]]:
+    values: list[Literals] = []
     remainders = []
     for weights, bias, step in zip(layer.weights, layer.biases, totals.values, strict=True):
         form = unit_form(weights - np.array(totals.common), int(bias) - totals.offset, signals)
         values.append(tuple(bit for _, bit in step.new))
         remainders.append(form.constant % totals.divisor)
         _require(_quotient(form, totals.divisor) == Form.of(step.old), "a total adds other terms")
-        _require(step.new == binary(values[-1]) and checker.is_equality(step), "a total is not the sum")
+        _require(
+            step.new == binary(values[-1]) and checker.is_equality(step), "a total is not the sum"
+        )
     return values, remainders
 
 
-def _winner(checker: "_Checker", certificate: Certificate, contenders: list[tuple[Bits, Bits]]) -> list[int]:
+def _winner(
+    checker: "_Checker", certificate: Certificate, contenders: list[tuple[Literals, Literals]]
+) -> list[int]:
     """Neighbours meet, and the earlier keeps a tie, so the last one left is the first of the largest."""
     for match in certificate.matches:
         _require(match.position >= 0, "a match has no contenders")
@@ -112,20 +191,28 @@ def _winner(checker: "_Checker", certificate: Certificate, contenders: list[tupl
         checker.sign(greater_form(second[0], first[0]), match.second_wins)
         for results, low, high in zip((match.value, match.index), first, second, strict=True):
             for result, *pair in zip(results, low, high, strict=True):
-                _require(checker.computes(result, MUX, [match.second_wins.literal, *pair]), "a match keeps the loser")
+                _require(
+                    checker.computes(result, MUX, [match.second_wins.literal, *pair]),
+                    "a match keeps the loser",
+                )
         contenders[match.position : match.position + 2] = [(match.value, match.index)]
     ((_, index),) = contenders
     return list(index)
 
 
 def _quotient(form: Form, divisor: int) -> Form:
-    _require(divisor > 0 and form.divisor() % divisor == 0, "a divisor leaves a remainder that varies")
+    _require(
+        divisor > 0 and form.divisor() % divisor == 0, "a divisor leaves a remainder that varies"
+    )
     return form.divided(divisor)
 
 
 @lru_cache(maxsize=1 << 12)
 def _sums(tables: tuple[tuple[int, int], ...], inputs: int) -> NDArray[np.int64]:
-    _require(sum(abs(coefficient) for coefficient, _ in tables) < 1 << 62, "a step's numbers are too large")
+    _require(
+        sum(abs(coefficient) for coefficient, _ in tables) < 1 << 62,
+        "a step's numbers are too large",
+    )
     terms = (coefficient * rows(table, inputs).astype(np.int64) for coefficient, table in tables)
     return sum(terms, start=np.zeros(1 << inputs, dtype=np.int64))
 
@@ -142,7 +229,9 @@ class _Checker:
         own = form.coefficients.pop(literal >> 1, 0)
         low, high = form.bounds()
         when_false, when_true = (own, 0) if literal & 1 else (0, own)
-        _require(literal == FALSE or low + when_true >= 0, "a sum may be negative while its sign is 1")
+        _require(
+            literal == FALSE or low + when_true >= 0, "a sum may be negative while its sign is 1"
+        )
         _require(literal == TRUE or high + when_false < 0, "a sum may reach 0 while its sign is 0")
 
     def computes(self, literal: int, table: int, operands: Sequence[int]) -> bool:
@@ -169,7 +258,10 @@ class _Checker:
         for step, factor in steps:
             form.add(step.old, -factor)
             if not self.is_equality(step):
-                _require(not exact and not step.because and self._hides(form, step, factor), "a step changes a sum")
+                _require(
+                    not exact and not step.because and self._hides(form, step, factor),
+                    "a step changes a sum",
+                )
             form.add(step.new, factor)
 
     def _hides(self, rest: Form, step: Step, factor: int) -> bool:
@@ -186,7 +278,9 @@ class _Checker:
         known, inputs = self._independent([literal for _, literal in step.old])
 
         def side(terms: Terms) -> NDArray[np.int64]:
-            return _sums(tuple((value, cone(self.gates, bit, known, inputs)) for value, bit in terms), inputs)
+            return _sums(
+                tuple((value, cone(self.gates, bit, known, inputs)) for value, bit in terms), inputs
+            )
 
         return side(step.old), side(step.new)
 

@@ -4,17 +4,14 @@ from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
-from hwmad.circuit.facts import Certificate
-from hwmad.circuit.family import Family
-from hwmad.circuit.gates import Gates, cone
-from hwmad.circuit.mapping import Block
-from hwmad.circuit.nets import Nets, Primitive, wires_of
-from hwmad.circuit.stages import Timing
-from hwmad.circuit.tables import variables
-
-FamilyName = Literal["generic", "ice40", "ecp5", "xc7"]
+from hwmad.circuit.passes.stages import Timing
+from hwmad.logic.block import Block
+from hwmad.logic.fabric import Fabric
+from hwmad.logic.facts import Certificate
+from hwmad.logic.gates import Gates, cone
+from hwmad.logic.nets import Nets, Primitive, wires_of
+from hwmad.logic.tables import variables
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +37,7 @@ class Circuit:
     and after each layer's. The rest belong to the argmax.
     """
 
-    target: Family
+    fabric: Fabric
     scores: bool
     stages: int
     outputs: tuple[int, ...]
@@ -48,10 +45,6 @@ class Circuit:
     gates: Gates
     certificate: Certificate
     part_ends: tuple[int, ...]
-
-    @property
-    def family(self) -> str:
-        return self.target.name
 
     @property
     def input_width(self) -> int:
@@ -65,7 +58,7 @@ class Circuit:
 
     @cached_property
     def timing(self) -> Timing:
-        return Timing(self.blocks, self.target)
+        return Timing(self.blocks, self.fabric)
 
     @cached_property
     def block_stages(self) -> list[int]:
@@ -81,7 +74,14 @@ class Circuit:
         for block, stage in zip(self.blocks, self.block_stages, strict=True):
             for wire, inputs in _nets(block):
                 known = dict(zip(inputs, variables(len(inputs)), strict=True))
-                nodes.append(Node(wire, tuple(inputs), cone(self.gates.gates, 2 * wire, known, len(inputs)), stage))
+                nodes.append(
+                    Node(
+                        wire,
+                        tuple(inputs),
+                        cone(self.gates.gates, 2 * wire, known, len(inputs)),
+                        stage,
+                    )
+                )
         return tuple(nodes)
 
     @cached_property
@@ -96,7 +96,7 @@ class Circuit:
     @cached_property
     def primitives(self) -> tuple[tuple[Primitive, ...], ...]:
         """The vendor's cells of each block. Portable logic has none."""
-        nets, lower = Nets(self.gates), self.target.primitives
+        nets, lower = Nets(self.gates), self.fabric.primitives
         return tuple(tuple(lower(block, nets)) if lower else () for block in self.blocks)
 
     @cached_property
@@ -115,14 +115,10 @@ class Circuit:
     @property
     def cells(self) -> int:
         """Logic cells in all, with those that the family's placer adds to every design."""
-        return max(sum(self.part_cells) + self.target.spare_cells, self._carry_places)
-
-    @property
-    def _carry_places(self) -> int:
-        """A 7-series slice has one CARRY4, so each that is in use counts as at least a slice's four sites."""
-        carry = self.target.carry
-        kinds = (primitive.kind for primitives in self.primitives for primitive in primitives)
-        return carry.places * sum(kind == "CARRY4" for kind in kinds) if carry else 0
+        least = sum(
+            primitive.least_cells for primitives in self.primitives for primitive in primitives
+        )
+        return max(sum(self.part_cells) + self.fabric.spare_cells, least)
 
     @cached_property
     def lifetimes(self) -> dict[int, range]:
@@ -147,7 +143,11 @@ def _nets(block: Block) -> Iterator[tuple[int, list[int]]]:
             sources = link.operands
             if len(sources) > 2:
                 sources = link.select, link.data
-                yield from ((bit >> 1, wires_of(link.operands)) for bit in sources if bit not in link.operands)
+                yield from (
+                    (bit >> 1, wires_of(link.operands))
+                    for bit in sources
+                    if bit not in link.operands
+                )
             inputs = wires_of([entering, *sources])
             if link.total >> 1 in block.outputs:
                 yield link.total >> 1, inputs

@@ -6,21 +6,29 @@ from typing import Annotated
 import typer
 
 from hwmad.cli.display import JsonOption, ModelArgument, SeedOption, note, progress_bar, show
-from hwmad.gateware.protocol import DEFAULT_BAUD
+from hwmad.link.protocol import DEFAULT_BAUD
 
-_BOARD = "icebreaker, upduino, ulx3s-12f, ulx3s-25f, ulx3s-45f, ulx3s-85f, tangnano9k, or module:Class."
+_BOARD = (
+    "icebreaker, upduino, ulx3s-12f, ulx3s-25f, ulx3s-45f, ulx3s-85f, tangnano9k, or module:Class."
+)
 _FOLD = "Share the Adalines over N clocks, with weights that can be reloaded. auto is the fastest that fits."
 
 
 def build(
     model: ModelArgument,
     board: Annotated[str, typer.Option(metavar="B", help=_BOARD, show_default=False)],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Where to write.")] = Path("build"),
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="Where to write.")
+    ] = Path("build"),
     fold: Annotated[str | None, typer.Option(metavar="N|auto", help=_FOLD)] = None,
-    stages: Annotated[int | None, typer.Option(min=1, help="Pipeline stages. Found out if not given.")] = None,
+    stages: Annotated[
+        int | None, typer.Option(min=1, help="Pipeline stages. Found out if not given.")
+    ] = None,
     baud: Annotated[int, typer.Option(help="The serial link's rate.")] = DEFAULT_BAUD,
     seed: SeedOption = 1,
-    force: Annotated[bool, typer.Option("--force", help="Overwrite files that hwmad did not write.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Overwrite files that hwmad did not write.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Make a bitstream for a board, with open tools. Exit with 1 if it misses timing."""

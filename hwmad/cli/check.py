@@ -18,16 +18,24 @@ _SHOWN = 10
 
 ToleranceOption = Annotated[
     float | None,
-    typer.Option(metavar="POINTS", help="The accuracy that may be lost. By default, no row may change its decision."),
+    typer.Option(
+        metavar="POINTS",
+        help="The accuracy that may be lost. By default, no row may change its decision.",
+    ),
 ]
 
 
 def quantize(
     model: ModelArgument,
     data: DataArgument,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL.json", help="The model file to write.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="MODEL.json", help="The model file to write.")
+    ],
     weight_bits: Annotated[
-        int | None, typer.Option(metavar="B", help="The width. By default, the narrowest within the tolerance.")
+        int | None,
+        typer.Option(
+            metavar="B", help="The width. By default, the narrowest within the tolerance."
+        ),
     ] = None,
     tolerance: ToleranceOption = None,
     target: TargetOption = None,
@@ -40,7 +48,13 @@ def quantize(
     table = table_options(target, header)
     with progress_bar() as progress:
         result = quantize(
-            model, data, output, weight_bits=weight_bits, tolerance=tolerance or 0, table=table, progress=progress
+            model,
+            data,
+            output,
+            weight_bits=weight_bits,
+            tolerance=tolerance or 0,
+            table=table,
+            progress=progress,
         ).check
     # A width given alone is an order, not a promise about accuracy.
     judged = weight_bits is None or tolerance is not None
@@ -54,11 +68,16 @@ def check(
     min_accuracy: Annotated[
         float | None,
         typer.Option(
-            metavar="PERCENT", help="Fail below this accuracy. By default, the majority class must be beaten."
+            metavar="PERCENT",
+            help="Fail below this accuracy. By default, the majority class must be beaten.",
         ),
     ] = None,
-    exact: Annotated[bool, typer.Option("--exact", help="Also compare each unit on every possible input.")] = False,
-    time_limit: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="For --exact's integer programs.")] = 60,
+    exact: Annotated[
+        bool, typer.Option("--exact", help="Also compare each unit on every possible input.")
+    ] = False,
+    time_limit: Annotated[
+        float, typer.Option(min=0, metavar="SECONDS", help="For --exact's integer programs.")
+    ] = 60,
     target: TargetOption = None,
     header: HeaderOption = None,
     as_json: JsonOption = False,
@@ -79,7 +98,9 @@ def check(
         )
     lines = [*summary(result), *_details(result), f"Checked against {'; '.join(result.checked)}"]
     if result.outcome != "failed":
-        lines.append("Passed" if result.outcome == "passed" else "Undecided: try a longer --time-limit")
+        lines.append(
+            "Passed" if result.outcome == "passed" else "Undecided: try a longer --time-limit"
+        )
     _report(result, lines, judged=True, as_json=as_json)
 
 
@@ -93,23 +114,41 @@ def summary(result: "Checked") -> Iterator[str]:
 
 
 def _details(result: "Checked") -> Iterator[str]:
-    yield from _some([f"row {change.row}: {change.real} became {change.integer}" for change in result.changes or ()])
+    yield from _some(
+        [
+            f"row {change.row}: {change.real} became {change.integer}"
+            for change in result.changes or ()
+        ]
+    )
     if result.causes:
         yield "Units that depart from their real twins on those rows:"
-        yield from _some([f"layer {cause.layer}, unit {cause.unit}: on {cause.rows:,}" for cause in result.causes])
+        yield from _some(
+            [
+                f"layer {cause.layer}, unit {cause.unit}: on {cause.rows:,}"
+                for cause in result.causes
+            ]
+        )
     if result.exact is not None:
         answers: Counter[str] = Counter(verdict.answer for verdict in result.exact)
-        yield "Units on every input: {equal:,} equal, {differs:,} different, {unknown:,} undecided".format_map(answers)
-        yield from _some([_verdict(verdict) for verdict in result.exact if verdict.answer != "equal"])
+        yield "Units on every input: {equal:,} equal, {differs:,} different, {unknown:,} undecided".format_map(
+            answers
+        )
+        yield from _some(
+            [_verdict(verdict) for verdict in result.exact if verdict.answer != "equal"]
+        )
 
 
 def _verdict(verdict: "Verdict") -> str:
-    name = f"layer {verdict.layer}, " + ("the argmax" if verdict.unit is None else f"unit {verdict.unit}")
+    name = f"layer {verdict.layer}, " + (
+        "the argmax" if verdict.unit is None else f"unit {verdict.unit}"
+    )
     if verdict.signals is None:
         return f"{name}: undecided"
     if verdict.word is not None:
         return f"{name}: differs at x = {verdict.word:#x}"
-    return f"{name}: differs at the inputs {''.join('01'[signal > 0] for signal in verdict.signals)}"
+    return (
+        f"{name}: differs at the inputs {''.join('01'[signal > 0] for signal in verdict.signals)}"
+    )
 
 
 def _some(lines: Sequence[str]) -> Iterator[str]:
@@ -121,6 +160,10 @@ def _some(lines: Sequence[str]) -> Iterator[str]:
 def _report(result: "Checked", lines: list[str], *, judged: bool, as_json: bool) -> None:
     for line in result.notes:
         note(line)
-    show(result, "\n".join(lines + [f"Failed: {failure}" for failure in result.failures if judged]), as_json=as_json)
+    show(
+        result,
+        "\n".join(lines + [f"Failed: {failure}" for failure in result.failures if judged]),
+        as_json=as_json,
+    )
     if judged:
         raise typer.Exit({"passed": 0, "failed": 1, "unknown": 3}[result.outcome])

@@ -5,7 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hwmad.cli.core_options import BusWidthOption, FamilyOption, FoldOption, ScoresOption, StagesOption, given
+from hwmad.cli.core_options import (
+    BusWidthOption,
+    FamilyOption,
+    FoldOption,
+    ScoresOption,
+    StagesOption,
+    given,
+)
 from hwmad.cli.display import JsonOption, ModelArgument, SeedOption, note, progress_bar, show
 from hwmad.cli.table import HeaderOption, IgnoreOption, TargetOption, table_options
 
@@ -15,15 +22,23 @@ if TYPE_CHECKING:
 
 def cosim(
     model: ModelArgument,
-    data: Annotated[Path | None, typer.Argument(metavar="[DATA]", help="Rows to run, beside generated ones.")] = None,
+    data: Annotated[
+        Path | None, typer.Argument(metavar="[DATA]", help="Rows to run, beside generated ones.")
+    ] = None,
     rtl: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Check the Verilog in this folder, and not a new core.")
+        Path | None,
+        typer.Option(metavar="DIR", help="Check the Verilog in this folder, and not a new core."),
     ] = None,
     simulator: Annotated[
-        str | None, typer.Option(metavar="NAME", help="netlist (the default), icarus, verilator or amaranth.")
+        str | None,
+        typer.Option(metavar="NAME", help="netlist (the default), icarus, verilator or amaranth."),
     ] = None,
-    rows: Annotated[int | None, typer.Option(metavar="N", help="Use only the first N rows of DATA.")] = None,
-    waves: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the ports as a .vcd waveform.")] = None,
+    rows: Annotated[
+        int | None, typer.Option(metavar="N", help="Use only the first N rows of DATA.")
+    ] = None,
+    waves: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the ports as a .vcd waveform.")
+    ] = None,
     seed: SeedOption = 0,
     family: FamilyOption = None,
     stages: StagesOption = None,

@@ -12,8 +12,12 @@ import typer
 
 from hwmad.progress import Progress
 
-ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.", show_default=False)]
-DataArgument = Annotated[Path, typer.Argument(metavar="DATA", help="A table, or an .npz.", show_default=False)]
+ModelArgument = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="A model file.", show_default=False)
+]
+DataArgument = Annotated[
+    Path, typer.Argument(metavar="DATA", help="A table, or an .npz.", show_default=False)
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]
 SeedOption = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 
@@ -30,9 +34,13 @@ def progress_bar() -> Iterator[Progress]:
         progress.TimeElapsedColumn(),
     )
     console = Console(stderr=True)
-    with progress.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+    with progress.Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
         task = bar.add_task("", total=1)
-        yield lambda doing, share: bar.update(task, description=doing, completed=min(share or 0, 0.999))
+        yield lambda doing, share: bar.update(
+            task, description=doing, completed=min(share or 0, 0.999)
+        )
 
 
 def show(result: Any, text: str, *, as_json: bool) -> None:

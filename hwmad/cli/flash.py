@@ -9,7 +9,9 @@ from hwmad.cli.display import JsonOption, progress_bar, show
 
 
 def flash(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder from `hwmad build`.", show_default=False)],
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="A folder from `hwmad build`.", show_default=False)
+    ],
     as_json: JsonOption = False,
 ) -> None:
     """Program the board with a build. No other command does."""

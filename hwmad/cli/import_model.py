@@ -18,18 +18,28 @@ def _number(text: str) -> float:
 
 
 def import_model(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="An .onnx graph, or the .npz exchange form.")],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="An .onnx graph, or the .npz exchange form.")
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")
+    ],
     fields: FieldsOption = None,
     input_scale: Annotated[
         float | None,
-        typer.Option(parser=_number, metavar="FACTOR", help="ONNX: from a field to the graph's input, such as 1/255."),
+        typer.Option(
+            parser=_number,
+            metavar="FACTOR",
+            help="ONNX: from a field to the graph's input, such as 1/255.",
+        ),
     ] = None,
     input_offset: Annotated[
-        float | None, typer.Option(parser=_number, metavar="NUMBER", help="ONNX: added after the scale.")
+        float | None,
+        typer.Option(parser=_number, metavar="NUMBER", help="ONNX: added after the scale."),
     ] = None,
     threshold: Annotated[
-        float | None, typer.Option(help=".npz: take bytes, or --fields, and make each +1 from this value up.")
+        float | None,
+        typer.Option(help=".npz: take bytes, or --fields, and make each +1 from this value up."),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -37,9 +47,19 @@ def import_model(
     from hwmad.workflows.import_model import import_model
 
     result = import_model(
-        file, output, fields=fields, input_scale=input_scale, input_offset=input_offset, threshold=threshold
+        file,
+        output,
+        fields=fields,
+        input_scale=input_scale,
+        input_offset=input_offset,
+        threshold=threshold,
     )
     network = result.model.network
-    summary = {"output": output, "shape": network.shape, "readout": network.readout, "notes": result.notes}
+    summary = {
+        "output": output,
+        "shape": network.shape,
+        "readout": network.readout,
+        "notes": result.notes,
+    }
     wrote = f"Wrote {output}: {'-'.join(map(str, network.shape))}, {network.readout} readout."
     show(summary, "\n".join((*result.notes, wrote)), as_json=as_json)

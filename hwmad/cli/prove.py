@@ -8,7 +8,7 @@ import typer
 from hwmad.cli.display import JsonOption, ModelArgument, progress_bar, show
 
 if TYPE_CHECKING:
-    from hwmad.verify.findings import Proof
+    from hwmad.verify.proof.findings import Proof
 
 _STATUS = {"proved": 0, "refuted": 1, "unknown": 3}
 
@@ -16,10 +16,16 @@ _STATUS = {"proved": 0, "refuted": 1, "unknown": 3}
 def prove(
     model: ModelArgument,
     rtl: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="A folder that emit wrote. Without it, a default core is proved.")
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="A folder that emit wrote. Without it, a default core is proved."
+        ),
     ] = None,
     timeout: Annotated[
-        float, typer.Option(min=0, metavar="SECONDS", help="How long to search, if the logic was changed.")
+        float,
+        typer.Option(
+            min=0, metavar="SECONDS", help="How long to search, if the logic was changed."
+        ),
     ] = 120,
     as_json: JsonOption = False,
 ) -> None:
@@ -29,7 +35,11 @@ def prove(
     with progress_bar() as progress:
         proof = prove(model, rtl=rtl, timeout=timeout, progress=progress)
     source = f"in {rtl}" if rtl else "as emitted with the default options"
-    show(proof, "\n".join([f"{proof.verdict}: module {proof.module}, {source}", *_details(proof)]), as_json=as_json)
+    show(
+        proof,
+        "\n".join([f"{proof.verdict}: module {proof.module}, {source}", *_details(proof)]),
+        as_json=as_json,
+    )
     raise typer.Exit(_STATUS[proof.verdict])
 
 
@@ -42,5 +52,8 @@ def _details(proof: "Proof") -> list[str]:
             *(f"in doubt: {claim}" for claim in proof.unproved if not proof.where),
         ]
     else:
-        lines = [*(f"shown: {claim}" for claim in proof.proved), *(f"not shown: {claim}" for claim in proof.unproved)]
+        lines = [
+            *(f"shown: {claim}" for claim in proof.proved),
+            *(f"not shown: {claim}" for claim in proof.unproved),
+        ]
     return [f"  {line}" for line in lines]

@@ -15,10 +15,18 @@ def report(
     data: Annotated[
         Path | None, typer.Argument(metavar="[DATA]", help="Labelled rows that training never saw.")
     ] = None,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The page.")] = Path("report.html"),
-    train: Annotated[Path | None, typer.Option(metavar="DATA", help="The training rows, for the baselines.")] = None,
-    rtl: Annotated[Path | None, typer.Option(metavar="DIR", help="The folder that emit wrote, for its checks.")] = None,
-    build: Annotated[Path | None, typer.Option(metavar="DIR", help="The folder that build wrote, for timing.")] = None,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="The page.")
+    ] = Path("report.html"),
+    train: Annotated[
+        Path | None, typer.Option(metavar="DATA", help="The training rows, for the baselines.")
+    ] = None,
+    rtl: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The folder that emit wrote, for its checks.")
+    ] = None,
+    build: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The folder that build wrote, for timing.")
+    ] = None,
     family: FamilyOption = None,
     target: TargetOption = None,
     header: HeaderOption = None,
@@ -35,7 +43,7 @@ def report(
             train=train,
             rtl=rtl,
             build=build,
-            family=family,  # type: ignore[arg-type]
+            family=family,
             table=table_options(target, header),
             progress=progress,
         )

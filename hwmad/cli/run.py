@@ -7,7 +7,7 @@ import typer
 from hwmad.cli.display import DataArgument, JsonOption, ModelArgument, note, progress_bar, show
 from hwmad.cli.predict import label_lines
 from hwmad.cli.table import HeaderOption, IgnoreOption, TargetOption, table_options
-from hwmad.gateware.protocol import DEFAULT_BAUD
+from hwmad.link.protocol import DEFAULT_BAUD
 
 _PORT = "A serial port, such as /dev/ttyUSB1 or COM4. Or, with no hardware: sim, sim:DIR or bitstream:DIR."
 
@@ -16,9 +16,15 @@ def run(
     model: ModelArgument,
     data: DataArgument,
     port: Annotated[str, typer.Option(metavar="P", help=_PORT, show_default=False)],
-    load: Annotated[bool, typer.Option("--load", help="First load MODEL's weights into a folded core.")] = False,
-    baud: Annotated[int, typer.Option(help="The rate that the bitstream was built for.")] = DEFAULT_BAUD,
-    timeout: Annotated[float, typer.Option(metavar="SECONDS", help="How late a reply may be.")] = 1.0,
+    load: Annotated[
+        bool, typer.Option("--load", help="First load MODEL's weights into a folded core.")
+    ] = False,
+    baud: Annotated[
+        int, typer.Option(help="The rate that the bitstream was built for.")
+    ] = DEFAULT_BAUD,
+    timeout: Annotated[
+        float, typer.Option(metavar="SECONDS", help="How late a reply may be.")
+    ] = 1.0,
     target: TargetOption = None,
     header: HeaderOption = None,
     ignore: IgnoreOption = None,
@@ -29,7 +35,16 @@ def run(
 
     table = table_options(target, header, ignore)
     with progress_bar() as progress:
-        result = run(model, data, port=port, load=load, baud=baud, timeout=timeout, table=table, progress=progress)
+        result = run(
+            model,
+            data,
+            port=port,
+            load=load,
+            baud=baud,
+            timeout=timeout,
+            table=table,
+            progress=progress,
+        )
     show(vars(result), label_lines(result.labels), as_json=as_json)
     right = "" if result.accuracy is None else f", {result.accuracy:.2%} right"
     simulated = "simulated " * result.simulated

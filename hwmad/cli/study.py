@@ -6,29 +6,46 @@ from typing import Annotated
 import typer
 
 from hwmad.cli.display import JsonOption, SeedOption, note, progress_bar, show
-from hwmad.cli.table import CategoricalOption, HeaderOption, IgnoreOption, TargetOption, table_options
+from hwmad.cli.table import (
+    CategoricalOption,
+    HeaderOption,
+    IgnoreOption,
+    TargetOption,
+    table_options,
+)
 from hwmad.cli.train import hidden_sizes
 
 
 def study(
-    data: Annotated[Path | None, typer.Argument(metavar="[DATA]", help="A table, in place of the tasks.")] = None,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="For tables and plots.")] = Path(
-        "study_out"
-    ),
+    data: Annotated[
+        Path | None, typer.Argument(metavar="[DATA]", help="A table, in place of the tasks.")
+    ] = None,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="For tables and plots.")
+    ] = Path("study_out"),
     task: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="Only this task, such as xor, parity-6 or monks-2. It may be repeated."),
+        typer.Option(
+            metavar="NAME",
+            help="Only this task, such as xor, parity-6 or monks-2. It may be repeated.",
+        ),
     ] = None,
-    hidden: Annotated[str | None, typer.Option(metavar="SIZES", help="The hidden layers, such as 8,4.")] = None,
+    hidden: Annotated[
+        str | None, typer.Option(metavar="SIZES", help="The hidden layers, such as 8,4.")
+    ] = None,
     epochs: Annotated[int | None, typer.Option(help="The most epochs of one start.")] = None,
     seeds: Annotated[int, typer.Option(help="The seeds behind each figure.")] = 100,
     seed: SeedOption = 0,
-    jobs: Annotated[int | None, typer.Option(min=1, help="Processes. By default, one for each core.")] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, help="Processes. By default, one for each core.")
+    ] = None,
     target: TargetOption = None,
     header: HeaderOption = None,
     ignore: IgnoreOption = None,
     categorical: CategoricalOption = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace files that are not as hwmad wrote them.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace files that are not as hwmad wrote them.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Compare the improved rule with Madaline Rule II, and study its learning rate."""

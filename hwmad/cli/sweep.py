@@ -7,7 +7,14 @@ import typer
 
 from hwmad.cli.core_options import FamilyOption
 from hwmad.cli.display import DataArgument, JsonOption, note, progress_bar, show
-from hwmad.cli.table import CategoricalOption, FieldsOption, HeaderOption, IgnoreOption, TargetOption, table_options
+from hwmad.cli.table import (
+    CategoricalOption,
+    FieldsOption,
+    HeaderOption,
+    IgnoreOption,
+    TargetOption,
+    table_options,
+)
 from hwmad.cli.train import parse_class_weight, parse_image
 from hwmad.errors import HwmadError
 
@@ -17,20 +24,39 @@ if TYPE_CHECKING:
 
 def sweep(
     data: DataArgument,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to fill.")] = Path("sweep"),
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to fill.")
+    ] = Path("sweep"),
     cells: Annotated[
-        list[str] | None, typer.Option(metavar="BUDGETS", help="With commas between. Default: 50 to 1600, doubling.")
+        list[str] | None,
+        typer.Option(metavar="BUDGETS", help="With commas between. Default: 50 to 1600, doubling."),
     ] = None,
-    seeds: Annotated[int, typer.Option(metavar="N", help="How many seeds to try at each budget.")] = 3,
+    seeds: Annotated[
+        int, typer.Option(metavar="N", help="How many seeds to try at each budget.")
+    ] = 3,
     family: FamilyOption = None,
-    test: Annotated[Path | None, typer.Option(metavar="DATA", help="More rows to score. They choose nothing.")] = None,
-    holdout: Annotated[float | None, typer.Option(metavar="SHARE", help="The rows that choose the front.")] = None,
-    class_weight: Annotated[str | None, typer.Option(metavar="WEIGHTS", help="As for train.")] = None,
+    test: Annotated[
+        Path | None, typer.Option(metavar="DATA", help="More rows to score. They choose nothing.")
+    ] = None,
+    holdout: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="The rows that choose the front.")
+    ] = None,
+    class_weight: Annotated[
+        str | None, typer.Option(metavar="WEIGHTS", help="As for train.")
+    ] = None,
     image: Annotated[str | None, typer.Option(metavar="HxW", help="As for train.")] = None,
-    effort: Annotated[float | None, typer.Option(metavar="FACTOR", help="As for train: less is quicker.")] = None,
-    jobs: Annotated[int | None, typer.Option(metavar="N", help="Processes. Default: one for each core.")] = None,
-    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this Dask cluster.")] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace files that hwmad did not write.")] = False,
+    effort: Annotated[
+        float | None, typer.Option(metavar="FACTOR", help="As for train: less is quicker.")
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option(metavar="N", help="Processes. Default: one for each core.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Use this Dask cluster.")
+    ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace files that hwmad did not write.")
+    ] = False,
     fields: FieldsOption = None,
     target: TargetOption = None,
     header: HeaderOption = None,
@@ -41,7 +67,9 @@ def sweep(
     """Train over budgets of cells and seeds, and give the front of accuracy against cells. Run it again to resume."""
     budgets = [budget.strip() for text in cells or () for budget in text.split(",")]
     if not all(map(str.isdecimal, budgets)):
-        raise HwmadError(f"--cells takes budgets with commas between, such as 100,200,400, not {','.join(budgets)!r}")
+        raise HwmadError(
+            f"--cells takes budgets with commas between, such as 100,200,400, not {','.join(budgets)!r}"
+        )
     from hwmad.workflows.sweep import DEFAULT_BUDGETS, PLOT, TABLE, sweep
 
     with progress_bar() as progress:
@@ -50,7 +78,7 @@ def sweep(
             output,
             cells=list(map(int, budgets)) or DEFAULT_BUDGETS,
             seeds=seeds,
-            family=family or "generic",  # type: ignore[arg-type]
+            family=family or "generic",
             test=test,
             table=table_options(target, header, ignore, categorical),
             fields=fields,
@@ -75,5 +103,7 @@ def _front(swept: "Swept") -> list[str]:
     ]
     for run in swept.front:
         tested = "-" if run.test_accuracy is None else f"{run.test_accuracy:.2%}"
-        lines.append(f"{run.cells:>13,}  {run.accuracy:>8.2%}  {tested:>7}  {swept.folder / run.model}")
+        lines.append(
+            f"{run.cells:>13,}  {run.accuracy:>8.2%}  {tested:>7}  {swept.folder / run.model}"
+        )
     return lines

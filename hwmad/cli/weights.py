@@ -10,11 +10,17 @@ from hwmad.cli.display import JsonOption, ModelArgument, show
 
 def weights(
     model: ModelArgument,
-    rtl: Annotated[Path, typer.Option(metavar="DIR", help="The folder of a core emitted with --fold.")],
+    rtl: Annotated[
+        Path, typer.Option(metavar="DIR", help="The folder of a core emitted with --fold.")
+    ],
     as_json: JsonOption = False,
 ) -> None:
     """Print the AXI4-Lite writes that load a model into a folded core: an address and a word a line, in hex."""
     from hwmad.workflows.weights import weights
 
     result = weights(model, rtl=rtl)
-    show(result, "\n".join(f"{address:x} {word:08x}" for address, word in result.writes), as_json=as_json)
+    show(
+        result,
+        "\n".join(f"{address:x} {word:08x}" for address, word in result.writes),
+        as_json=as_json,
+    )

@@ -28,7 +28,10 @@ class Encoded:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        kinds = {"out of range, and saturated": self.out_of_range, "of a category unseen in training": self.unseen}
+        kinds = {
+            "out of range, and saturated": self.out_of_range,
+            "of a category unseen in training": self.unseen,
+        }
         return self.respelled + tuple(
             f"Values {kind}: {sum(counts.values()):,} ("
             + ", ".join(f"{count:,} in {name!r}" for name, count in list(counts.items())[:5])
@@ -42,7 +45,11 @@ def encode_columns(table: Table, columns: Sequence[Column], fields: Sequence[Fie
     """The codes come in the smallest integer type that holds every field."""
     lowest, highest = min(field.lowest for field in fields), max(field.highest for field in fields)
     dtype = np.min_scalar_type(min(lowest, ~highest) if lowest < 0 or highest >> 32 else highest)
-    if table.matrix is not None and tuple(columns) == table.columns and _holds_codes(table.matrix, fields):
+    if (
+        table.matrix is not None
+        and tuple(columns) == table.columns
+        and _holds_codes(table.matrix, fields)
+    ):
         return Encoded(table.matrix.astype(dtype), {}, {})
     codes = np.empty((len(fields), len(table.rows)), dtype=dtype)
     out_of_range: dict[str, int] = {}
@@ -60,7 +67,9 @@ def encode_columns(table: Table, columns: Sequence[Column], fields: Sequence[Fie
 
 def _holds_codes(matrix: NDArray[Any], fields: Sequence[Field]) -> bool:
     """Whether an array is its own codes, as images are: then there is nothing to do column by column."""
-    if matrix.dtype.kind == "f" or any(f.exponent or f.categories or f.missing is not None for f in fields):
+    if matrix.dtype.kind == "f" or any(
+        f.exponent or f.categories or f.missing is not None for f in fields
+    ):
         return False
     ranges = zip(fields, matrix.min(axis=0).tolist(), matrix.max(axis=0).tolist(), strict=True)
     return all(field.lowest <= low and high <= field.highest for field, low, high in ranges)
@@ -85,7 +94,9 @@ def _numbers(table: Table, column: Column, field: Field) -> tuple[NDArray[Any], 
     if column.decimal == "," and field.exponent < 0 and field.highest * 2.0**field.exponent < 1000:
         # No value of this field is in the thousands, so 2.500 has one reading.
         with_points = replace(column, decimal=".")
-        column = with_points if len(column.numbers[1]) and not len(with_points.numbers[1]) else column
+        column = (
+            with_points if len(column.numbers[1]) and not len(with_points.numbers[1]) else column
+        )
     with np.errstate(over="ignore"):
         scaled = np.floor(column_numbers(table, column).astype(np.float64) * 2.0**-field.exponent)
     low, high = field.values
@@ -93,7 +104,9 @@ def _numbers(table: Table, column: Column, field: Field) -> tuple[NDArray[Any], 
     return _filled(table, column, field, scaled.clip(low, high), np.isnan(scaled)), int(saturated)
 
 
-def _categories(table: Table, column: Column, field: Field, notes: list[str]) -> tuple[NDArray[Any], int]:
+def _categories(
+    table: Table, column: Column, field: Field, notes: list[str]
+) -> tuple[NDArray[Any], int]:
     known = field.categories or ()
     names, rows = column.keeping(known).categories
     codes = np.array([*match_spellings(column.name, names, known, notes), -1])[rows]

@@ -43,7 +43,11 @@ class Column:
         return replace(self, literal=literal) if literal else self
 
     def text(self, row: int) -> str:
-        return _written(self.values[row]) if self.words is None else self.words[self.values[row]].strip()
+        return (
+            _written(self.values[row])
+            if self.words is None
+            else self.words[self.values[row]].strip()
+        )
 
     def blank(self) -> NDArray[np.bool_]:
         if self.words is None:
@@ -63,14 +67,20 @@ class Column:
     def categories(self) -> tuple[tuple[str, ...], NDArray[np.intp]]:
         """The distinct spellings, numbers first and by value, and each row's index into them, -1 if it is missing."""
         distinct, rows = np.unique(self.values, return_inverse=True)
-        written = (_written(value) if self.words is None else self.words[value] for value in distinct)
+        written = (
+            _written(value) if self.words is None else self.words[value] for value in distinct
+        )
         texts = [spelling(text, self.literal) for text in written]
         # 1 and 1.0 are one category, under the shorter spelling.
         present = set(texts)
-        texts = [whole if (whole := _without_zero_fraction(text)) in present else text for text in texts]
+        texts = [
+            whole if (whole := _without_zero_fraction(text)) in present else text for text in texts
+        ]
         names = sorted({text for text in texts if text is not None}, key=self._order)
         index = {name: position for position, name in enumerate(names)}
-        return tuple(names), np.array([-1 if text is None else index[text] for text in texts], dtype=np.intp)[rows]
+        return tuple(names), np.array(
+            [-1 if text is None else index[text] for text in texts], dtype=np.intp
+        )[rows]
 
     def _order(self, text: str) -> tuple[bool, float, str]:
         number = parse_number(text, self.decimal)

@@ -17,14 +17,23 @@ def default_cuts(fields: Sequence[Field], codes: Codes, per_field: int = 8) -> t
     sample = np.ascontiguousarray(codes[:: -(-len(codes) // _SAMPLE_ROWS)].T)
     for index, (field, column) in enumerate(zip(fields, sample, strict=True)):
         if field.categories is not None:
-            values, counts = np.unique(codes[:, index], return_counts=True)  # A sample would miss the rare ones.
+            values, counts = np.unique(
+                codes[:, index], return_counts=True
+            )  # A sample would miss the rare ones.
             # Of two values, one test tells both.
-            tested = values if len(values) > 2 else values[np.argsort(-counts, kind="stable")[: len(values) - 1]]
+            tested = (
+                values
+                if len(values) > 2
+                else values[np.argsort(-counts, kind="stable")[: len(values) - 1]]
+            )
             cuts += [Cut(index, "==", code) for code in tested.tolist()]
             continue
         values, counts = np.unique(column, return_counts=True)
         present = values != field.missing
-        cuts += [Cut(index, ">=", code) for code in _thresholds(values[present].tolist(), counts[present], per_field)]
+        cuts += [
+            Cut(index, ">=", code)
+            for code in _thresholds(values[present].tolist(), counts[present], per_field)
+        ]
         if field.missing is not None and present.any() and not present.all():
             cuts.append(Cut(index, "==", field.missing))
     return tuple(cuts) or (Cut(0, ">=", fields[0].highest),)
@@ -40,8 +49,12 @@ def _thresholds(values: list[int], counts: NDArray[np.intp], most: int) -> list[
         weights = np.minimum(weights, weights.sum() / (most + 1))
     shares = (weights.cumsum() - weights / 2) / weights.sum() * (most + 1)
     marks = np.arange(1, most + 1)
-    lows, highs = (np.searchsorted(shares, marks + slack).clip(1, len(values) - 1) for slack in (-0.2, 0.2))
-    return sorted({roundest(values[low - 1] + 1, values[high]) for low, high in zip(lows, highs, strict=True)})
+    lows, highs = (
+        np.searchsorted(shares, marks + slack).clip(1, len(values) - 1) for slack in (-0.2, 0.2)
+    )
+    return sorted(
+        {roundest(values[low - 1] + 1, values[high]) for low, high in zip(lows, highs, strict=True)}
+    )
 
 
 def roundest(low: int, high: int) -> int:

@@ -15,9 +15,17 @@ from hwmad.data.fields import category_field, lost_range, number_field
 from hwmad.data.fields_file import FieldsSource, as_fields
 from hwmad.data.kinds import kind_of, only_rises
 from hwmad.data.limits import MAX_CATEGORIES
+from hwmad.data.readers.table import (
+    DataSource,
+    TableOptions,
+    labelled_rows,
+    listed,
+    locate,
+    read_table,
+)
+from hwmad.data.schema import Schema
 from hwmad.data.spellings import merge_spellings
 from hwmad.data.splits import Indices, originals, stratified_split
-from hwmad.data.table import DataSource, TableOptions, labelled_rows, listed, locate, read_table
 from hwmad.data.target import check_classes, default_target, named_like_target
 from hwmad.errors import HwmadError
 
@@ -42,6 +50,13 @@ class Dataset:
     held_labels: Labels
     notes: tuple[str, ...]
 
+    @property
+    def schema(self) -> Schema:
+        """How to read more rows like these."""
+        return Schema(
+            fields=self.fields, classes=self.classes, target=self.target, columns=self.columns
+        )
+
 
 def load_dataset(
     data: DataSource,
@@ -60,8 +75,13 @@ def load_dataset(
     notes: list[str] = []
     table, target = _read(data, options, pinned or (), notes)
     name, apart = target.name, table.labels is not None
-    declared = {name if column == name else table.names[locate(column, table.names)] for column in options.categorical}
-    ignored = {table.names[locate(column, table.names)] for column in options.ignore} | (set() if apart else {name})
+    declared = {
+        name if column == name else table.names[locate(column, table.names)]
+        for column in options.categorical
+    }
+    ignored = {table.names[locate(column, table.names)] for column in options.ignore} | (
+        set() if apart else {name}
+    )
     if not (table.header or apart):
         notes.append("There is no header, so the columns go by position.")
 
@@ -75,7 +95,9 @@ def load_dataset(
     classes, labels = target.categories
 
     columns = [column for column in table.columns if column.name not in ignored]
-    columns = [column.keeping(MISSING_WORDS) if column.name in declared else column for column in columns]
+    columns = [
+        column.keeping(MISSING_WORDS) if column.name in declared else column for column in columns
+    ]
     if pinned is None:
         columns = _informative(table, columns, declared, notes, every_column=every_column)
     else:
@@ -86,7 +108,9 @@ def load_dataset(
         )
     if holdout is None:
         holdout = 0 if _needs_every_row(columns) else DEFAULT_HOLDOUT
-    kept, held = hold_out([_comparable(column) for column in columns] if holdout else [], labels, holdout, seed, notes)
+    kept, held = hold_out(
+        [_comparable(column) for column in columns] if holdout else [], labels, holdout, seed, notes
+    )
     fitted = tuple(pinned or _fit(table, columns, declared, kept, notes))
     encoded = encode_columns(table, columns, fitted)
     notes += encoded.warnings if pinned else ()
@@ -97,29 +121,54 @@ def load_dataset(
     if apart:
         layout = (*layout, name) if table.header else ()
     codes = encoded.codes[kept] if len(held) else encoded.codes
-    return Dataset(fitted, classes, name, layout, codes, labels[kept], encoded.codes[held], labels[held], tuple(notes))
+    return Dataset(
+        fitted,
+        classes,
+        name,
+        layout,
+        codes,
+        labels[kept],
+        encoded.codes[held],
+        labels[held],
+        tuple(notes),
+    )
 
 
-def _read(data: DataSource, options: TableOptions, pinned: tuple[Field, ...], notes: list[str]) -> tuple[Table, Column]:
+def _read(
+    data: DataSource, options: TableOptions, pinned: tuple[Field, ...], notes: list[str]
+) -> tuple[Table, Column]:
     """The table and its target."""
 
     def spelled(names: tuple[str, ...]) -> list[int]:
         targets = [len(names) - 1, *named_like_target(names)] if options.target is None else []
-        given = [locate(column, names) for column in (options.target, *options.categorical) if column is not None]
+        given = [
+            locate(column, names)
+            for column in (options.target, *options.categorical)
+            if column is not None
+        ]
         return targets + given + find([field.name for field in pinned if field.categories], names)
 
-    table = read_table(data, Hints(options.header, tuple(map(str, (options.target or "", *options.ignore))), spelled))
+    table = read_table(
+        data,
+        Hints(options.header, tuple(map(str, (options.target or "", *options.ignore))), spelled),
+    )
     notes += table.notes
     if table.labels is not None:
         if options.target is not None:
-            raise HwmadError(f"{table.source} has its labels in an array of their own: leave out --target")
+            raise HwmadError(
+                f"{table.source} has its labels in an array of their own: leave out --target"
+            )
         return table, table.labels
     if table.source.lower().endswith(".npz"):
         raise HwmadError(f"{table.source} has no array 'y_train': save the labels under that name")
     if options.target is not None:
         return table, table.columns[locate(options.target, table.names)]
     features = {table.names[locate(column, table.names)] for column in options.ignore}
-    features |= {table.names[place] for place in find([field.name for field in pinned], table.names) if place >= 0}
+    features |= {
+        table.names[place]
+        for place in find([field.name for field in pinned], table.names)
+        if place >= 0
+    }
     return table, default_target(table, features, notes)
 
 
@@ -129,7 +178,9 @@ def hold_out(
     """The rows kept and the rows held. Rows with the same values in the `columns` are never on both sides."""
     first = originals(columns) if share else None
     if first is not None and (copies := np.count_nonzero(first != np.arange(len(first)))):
-        notes.append(f"Rows that are copies of others, and are trained on or held out with them: {copies:,}.")
+        notes.append(
+            f"Rows that are copies of others, and are trained on or held out with them: {copies:,}."
+        )
     return stratified_split(labels, share, seed, first)
 
 
@@ -149,7 +200,12 @@ def _needs_every_row(columns: list[Column]) -> bool:
 
 
 def _informative(
-    table: Table, columns: list[Column], categorical: set[str], notes: list[str], *, every_column: bool
+    table: Table,
+    columns: list[Column],
+    categorical: set[str],
+    notes: list[str],
+    *,
+    every_column: bool,
 ) -> list[Column]:
     """The columns that can say something of a new row. Those that hold categories are added to `categorical`."""
     if table.matrix is not None and not table.header:
@@ -190,13 +246,17 @@ def _pinned(
         return columns, fields
     if min(places) < 0:
         absent = fields[places.index(-1)].name
-        raise HwmadError(f"{table.source} has no column for the field {absent!r}. Its features are {listed(names)}")
+        raise HwmadError(
+            f"{table.source} has no column for the field {absent!r}. Its features are {listed(names)}"
+        )
     if unused := [names[place] for place in sorted(set(range(len(names))) - set(places))]:
         notes.append(f"Left out, having no pinned field: {listed(unused)}.")
     return [columns[place] for place in places], fields
 
 
-def _fit(table: Table, columns: list[Column], categorical: set[str], rows: Indices, notes: list[str]) -> list[Field]:
+def _fit(
+    table: Table, columns: list[Column], categorical: set[str], rows: Indices, notes: list[str]
+) -> list[Field]:
     if table.matrix is not None and table.matrix.dtype == np.uint8 and not categorical:
         # Bytes, such as an image's pixels, share one width: a dark corner must not shift the layout.
         shared = number_field("", table.matrix.max(axis=1)[rows], missing=False)
@@ -215,6 +275,8 @@ def _fit(table: Table, columns: list[Column], categorical: set[str], rows: Indic
             fields.append(category_field(column.name, seen, missing=bool((indices < 0).any())))
         else:
             numbers = column_numbers(table, column)
-            fields.append(number_field(column.name, numbers[rows], missing=bool(np.isnan(numbers).any())))
+            fields.append(
+                number_field(column.name, numbers[rows], missing=bool(np.isnan(numbers).any()))
+            )
             notes += lost_range(fields[-1], numbers)
     return fields

@@ -37,20 +37,34 @@ class Field:
 
     def __post_init__(self) -> None:
         if not 1 <= self.width <= MAX_FIELD_BITS:
-            raise HwmadError(f"field {self.name!r} has {self.width} bits: give a width from 1 to {MAX_FIELD_BITS}")
+            raise HwmadError(
+                f"field {self.name!r} has {self.width} bits: give a width from 1 to {MAX_FIELD_BITS}"
+            )
         if abs(self.exponent) > MAX_EXPONENT:
-            raise HwmadError(f"field {self.name!r} has the exponent {self.exponent}: keep it within ±{MAX_EXPONENT}")
+            raise HwmadError(
+                f"field {self.name!r} has the exponent {self.exponent}: keep it within ±{MAX_EXPONENT}"
+            )
         if self.categories is not None and (self.signed or self.exponent):
-            raise HwmadError(f"field {self.name!r} has categories, so it takes no sign and no exponent")
+            raise HwmadError(
+                f"field {self.name!r} has categories, so it takes no sign and no exponent"
+            )
         count = len(self.categories or ())
         if count > self.highest + 1:
-            raise HwmadError(f"field {self.name!r} has {count} categories, too many for {self.width} bits: widen it")
+            raise HwmadError(
+                f"field {self.name!r} has {count} categories, too many for {self.width} bits: widen it"
+            )
         if len(set(self.categories or ())) < count:
             raise HwmadError(f"field {self.name!r} lists a category twice")
         spare = range(count, self.highest + 1) if count else (self.lowest, self.highest)
         if self.missing is not None and self.missing not in spare:
-            rule = "one that fits and that no category has" if count else f"{self.lowest} or {self.highest}"
-            raise HwmadError(f"field {self.name!r} has the missing code {self.missing}: it must be {rule}")
+            rule = (
+                "one that fits and that no category has"
+                if count
+                else f"{self.lowest} or {self.highest}"
+            )
+            raise HwmadError(
+                f"field {self.name!r} has the missing code {self.missing}: it must be {rule}"
+            )
 
     @property
     def lowest(self) -> int:
@@ -63,7 +77,9 @@ class Field:
     @property
     def values(self) -> tuple[int, int]:
         """The lowest and the highest code that stand for a value. They stop short of the missing code."""
-        return self.lowest + (self.missing == self.lowest), self.highest - (self.missing == self.highest)
+        return self.lowest + (self.missing == self.lowest), self.highest - (
+            self.missing == self.highest
+        )
 
     @property
     def other(self) -> int:
@@ -90,7 +106,9 @@ class Encoding:
     def __post_init__(self) -> None:
         for cut in self.cuts:
             if not 0 <= cut.field < len(self.fields):
-                raise HwmadError(f"a cut reads field {cut.field}, but there are only {len(self.fields)} fields")
+                raise HwmadError(
+                    f"a cut reads field {cut.field}, but there are only {len(self.fields)} fields"
+                )
             field = self.fields[cut.field]
             if not field.lowest <= cut.code <= field.highest:
                 raise HwmadError(
@@ -100,7 +118,10 @@ class Encoding:
     @classmethod
     def of_bits(cls, count: int) -> "Encoding":
         """Bit i of the input word is signal i."""
-        return cls(tuple(Field(f"x{i}", 1) for i in range(count)), tuple(Cut(i, ">=", 1) for i in range(count)))
+        return cls(
+            tuple(Field(f"x{i}", 1) for i in range(count)),
+            tuple(Cut(i, ">=", 1) for i in range(count)),
+        )
 
     @cached_property
     def offsets(self) -> tuple[int, ...]:
@@ -122,7 +143,9 @@ class Encoding:
         """The input word of each row as 0 and 1, of shape (rows, width), lowest bit first."""
         bits = np.empty((len(codes), self.width), dtype=np.uint8)
         for column, field, offset in zip(codes.T, self.fields, self.offsets, strict=True):
-            bits[:, offset : offset + field.width] = column.astype(np.int64)[:, None] >> np.arange(field.width) & 1
+            bits[:, offset : offset + field.width] = (
+                column.astype(np.int64)[:, None] >> np.arange(field.width) & 1
+            )
         return bits
 
     def pack(self, codes: Codes) -> list[int]:
@@ -135,7 +158,10 @@ class Encoding:
             if shift + field.width > 64:
                 limbs[limb + 1] |= bits >> 64 - shift
         packed, size = limbs.T.tobytes(), 8 * len(limbs)
-        return [int.from_bytes(packed[start : start + size], "little") for start in range(0, len(packed), size)]
+        return [
+            int.from_bytes(packed[start : start + size], "little")
+            for start in range(0, len(packed), size)
+        ]
 
     def unpack(self, words: list[int]) -> NDArray[np.int64]:
         """The codes in any input words. Every bit pattern has some."""

@@ -15,7 +15,9 @@ _QUANTILES = 32
 def category_field(name: str, categories: tuple[str, ...], *, missing: bool) -> Field:
     """One code is always left over, for values that are missing or that training never saw."""
     count = len(categories)
-    return Field(name, max(1, count.bit_length()), categories=categories, missing=count if missing else None)
+    return Field(
+        name, max(1, count.bit_length()), categories=categories, missing=count if missing else None
+    )
 
 
 def number_field(name: str, values: NDArray[Any], *, missing: bool) -> Field:
@@ -34,7 +36,9 @@ def number_field(name: str, values: NDArray[Any], *, missing: bool) -> Field:
     lowest, highest = (math.floor(math.ldexp(value, -exponent)) for value in (low, high))
     signed = lowest < 0
     width = min(MAX_FIELD_BITS, max(1, max(highest + missing, ~lowest, 0).bit_length() + signed))
-    return Field(name, width, signed, exponent, missing=(1 << width - signed) - 1 if missing else None)
+    return Field(
+        name, width, signed, exponent, missing=(1 << width - signed) - 1 if missing else None
+    )
 
 
 def lost_range(field: Field, values: NDArray[Any]) -> list[str]:
@@ -62,7 +66,9 @@ def _step_and_reach(values: NDArray[Any]) -> tuple[int, float]:
     gaps = np.diff(marks / 2)
     gap = np.quantile(gaps, 0.1 if len(distinct) > _QUANTILES else 0, method="lower")
     if len(distinct) > 8 * _QUANTILES and gaps.min() < gap / 4:
-        gap = gaps.min()  # That is no chance: the values span decades, and the smallest need their codes too.
+        gap = (
+            gaps.min()
+        )  # That is no chance: the values span decades, and the smallest need their codes too.
     magnitudes = np.sort(np.abs(distinct))
     usual = magnitudes[-2 - len(distinct) // 1000] if len(distinct) > _QUANTILES else magnitudes[-1]
     return math.frexp(gap)[1] - 1, 16 * float(usual)

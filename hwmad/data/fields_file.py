@@ -9,7 +9,7 @@ import msgspec
 
 from hwmad.data.encoding import Field
 from hwmad.data.opening import read_json, reading
-from hwmad.data.table import listed
+from hwmad.data.readers.table import listed
 from hwmad.errors import HwmadError
 from hwmad.files import PathLike
 
@@ -33,7 +33,9 @@ def read_fields(path: PathLike) -> tuple[Field, ...]:
         holder = found if isinstance(found, _Holder) else _Holder(found)
         # A manifest adds each field's offset, which follows from the widths.
         added = {"offset"} if holder.model_id else set()
-        return parse_fields([{key: entry[key] for key in entry.keys() - added} for entry in holder.fields])
+        return parse_fields(
+            [{key: entry[key] for key in entry.keys() - added} for entry in holder.fields]
+        )
 
 
 def parse_fields(entries: list[dict[str, Any]]) -> tuple[Field, ...]:

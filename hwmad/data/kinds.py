@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hwmad.data.cells import is_word
 from hwmad.data.columns import Column, Table, position_names
 
-Kind = Literal["numbers", "categories", "names", "empty"]
+ColumnKind = Literal["numbers", "categories", "names", "empty"]
 
 _FEW = 16
 _ID = re.compile(
@@ -26,7 +26,7 @@ _FEWEST_ROWS_TO_TELL = 20
 _DECORATED_NUMBER = re.compile(r"[($€£¥ +-]*\d[\d.,' ]*(\s*[^\W\d]{1,6}(/\w{1,3})?|\s*[%)€°-]\w?)?")
 
 
-def kind_of(table: Table, column: Column) -> Kind:
+def kind_of(table: Table, column: Column) -> ColumnKind:
     numbers, words = column.numbers
     present = numbers[~np.isnan(numbers)]
     if not len(words):
@@ -35,7 +35,9 @@ def kind_of(table: Table, column: Column) -> Kind:
         return "names" if _numbers_rows(table, column, present) else "numbers"
     names, rows = column.categories
     if not any(map(is_word, names)):
-        return "numbers"  # Some have two readings, such as 1,234, which the user is asked to settle.
+        return (
+            "numbers"  # Some have two readings, such as 1,234, which the user is asked to settle.
+        )
     if len(present):
         # Among a few values, a word that keeps coming back is one of them: 2, 3, 4, "5 or more".
         recurring = np.bincount(rows[words]).max() >= max(3, len(rows) / 20)
@@ -43,7 +45,10 @@ def kind_of(table: Table, column: Column) -> Kind:
             return "numbers"
     if _ID.fullmatch(column.name) and len(names) >= 0.9 * len(rows):
         return "names"
-    if len(names) > _FEW and np.mean([bool(_DECORATED_NUMBER.fullmatch(name)) for name in names[:1000]]) > 0.9:
+    if (
+        len(names) > _FEW
+        and np.mean([bool(_DECORATED_NUMBER.fullmatch(name)) for name in names[:1000]]) > 0.9
+    ):
         return "numbers"  # With units or separators, which the user is asked to remove.
     return "names" if len(names) >= max(10, 0.9 * len(rows)) else "categories"
 
@@ -52,8 +57,14 @@ def _numbers_rows(table: Table, column: Column, values: NDArray[Any]) -> bool:
     """Distinct whole numbers can be measurements, so a name or an order must also say that they are not."""
     leads = column is table.columns[0] and len(table.columns) > 2
     # pandas and R leave their index unnamed.
-    called_id = _ID.fullmatch(column.name) or (leads and table.header and column.name in position_names(1))
-    if not (called_id or leads) or has_fractions(values) or len(np.unique(values)) < 0.9 * len(column.values):
+    called_id = _ID.fullmatch(column.name) or (
+        leads and table.header and column.name in position_names(1)
+    )
+    if (
+        not (called_id or leads)
+        or has_fractions(values)
+        or len(np.unique(values)) < 0.9 * len(column.values)
+    ):
         return False
     if called_id or len(values) < 20:
         return bool(called_id)
@@ -78,7 +89,9 @@ def only_rises(column: Column) -> bool:
     if len(words):
         names, rows = column.categories
         is_time = all(_DATE_OR_TIME.match(name) for name in names[:_FEW])
-        return is_time and len(names) > 2 and int(np.count_nonzero(np.diff(rows))) < 1.1 * len(names)
+        return (
+            is_time and len(names) > 2 and int(np.count_nonzero(np.diff(rows))) < 1.1 * len(names)
+        )
     called_time = bool(_TIME.fullmatch(column.name))
     if not called_time and _turns(numbers[:100]):
         return False  # Most columns end here, at little cost.
@@ -94,4 +107,6 @@ def only_rises(column: Column) -> bool:
 
 def _turns(values: NDArray[Any]) -> int:
     """How many steps go against the way of most."""
-    return int(min(np.count_nonzero(values[1:] < values[:-1]), np.count_nonzero(values[1:] > values[:-1])))
+    return int(
+        min(np.count_nonzero(values[1:] < values[:-1]), np.count_nonzero(values[1:] > values[:-1]))
+    )

@@ -18,7 +18,9 @@ MAX_WEIGHTS = 10_000_000
 
 def check_limit(source: object, count: int, limit: int, things: str) -> None:
     if count > limit:
-        raise HwmadError(f"{source} has more than {limit:,} {things}, which is hwmad's limit: use a part of it")
+        raise HwmadError(
+            f"{source} has more than {limit:,} {things}, which is hwmad's limit: use a part of it"
+        )
 
 
 def check_network(shape: Sequence[int]) -> None:

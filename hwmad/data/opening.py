@@ -28,7 +28,9 @@ def reading(path: PathLike, kind: str) -> Iterator[None]:
             problem = "it is a folder" if Path(path).is_dir() else "there is no such file"
             raise HwmadError(f"cannot read {path}: {problem}. Check the path") from error
         cause = repr(str(error).partition("\n")[0][:200])[1:-1] or type(error).__name__
-        raise HwmadError(f"cannot read {path} as {kind}: {cause}. Mend it, or save it again") from error
+        raise HwmadError(
+            f"cannot read {path} as {kind}: {cause}. Mend it, or save it again"
+        ) from error
 
 
 def read_json(path: PathLike) -> bytes:
@@ -60,12 +62,19 @@ def read_arrays(path: PathLike, most: int, prefer: tuple[str, ...] = ()) -> dict
         sizes = [_array_size(archive, member) for member in members.values()]
         check_limit(path, sum(values for values, _ in sizes), most, "values")
         check_limit(path, sum(size for _, size in sizes), MAX_FILE_BYTES, "bytes when unpacked")
-        return {name: npy.read_array(archive.open(member), allow_pickle=False) for name, member in members.items()}
+        return {
+            name: npy.read_array(archive.open(member), allow_pickle=False)
+            for name, member in members.items()
+        }
 
 
 def _array_size(archive: zipfile.ZipFile, member: str) -> tuple[int, int]:
     """The values and bytes that an array's header claims, which is what NumPy would allocate."""
     with archive.open(member) as file:
-        read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+        read_header = (
+            npy.read_array_header_1_0
+            if npy.read_magic(file) == (1, 0)
+            else npy.read_array_header_2_0
+        )
         shape, _, dtype = read_header(file)
     return math.prod(shape), math.prod(shape) * dtype.itemsize

@@ -24,23 +24,32 @@ def merge_spellings(column: Column, notes: list[str]) -> Column:
     if not groups:
         return column
     if all(len(name) <= _LONGEST_CODE for name in names):
-        notes.append(f"In {column.name!r}, short codes such as {groups[0][0]!r} and {groups[0][1]!r} are kept apart.")
+        notes.append(
+            f"In {column.name!r}, short codes such as {groups[0][0]!r} and {groups[0][1]!r} are kept apart."
+        )
         return column
     counts = dict(zip(names, np.bincount(rows + 1)[1:].tolist(), strict=True))
     usual = {name: max(group, key=counts.__getitem__) for group in groups for name in group}
-    notes.append(_merged(column.name, {name: meant for name, meant in usual.items() if name != meant}))
+    notes.append(
+        _merged(column.name, {name: meant for name, meant in usual.items() if name != meant})
+    )
     # The row of a missing value has the index -1, which is that of the empty word at the end.
     words = [*(usual.get(name, name) for name in names), ""]
     return replace(column, values=rows % len(words), words=words)
 
 
-def match_spellings(column: str, names: Sequence[str], known: Sequence[str], notes: list[str]) -> list[int]:
+def match_spellings(
+    column: str, names: Sequence[str], known: Sequence[str], notes: list[str]
+) -> list[int]:
     """Where each name stands among the `known` categories or classes of a model, or -1."""
     places = find(names, known)
     merged = {name: known[place] for name, place in zip(names, places, strict=True) if place >= 0}
     merged = {name: meant for name, meant in merged.items() if name != meant}
     if merged and _respellings(known):
-        places = [-1 if name in merged and is_word(name) else place for name, place in zip(names, places, strict=True)]
+        places = [
+            -1 if name in merged and is_word(name) else place
+            for name, place in zip(names, places, strict=True)
+        ]
         merged = {name: meant for name, meant in merged.items() if not is_word(name)}
     if merged:
         notes.append(_merged(column, merged))

@@ -24,7 +24,9 @@ def originals(columns: Sequence[NDArray[Any]]) -> Indices:
     columns = [columns[place] for place in np.random.default_rng(0).permutation(len(columns))]
     repeated, firsts = _equal_rows(columns)
 
-    expected = np.full(len(repeated), float(count))  # How often each would come if the columns were independent.
+    expected = np.full(
+        len(repeated), float(count)
+    )  # How often each would come if the columns were independent.
     for column in columns:
         if (expected >= 1).any():
             _, values, counts = np.unique(column, return_inverse=True, return_counts=True)

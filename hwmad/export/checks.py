@@ -27,7 +27,11 @@ def record_check(
     verilog: Path, kind: str, outcome: Outcome, summary: str, figures: dict[str, Any] | None = None
 ) -> None:
     """Add a check, or renew the same one. In a folder that cannot be written to, it goes unrecorded."""
-    checks = [check for check in recorded_checks(verilog) if (check.kind, check.summary) != (kind, summary)]
+    checks = [
+        check
+        for check in recorded_checks(verilog)
+        if (check.kind, check.summary) != (kind, summary)
+    ]
     checks.append(Check(kind, outcome, summary, figures or {}, _hash(verilog)))
     with suppress(HwmadError):
         write_file(_record(verilog), msgspec.json.format(msgspec.json.encode(checks)) + b"\n")

@@ -8,14 +8,30 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hwmad.export import quoting
 from hwmad.export.manifest import MANIFEST, Manifest
+from hwmad.targets import find_target
 
 DEFAULT_CLOCK_MHZ = 100.0
 _MODEL_ID = re.compile(rb'(?:_MODEL_ID "|from model `)([0-9a-f]+)')
-_ENDINGS = (".md", ".veo", "_tb.v", "_vectors.hex", ".h", ".f", ".sdc", ".xdc", "_vivado.tcl", "_quartus.tcl")
+_ENDINGS = (
+    ".md",
+    ".veo",
+    "_tb.v",
+    "_vectors.hex",
+    ".h",
+    ".f",
+    ".sdc",
+    ".xdc",
+    "_vivado.tcl",
+    "_quartus.tcl",
+)
 
 
 def companion_files(
-    manifest: Manifest, vectors: Sequence[tuple[int, int]], *, clock_mhz: float | None = None, **more: object
+    manifest: Manifest,
+    vectors: Sequence[tuple[int, int]],
+    *,
+    clock_mhz: float | None = None,
+    **more: object,
 ) -> dict[str, str]:
     """`vectors` are the bench's input words, each with its output word. A folded core also has its `cost`."""
     templates = Environment(
@@ -35,6 +51,7 @@ def companion_files(
     source, result = manifest.data_ports
     values = {
         "core": manifest,
+        "target": find_target(manifest.family),
         "name": manifest.name,
         "source": source,
         "result": result,
@@ -42,7 +59,10 @@ def companion_files(
         "clock_mhz": clock_mhz or DEFAULT_CLOCK_MHZ,
         **more,
     }
-    return {manifest.name + end: templates.get_template(f"core{end}.jinja").render(values) for end in _ENDINGS}
+    return {
+        manifest.name + end: templates.get_template(f"core{end}.jinja").render(values)
+        for end in _ENDINGS
+    }
 
 
 def file_of_another_model(folder: Path, manifest: Manifest, model_id: str) -> Path | None:

@@ -8,15 +8,15 @@ from typing import Any
 from amaranth.lib.wiring import In
 
 from hwmad.circuit.circuit import Circuit
-from hwmad.circuit.image import compatibility
+from hwmad.circuit.options import CoreOptions
 from hwmad.errors import HwmadError
 from hwmad.export.manifest import Manifest, PlacedField, Port, read_manifest
 from hwmad.export.verilog import to_verilog
 from hwmad.files import PathLike, digest
+from hwmad.folded.core import FoldedCore
+from hwmad.folded.image import compatibility
 from hwmad.gateware.axis import AxisPorts
 from hwmad.gateware.core import CombinationalCore, Core
-from hwmad.gateware.folded import FoldedCore
-from hwmad.gateware.options import CoreOptions
 from hwmad.model.file import model_id
 from hwmad.model.model import Model
 from hwmad.model.output import OutputLayout
@@ -49,7 +49,9 @@ def top_component(model: Model, options: CoreOptions) -> Any:
     """The Amaranth component that has the Verilog module's ports."""
     shared: dict[str, Any] = {"family": options.family, "scores": options.scores}
     if options.fold is not None:
-        folded = FoldedCore(model, fold=options.fold, stages=options.stages, bus_width=options.bus_width, **shared)
+        folded = FoldedCore(
+            model, fold=options.fold, stages=options.stages, bus_width=options.bus_width, **shared
+        )
         return AxisPorts(folded, **folded.interfaces)
     if options.stages == 0:
         return CombinationalCore(model, **shared)
@@ -95,7 +97,9 @@ def _describe(model: Model, options: CoreOptions, top: Any, core: Any) -> Manife
             for name, member in top.signature.members.items()
         ),
         input_width=encoding.width,
-        output=core.folding.layout if folded else OutputLayout.of(model.hardware, scores=options.scores),
+        output=core.folding.layout
+        if folded
+        else OutputLayout.of(model.hardware, scores=options.scores),
         readout=model.hardware.readout,
         classes=model.classes,
         loadable=compatibility(model) if folded else None,

@@ -15,12 +15,16 @@ LEDGER = ".hwmad-files.json"
 """The digest of each file in the folder as hwmad last wrote it."""
 
 
-def write_generated(folder: PathLike, contents: Mapping[str, str | bytes], *, force: bool = False) -> None:
+def write_generated(
+    folder: PathLike, contents: Mapping[str, str | bytes], *, force: bool = False
+) -> None:
     """Write all of the files or none. Without `force`, only files that are still as hwmad left them are replaced."""
     folder = Path(folder)
     digests = {name: digest(content) for name, content in contents.items()}
     if not force:
-        check_replaceable(folder, [name for name in contents if _digest_of(folder / name) != digests[name]])
+        check_replaceable(
+            folder, [name for name in contents if _digest_of(folder / name) != digests[name]]
+        )
     ledger = json.dumps(_ledger(folder) | digests, indent=2, sort_keys=True) + "\n"
     write_files({folder / name: content for name, content in {**contents, LEDGER: ledger}.items()})
 
@@ -41,8 +45,14 @@ def check_replaceable(folder: PathLike, names: Iterable[str]) -> None:
     written = _ledger(folder)
     for name in names:
         if _digest_of(folder / name) not in (None, written.get(name)):
-            why = "was changed after hwmad wrote it" if name in written else "was not written by hwmad"
-            raise HwmadError(f"{folder / name} {why}, and would be lost: move it, or choose another folder")
+            why = (
+                "was changed after hwmad wrote it"
+                if name in written
+                else "was not written by hwmad"
+            )
+            raise HwmadError(
+                f"{folder / name} {why}, and would be lost: move it, or choose another folder"
+            )
 
 
 def _ledger(folder: Path) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """manifest.json: what an emitted folder holds, for programs to read."""
 
+import dataclasses
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -7,10 +8,10 @@ from typing import Any, Literal
 
 import msgspec
 
+from hwmad.circuit.options import CoreOptions
 from hwmad.data.encoding import Field
 from hwmad.errors import HwmadError
 from hwmad.files import PathLike
-from hwmad.gateware.options import CoreOptions
 from hwmad.model.network import Readout
 from hwmad.model.output import OutputLayout
 
@@ -56,6 +57,16 @@ class Manifest(CoreOptions):
     fields: tuple[PlacedField, ...]
 
     @property
+    def options(self) -> CoreOptions:
+        """The options that give this core again."""
+        return CoreOptions(
+            **{
+                option.name: getattr(self, option.name)
+                for option in dataclasses.fields(CoreOptions)
+            }
+        )
+
+    @property
     def verilog_file(self) -> str:
         return f"{self.name}.v"
 
@@ -67,7 +78,11 @@ class Manifest(CoreOptions):
     def data_ports(self) -> tuple[Port, Port]:
         """The ports that carry samples and results."""
         named = {port.name: port for port in self.ports}
-        return (named["s_axis_tdata"], named["m_axis_tdata"]) if self.is_stream else (named["x"], named["y"])
+        return (
+            (named["s_axis_tdata"], named["m_axis_tdata"])
+            if self.is_stream
+            else (named["x"], named["y"])
+        )
 
     def to_json(self) -> str:
         return json.dumps({"format": self.format} | asdict(self), indent=2) + "\n"
@@ -76,8 +91,14 @@ class Manifest(CoreOptions):
 def read_manifest(folder: PathLike) -> Manifest:
     path = Path(folder) / MANIFEST
     try:
-        return msgspec.json.decode(path.read_text(encoding="utf-8-sig", errors="replace"), type=Manifest)
+        return msgspec.json.decode(
+            path.read_text(encoding="utf-8-sig", errors="replace"), type=Manifest
+        )
     except OSError as error:
-        raise HwmadError(f"cannot read {path}: {error.strerror}. Give a folder that `hwmad emit` wrote") from error
+        raise HwmadError(
+            f"cannot read {path}: {error.strerror}. Give a folder that `hwmad emit` wrote"
+        ) from error
     except msgspec.DecodeError as error:
-        raise HwmadError(f"{path} is not a core's manifest ({error}). Run `hwmad emit` again") from error
+        raise HwmadError(
+            f"{path} is not a core's manifest ({error}). Run `hwmad emit` again"
+        ) from error

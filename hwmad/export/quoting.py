@@ -19,7 +19,11 @@ def c_string(text: str) -> str:
     """A literal of the text's UTF-8 bytes, in ASCII. Octal escapes cannot run on into the next character."""
     safe = re.compile(rb"[\w +\-.,:;=<>()]")
     data = text.encode(errors="backslashreplace")
-    return '"' + "".join(chr(byte) if safe.match(bytes([byte])) else f"\\{byte:03o}" for byte in data) + '"'
+    return (
+        '"'
+        + "".join(chr(byte) if safe.match(bytes([byte])) else f"\\{byte:03o}" for byte in data)
+        + '"'
+    )
 
 
 def identifiers(names: Sequence[str]) -> list[str]:
@@ -32,4 +36,7 @@ def identifiers(names: Sequence[str]) -> list[str]:
 
 
 def _escaped(text: str, unsafe: str) -> str:
-    return "".join(char if char.isprintable() and char not in unsafe else f"\\u{ord(char):04x}" for char in text)
+    return "".join(
+        char if char.isprintable() and char not in unsafe else f"\\u{ord(char):04x}"
+        for char in text
+    )

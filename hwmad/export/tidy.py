@@ -26,7 +26,9 @@ def tidy(text: str, name: str, ports: list[str]) -> str:
     listed = {port.strip("\\"): port for port in re.findall(_NAME, header.partition("(")[2])}
     ports = [listed.pop(port) for port in ports] + list(listed.values())
     if name not in ports:
-        body = re.sub(rf"{name}(?<=[ {{~\[(]{name})(?![\w$])", f"{name}_net", body)  # A net must not hide its module.
+        body = re.sub(
+            rf"{name}(?<=[ {{~\[(]{name})(?![\w$])", f"{name}_net", body
+        )  # A net must not hide its module.
 
     declared: dict[str, dict[str, str]] = defaultdict(dict)
     statements = []
@@ -40,7 +42,9 @@ def tidy(text: str, name: str, ports: list[str]) -> str:
     statements, whole_reads = _live(statements, list(declared["output"]), wires)
 
     def with_waivers(net: str, line: str) -> tuple[Waivers, str]:
-        return ("UNUSED",) * (whole_reads.get(net, 0) < 1) + ("PROCASSINIT",) * (" = " in line), line
+        return ("UNUSED",) * (whole_reads.get(net, 0) < 1) + ("PROCASSINIT",) * (
+            " = " in line
+        ), line
 
     nets = declared["reg"] | {net: line for net, line in wires.items() if net in whole_reads}
     sections = [
@@ -54,7 +58,9 @@ def tidy(text: str, name: str, ports: list[str]) -> str:
     return f"module {name}(\n{opening}\n);\n{body}\nendmodule\n"
 
 
-def _live(statements: list[str], outputs: list[str], wires: Iterable[str]) -> tuple[list[str], dict[str, int]]:
+def _live(
+    statements: list[str], outputs: list[str], wires: Iterable[str]
+) -> tuple[list[str], dict[str, int]]:
     """Drop the assignments that nothing reads. For each net that is left, count how often it is read as a whole."""
     targets = [_ASSIGNMENT.match(line) for line in statements]
     drivers = defaultdict(list)
@@ -70,7 +76,11 @@ def _live(statements: list[str], outputs: list[str], wires: Iterable[str]) -> tu
         for net, index in _USE.findall(pending.pop()):
             reads[net] = reads.get(net, 0) + (not index)
             pending += drivers.pop(net, ())
-    return [line for line, target in zip(statements, targets, strict=True) if not target or target[1] in reads], reads
+    return [
+        line
+        for line, target in zip(statements, targets, strict=True)
+        if not target or target[1] in reads
+    ], reads
 
 
 def _waived(entries: list[tuple[Waivers, str]]) -> Iterator[str]:

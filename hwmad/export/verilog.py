@@ -20,7 +20,10 @@ def to_verilog(component: Any, name: str) -> str:
     input changes. It holds no path or version, and does not depend on which Yosys is on PATH.
     """
     ports = {
-        "__".join(map(str, path)): (value, PortDirection.Input if member.flow == In else PortDirection.Output)
+        "__".join(map(str, path)): (
+            value,
+            PortDirection.Input if member.flow == In else PortDirection.Output,
+        )
         for path, member, value in component.signature.flatten(component)
     }
     top = _flattened(Fragment.get(component, None))
@@ -81,6 +84,8 @@ def _join_pieces(design: str, port: str, width: int) -> str:
     def as_slice(piece: re.Match[str]) -> str:
         size, position, wire, start = int(piece[1]), piece[2], piece[3], int(piece[4])
         whole = f"wire width {width} input {position} \\{port}\n" if start == 0 else ""
-        return f"{whole}wire width {size} {wire}\nconnect {wire} \\{port} [{start + size - 1}:{start}]"
+        return (
+            f"{whole}wire width {size} {wire}\nconnect {wire} \\{port} [{start + size - 1}:{start}]"
+        )
 
     return re.sub(rf"wire width (\d+) input (\d+) +(\\{port}__from(\d+))", as_slice, design)

@@ -6,14 +6,13 @@ from itertools import islice
 from typing import Literal
 
 from hwmad.circuit.estimate import estimate
-from hwmad.circuit.families import find_family
-from hwmad.circuit.folding import Folding, foldings
-from hwmad.circuit.folding import fold as plan_folding
-from hwmad.circuit.folding_cost import folded_estimate
 from hwmad.circuit.plan import plan
+from hwmad.cost.core import bits_read, gatherer_size, parallel_size
+from hwmad.cost.folded import folded_estimate
 from hwmad.errors import HwmadError
+from hwmad.folded.folding import Folding, foldings
+from hwmad.folded.folding import fold as plan_folding
 from hwmad.fpga.boards import LINK_BLOCK_RAMS, LINK_CELLS, Board
-from hwmad.gateware.size import bits_read, gatherer_size, parallel_size
 from hwmad.model.model import Model
 
 ATTEMPTS = 3
@@ -23,7 +22,7 @@ _BUS_WIDTH = 8
 
 
 @dataclass(frozen=True)
-class Fit:
+class Candidate:
     """A parallel core of `stages`, or one folded by `fold`. The figures are estimates, and include the link."""
 
     cells: int
@@ -35,13 +34,17 @@ class Fit:
         return self.cells <= share * board.chip.cells and self.block_rams <= board.chip.block_rams
 
 
-def candidates(model: Model, board: Board, *, fold: int | Literal["auto"] | None, stages: int | None) -> list[Fit]:
+def candidates(
+    model: Model, board: Board, *, fold: int | Literal["auto"] | None, stages: int | None
+) -> list[Candidate]:
     """What to build, and then what to try if that misses timing or outgrows its estimate."""
     if fold is None:
         fits = _parallel(model, board, stages)
     elif fold == "auto":
         fits = list(islice(_fitting_folds(model, board), ATTEMPTS))
-        fits = fits or [min(_folded(model, board, foldings(model)), key=lambda fit: (fit.block_rams, fit.cells))]
+        fits = fits or [
+            min(_folded(model, board, foldings(model)), key=lambda fit: (fit.block_rams, fit.cells))
+        ]
     else:
         fits = list(_folded(model, board, [plan_folding(model, fold)]))
     if not fits[0].within(board):
@@ -49,7 +52,7 @@ def candidates(model: Model, board: Board, *, fold: int | Literal["auto"] | None
     return [fit for fit in fits if fit.within(board)]
 
 
-def refusal(model: Model, board: Board, fit: Fit) -> HwmadError:
+def refusal(model: Model, board: Board, fit: Candidate) -> HwmadError:
     """Why `fit` is too large, and what would not be."""
     if fit.block_rams > board.chip.block_rams:
         need = f"{fit.block_rams:,} block RAMs, of {board.chip.block_rams}"
@@ -57,7 +60,9 @@ def refusal(model: Model, board: Board, fit: Fit) -> HwmadError:
         need = f"about {fit.cells:,} cells with the link, of {board.chip.cells:,}"
     other = next((other for other in _fitting_folds(model, board) if other.fold != fit.fold), None)
     folding = (
-        f"Build it with `--fold {other.fold}` (about {other.cells:,} cells), or" if other else "No folding fits, so"
+        f"Build it with `--fold {other.fold}` (about {other.cells:,} cells), or"
+        if other
+        else "No folding fits, so"
     )
     form = f"folded by {fit.fold}, " if fit.fold else ""
     return HwmadError(
@@ -66,26 +71,42 @@ def refusal(model: Model, board: Board, fit: Fit) -> HwmadError:
     )
 
 
-def _parallel(model: Model, board: Board, stages: int | None) -> list[Fit]:
-    rough = Fit(round(estimate(model, board.family).cells * board.chip.growth) + LINK_CELLS)
+def _parallel(model: Model, board: Board, stages: int | None) -> list[Candidate]:
+    rough = Candidate(round(estimate(model, board.family).cells * board.chip.growth) + LINK_CELLS)
     if not rough.within(board, _HOPELESS):
         return [rough]
     circuit = plan(model, family=board.family, stages=stages or 1)
     least = circuit.timing.fewest_stages(board.clock / 1e6 * board.chip.slowness)
-    counts = [least + attempt * -(-least // 3) for attempt in range(ATTEMPTS)] if stages is None else [stages]
+    counts = (
+        [least + attempt * -(-least // 3) for attempt in range(ATTEMPTS)]
+        if stages is None
+        else [stages]
+    )
     logic_growth = round(circuit.cells * (board.chip.growth - 1))
     sizes = {count: parallel_size(replace(circuit, stages=count), _BUS_WIDTH) for count in counts}
-    return [Fit(size.cells + logic_growth + LINK_CELLS, stages=count) for count, size in sizes.items()]
+    return [
+        Candidate(size.cells + logic_growth + LINK_CELLS, stages=count)
+        for count, size in sizes.items()
+    ]
 
 
-def _folded(model: Model, board: Board, choices: Iterable[Folding]) -> Iterator[Fit]:
-    gatherer = gatherer_size(find_family(board.family), model.encoding.width, bits_read(model), _BUS_WIDTH)
+def _folded(model: Model, board: Board, choices: Iterable[Folding]) -> Iterator[Candidate]:
+    gatherer = gatherer_size(
+        board.target.cell_fabric or board.target.fabric,
+        model.encoding.width,
+        bits_read(model),
+        _BUS_WIDTH,
+    )
     for folding in choices:
-        cost = folded_estimate(model, folding, "gowin" if board.family == "generic" else board.family)
-        yield Fit(LINK_CELLS + gatherer.cells + cost.cells, cost.block_rams + LINK_BLOCK_RAMS, fold=folding.interval)
+        cost = folded_estimate(model, folding, board.family)
+        yield Candidate(
+            LINK_CELLS + gatherer.cells + cost.cells,
+            cost.block_rams + LINK_BLOCK_RAMS,
+            fold=folding.interval,
+        )
 
 
-def _fitting_folds(model: Model, board: Board) -> Iterator[Fit]:
+def _fitting_folds(model: Model, board: Board) -> Iterator[Candidate]:
     """From the fastest that fits, each clearly smaller than the one before."""
     share = _COMFORTABLE
     for fit in _folded(model, board, foldings(model)):

@@ -7,7 +7,7 @@ import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from amaranth import ClockSignal, Elaboratable, Instance, Module, ResetSignal, Signal
 from amaranth.build import ResourceError
@@ -16,9 +16,10 @@ from amaranth.lib import io
 from hwmad.cache import cached, locked
 from hwmad.files import digest
 from hwmad.fpga.boards import Board
-from hwmad.fpga.report import Report, read_report
-from hwmad.fpga.tools import FAST_ABC, Tool, ToolError, find_toolchain
+from hwmad.fpga.report import Utilization, read_report
+from hwmad.fpga.tools import Tool, ToolError, find_toolchain
 from hwmad.progress import Progress
+from hwmad.targets import all_targets
 
 MODULE = "linked_core"
 VERILOG = f"{MODULE}.v"
@@ -27,32 +28,13 @@ _LOGS = {"top.rpt": "yosys.log", "top.tim": "nextpnr.log"}
 _ROUNDS, _SEEDS = 300, 3
 _MINUTES, _CELLS_A_MINUTE = 20, 500  # nextpnr's router never gives up by itself.
 _NO_ROOM = re.compile(
-    r"(unable|failed) to (place|expand|find legal)|no BELs remaining|utilisation limit", re.IGNORECASE
+    r"(unable|failed) to (place|expand|find legal)|no BELs remaining|utilisation limit",
+    re.IGNORECASE,
 )
 
 
-class _Recipe(NamedTuple):
-    """A family's files, the Yosys commands that come before its `synth_*` command, its options, and nextpnr's."""
-
-    bitstream: str
-    constraints: str
-    script: str
-    options: str
-    placing: str = ""
-
-
-# Yosys 0.71 lets the undefined bits of a block RAM that is not full spoil the bits beside them, so define them first.
-_ZERO_SPARE_BITS = (
-    "synth_ice40 -top top -run :map_ram; memory_libmap -lib +/ice40/brams.txt; setundef -zero -params t:$__ICE40_RAM4K_"
-)
-# A network's cells share few inputs, so packed tightly they ask more of a tile's wires than the first router can give.
-_SPREAD_OUT = "--placer-heap-beta 0.6 --router router2"
-_RECIPES = {
-    "ice40": _Recipe("top.bin", "top.pcf", _ZERO_SPARE_BITS, "-run map_ram:", _SPREAD_OUT),
-    "ecp5": _Recipe("top.bit", "top.lpf", "", "-nowidelut"),
-    "generic": _Recipe("top.fs", "top.cst", FAST_ABC, "-nowidelut"),  # Only portable logic leaves its adders to ABC.
-}
-FAMILY_FILES = {name for recipe in _RECIPES.values() for name in (recipe.bitstream, recipe.constraints)}
+_RECIPES = [target.bitstream for target in all_targets() if target.bitstream]
+FAMILY_FILES = {name for recipe in _RECIPES for name in (recipe.file, recipe.constraints)}
 
 
 class OverfullError(ToolError):
@@ -64,7 +46,7 @@ class Products:
     """`files` has the content of each of `file_names`."""
 
     files: dict[str, bytes]
-    report: Report
+    report: Utilization
     cached: bool
 
 
@@ -88,35 +70,38 @@ class _Pins(Elaboratable):
 
 def file_names(board: Board) -> list[str]:
     """The bitstream, the pin constraints, nextpnr's report, the Verilog and the logs."""
-    recipe = _RECIPES[board.family]
-    return [recipe.bitstream, recipe.constraints, REPORT, VERILOG, *_LOGS.values()]
+    recipe = board.bitstream
+    return [recipe.file, recipe.constraints, REPORT, VERILOG, *_LOGS.values()]
 
 
 def make_bitstream(verilog: str, board: Board, *, seed: int, progress: Progress) -> Products:
     """Missed timing is no error here: the report shows it."""
-    platform, recipe = board.platform(), _RECIPES[board.family]
+    platform, recipe = board.platform(), board.bitstream
     platform.add_file(VERILOG, verilog)
     options = f"--report {REPORT} --seed {seed} --freq {board.clock / 1e6} --timing-allow-fail"
     plan = platform.build(
         _Pins(),
         do_build=False,
         emit_src=False,
-        script_after_read=recipe.script,
-        synth_opts=recipe.options,
-        nextpnr_opts=f"{options} {recipe.placing}",
+        script_after_read=recipe.before_synthesis,
+        synth_opts=recipe.synthesis_options,
+        nextpnr_opts=f"{options} {recipe.placer_options}",
     )
-    commands = [_updated(command) for command in json.loads(plan.files["build_top.json"])["commands"]]
+    commands = [
+        recipe.adapt_command(command)
+        for command in json.loads(plan.files["build_top.json"])["commands"]
+    ]
     tools = find_toolchain(*(command[0] for command in commands))
     progress("Starting the tools (their first run ever takes about a minute)", 0)
     key = digest(plan.digest(), *(tool.version() for tool in tools[:2]))
     was_cached = True
 
-    def make() -> tuple[dict[str, bytes], Report]:
+    def make() -> tuple[dict[str, bytes], Utilization]:
         nonlocal was_cached
         was_cached = False
         with tempfile.TemporaryDirectory(prefix="hwmad-") as scratch:
             work = plan.extract(Path(scratch, "work"))
-            report = _run(tools, commands, work, _MINUTES + board.chip.cells // _CELLS_A_MINUTE, progress)
+            report = _run(tools, commands, work, board, progress)
             return {name: (work / name).read_bytes() for name in file_names(board)}, report
 
     with locked(key):
@@ -124,7 +109,10 @@ def make_bitstream(verilog: str, board: Board, *, seed: int, progress: Progress)
     return Products(files, report, was_cached)
 
 
-def _run(tools: list[Tool], commands: list[list[str]], work: Path, minutes: int, progress: Progress) -> Report:
+def _run(
+    tools: list[Tool], commands: list[list[str]], work: Path, board: Board, progress: Progress
+) -> Utilization:
+    minutes = _MINUTES + board.chip.cells // _CELLS_A_MINUTE
     yosys, nextpnr, packer = tools
     progress("Synthesising", 0.1)
     yosys.run(*commands[0][1:], folder=work)
@@ -140,7 +128,7 @@ def _run(tools: list[Tool], commands: list[list[str]], work: Path, minutes: int,
     netlist = work / commands[1][commands[1].index("--json") + 1]
     for log, name in _LOGS.items():
         (work / log).rename(work / name)
-    return read_report(work / REPORT, netlist)
+    return read_report(work / REPORT, netlist, board.target.resources)
 
 
 def _place(nextpnr: Tool, arguments: list[str], work: Path, minutes: int) -> None:
@@ -164,13 +152,3 @@ def _place(nextpnr: Tool, arguments: list[str], work: Path, minutes: int) -> Non
         f"{nextpnr.name} had not finished after {minutes} minutes. The design is most likely too crowded to route: "
         "build it with a larger --fold, or train a smaller model with `hwmad train --board`"
     )
-
-
-def _updated(command: list[str]) -> list[str]:
-    """Amaranth calls a Gowin placer that has since become part of nextpnr-himbaechel, with other options."""
-    if command[0] != "nextpnr-gowin":
-        return command
-    for option in ("family", "cst"):
-        at = command.index(f"--{option}")
-        command[at : at + 2] = ["--vopt", f"{option}={command[at + 1]}"]
-    return ["nextpnr-himbaechel-gowin", *command[1:]]

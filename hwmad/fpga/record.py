@@ -7,7 +7,7 @@ import msgspec
 
 from hwmad.errors import HwmadError
 from hwmad.files import PathLike, digest
-from hwmad.gateware.protocol import Description
+from hwmad.link.protocol import Description
 
 RECORD = "build.json"
 
@@ -37,9 +37,15 @@ def read_build(folder: PathLike) -> Build:
         build = msgspec.json.decode(Path(folder, RECORD).read_bytes(), type=Build)
         bitstream = Path(folder, build.bitstream).read_bytes()
     except OSError as error:
-        raise HwmadError(f"cannot read {error.filename}: {error.strerror}. To mend it, {remedy}") from error
+        raise HwmadError(
+            f"cannot read {error.filename}: {error.strerror}. To mend it, {remedy}"
+        ) from error
     except msgspec.DecodeError as error:
-        raise HwmadError(f"{Path(folder, RECORD)} is not a build's record ({error}): {remedy}") from error
+        raise HwmadError(
+            f"{Path(folder, RECORD)} is not a build's record ({error}): {remedy}"
+        ) from error
     if digest(bitstream) != build.bitstream_digest:
-        raise HwmadError(f"{Path(folder, build.bitstream)} has changed since it was built: build again")
+        raise HwmadError(
+            f"{Path(folder, build.bitstream)} has changed since it was built: build again"
+        )
     return build

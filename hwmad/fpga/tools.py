@@ -14,21 +14,12 @@ from hwmad.cache import locked, tool_environment
 from hwmad.errors import HwmadError, MissingToolError
 from hwmad.extras import install_hint
 from hwmad.progress import Progress, silent
+from hwmad.targets import all_targets
 
-EXTRAS = {
-    "yosys": "yosys",
-    "nextpnr-ice40": "ice40",
-    "icepack": "ice40",
-    "iceunpack": "ice40",
-    "nextpnr-ecp5": "ecp5",
-    "ecppack": "ecp5",
-    "nextpnr-himbaechel-gowin": "gowin",
-    "gowin_pack": "gowin",
+EXTRAS = {"yosys": "yosys"} | {
+    tool: extra for target in all_targets() for tool, extra in target.tools.items()
 }
 """The extra that installs each tool."""
-
-FAST_ABC = "scratchpad -copy abc9.script.default.fast abc9.script"
-"""A Yosys command that picks ABC's short script. The default one spends minutes on adder trees."""
 
 # PATH, and then this Python's own environment, which may not be activated.
 _PLACES = (None, sysconfig.get_path("scripts"), str(Path(sys.executable).parent))
@@ -63,7 +54,9 @@ class Tool:
             _warm(self, progress)
         pipe, start, output = subprocess.PIPE, time.monotonic(), None
         command, environment = [self.path, *arguments], tool_environment()
-        with subprocess.Popen(command, cwd=folder, env=environment, stdout=pipe, stderr=pipe, text=True) as process:
+        with subprocess.Popen(
+            command, cwd=folder, env=environment, stdout=pipe, stderr=pipe, text=True
+        ) as process:
             try:
                 while output is None:
                     try:
@@ -91,7 +84,11 @@ def locate(name: str) -> Tool | None:
 def find_tool(name: str) -> Tool:
     if tool := locate(name):
         return tool
-    remedy = install_hint(EXTRAS[name]) if name in EXTRAS else "install it with the system's package manager"
+    remedy = (
+        install_hint(EXTRAS[name])
+        if name in EXTRAS
+        else "install it with the system's package manager"
+    )
     raise MissingToolError(f"{name} was not found: {remedy}")
 
 
@@ -112,7 +109,9 @@ def _which(name: str, program: str) -> Tool | None:
 def _version(tool: Tool) -> str:
     # A YoWASP tool compiles itself at first use, and has no lock on its own cache.
     with locked(tool.name):
-        done = subprocess.run([tool.path, "-V"], env=tool_environment(), capture_output=True, text=True)
+        done = subprocess.run(
+            [tool.path, "-V"], env=tool_environment(), capture_output=True, text=True
+        )
     lines = (done.stdout + done.stderr).splitlines()
     return next((line for line in lines if not line.startswith("Preparing to run")), "")
 

@@ -17,7 +17,10 @@ class AxisPorts(Component):
     def __init__(self, core: StreamShell, **interfaces: Any) -> None:
         self.core = core
         self._inner: dict[str, tuple[Any, Value]] = {}
-        for prefix, stream, forward, back in (("s_axis", core.i, In, Out), ("m_axis", core.o, Out, In)):
+        for prefix, stream, forward, back in (
+            ("s_axis", core.i, In, Out),
+            ("m_axis", core.o, Out, In),
+        ):
             self._inner |= {
                 f"{prefix}_tdata": (forward, stream.p.data),
                 f"{prefix}_tvalid": (forward, stream.valid),

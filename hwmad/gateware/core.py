@@ -1,10 +1,9 @@
 """A model as an Amaranth component."""
 
-from hwmad.circuit.circuit import FamilyName
+from hwmad.circuit.options import CoreOptions
 from hwmad.circuit.plan import plan
 from hwmad.errors import HwmadError
 from hwmad.gateware.logic import Logic
-from hwmad.gateware.options import CoreOptions
 from hwmad.gateware.stream import StreamShell
 from hwmad.model.model import Model
 
@@ -22,21 +21,30 @@ class Core(StreamShell):
         self,
         model: Model,
         *,
-        family: FamilyName = "generic",
+        family: str = "generic",
         stages: int | None = None,
         bus_width: int | None = None,
         scores: bool = False,
     ) -> None:
         stages = CoreOptions(family=family, stages=stages, bus_width=bus_width).stages_for(model)
         if stages == 0:
-            raise HwmadError("a streaming core needs at least one stage: for none, use CombinationalCore")
+            raise HwmadError(
+                "a streaming core needs at least one stage: for none, use CombinationalCore"
+            )
         self.circuit = plan(model, family=family, stages=stages, scores=scores)
-        super().__init__(Logic(self.circuit), latency=stages, used_inputs=self.circuit.used_inputs, bus_width=bus_width)
+        super().__init__(
+            Logic(self.circuit),
+            latency=stages,
+            used_inputs=self.circuit.used_inputs,
+            bus_width=bus_width,
+        )
 
 
 class CombinationalCore(Logic):
     """The classifier of `model` with no clock: `x` is the packed fields, and `y` the result."""
 
-    def __init__(self, model: Model, *, family: FamilyName = "generic", scores: bool = False) -> None:
-        self.circuit = plan(model, family=CoreOptions(family=family).family, stages=0, scores=scores)
+    def __init__(self, model: Model, *, family: str = "generic", scores: bool = False) -> None:
+        self.circuit = plan(
+            model, family=CoreOptions(family=family).family, stages=0, scores=scores
+        )
         super().__init__(self.circuit)

@@ -29,7 +29,14 @@ class Gatherer(Component):
         self.beats = -(-width // bus_width)
         self._used = sorted(used)
         super().__init__(
-            {"data": In(bus_width), "last": In(1), "take": In(1), "x": Out(width), "final": Out(1), "torn": Out(1)}
+            {
+                "data": In(bus_width),
+                "last": In(1),
+                "take": In(1),
+                "x": Out(width),
+                "final": Out(1),
+                "torn": Out(1),
+            }
         )
 
     def elaborate(self, platform: Any) -> Module:
@@ -46,7 +53,9 @@ class Gatherer(Component):
             chain = Signal(len(beats) * len(lanes), name=f"stored{number}", reset_less=True)
             with m.If(self.take & _is_one_of(beat, beats)):
                 m.d.sync += chain.eq(Cat(chain[len(lanes) :], *(self.data[lane] for lane in lanes)))
-            bits.update(zip((at * bus_width + lane for at in beats for lane in lanes), chain, strict=True))
+            bits.update(
+                zip((at * bus_width + lane for at in beats for lane in lanes), chain, strict=True)
+            )
         m.d.comb += self.x.eq(Cat(bits.get(bit, Const(0, 1)) for bit in range(len(self.x))))
         return m
 
@@ -57,10 +66,16 @@ def _is_one_of(counter: Signal, beats: tuple[int, ...]) -> Value:
         return counter == beats[0]
     table = Const(sum(1 << beat % _BLOCK for beat in beats))
     listed = table.bit_select(counter[:_BLOCK_BITS], 1)
-    return listed & (counter[_BLOCK_BITS:] == beats[0] // _BLOCK) if len(counter) > _BLOCK_BITS else listed
+    return (
+        listed & (counter[_BLOCK_BITS:] == beats[0] // _BLOCK)
+        if len(counter) > _BLOCK_BITS
+        else listed
+    )
 
 
-def shift_registers(used: Iterable[int], bus_width: int, beats: int) -> list[tuple[tuple[int, ...], list[int]]]:
+def shift_registers(
+    used: Iterable[int], bus_width: int, beats: int
+) -> list[tuple[tuple[int, ...], list[int]]]:
     """For each shift register that stores `used` bits, the beats on which it shifts and the lanes that enter it.
 
     Flip-flops pack only with others of the same enable, so a narrow bus gets one chain for each lane.
@@ -80,5 +95,8 @@ def shift_registers(used: Iterable[int], bus_width: int, beats: int) -> list[tup
     registers = []
     for shifts, lanes in chains.items():
         most_lanes = MOST_BITS // len(shifts)
-        registers += [(shifts, lanes[first : first + most_lanes]) for first in range(0, len(lanes), most_lanes)]
+        registers += [
+            (shifts, lanes[first : first + most_lanes])
+            for first in range(0, len(lanes), most_lanes)
+        ]
     return registers

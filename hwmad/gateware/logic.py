@@ -10,9 +10,9 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from hwmad.circuit.circuit import Circuit, Node
-from hwmad.circuit.nets import HIGH, LOW, Primitive
-from hwmad.circuit.tables import cofactors, ones
 from hwmad.gateware.widths import check_width
+from hwmad.logic.nets import HIGH, LOW, Primitive
+from hwmad.logic.tables import cofactors, ones
 
 _MOST_BITWISE = 3
 """A gate with more inputs is written as a lookup in a constant."""
@@ -28,21 +28,31 @@ class Logic(wiring.Component):
     """
 
     def __init__(self, circuit: Circuit) -> None:
-        check_width(len(circuit.outputs), "the result", "leave out --scores, or use fewer units in the last layer")
+        check_width(
+            len(circuit.outputs),
+            "the result",
+            "leave out --scores, or use fewer units in the last layer",
+        )
         self.circuit = circuit
         enable = {"en": In(1)} if circuit.stages else {}
         super().__init__({"x": In(circuit.input_width), "y": Out(len(circuit.outputs)), **enable})
 
     def elaborate(self, platform: Any) -> Module:
         m, circuit = Module(), self.circuit
-        nets = {LOW: Const(0, 1), HIGH: Const(1, 1)} | {1 + bit: self.x[bit] for bit in circuit.used_inputs}
-        nodes = {} if circuit.target.primitives else {node.wire: node for node in circuit.nodes}
+        nets = {LOW: Const(0, 1), HIGH: Const(1, 1)} | {
+            1 + bit: self.x[bit] for bit in circuit.used_inputs
+        }
+        nodes = {} if circuit.fabric.primitives else {node.wire: node for node in circuit.nodes}
         for stage in range(max(1, circuit.stages)):
             indices = [index for index, place in enumerate(circuit.block_stages) if place == stage]
-            _instantiate(m, [primitive for index in indices for primitive in circuit.primitives[index]], nets)
+            _instantiate(
+                m, [primitive for index in indices for primitive in circuit.primitives[index]], nets
+            )
             kinds = defaultdict(list)
             for block in (circuit.blocks[index] for index in indices if nodes):
-                for inputs, group in groupby((nodes[wire] for wire in block.outputs), key=lambda node: node.inputs):
+                for inputs, group in groupby(
+                    (nodes[wire] for wire in block.outputs), key=lambda node: node.inputs
+                ):
                     gates = tuple(group)
                     kinds[block.level, len(inputs), *(gate.table for gate in gates)].append(gates)
             for alike in kinds.values():
@@ -63,7 +73,9 @@ class Logic(wiring.Component):
 
 def _instantiate(m: Module, primitives: Sequence[Primitive], nets: dict[int, Value]) -> None:
     for primitive in primitives:
-        nets.update((net, Signal(name=f"n{net}")) for port in primitive.outputs.values() for net in port)
+        nets.update(
+            (net, Signal(name=f"n{net}")) for port in primitive.outputs.values() for net in port
+        )
     for primitive in primitives:
         connections = [
             ("p", name, value if isinstance(value, str) else Const(*value))
@@ -71,8 +83,12 @@ def _instantiate(m: Module, primitives: Sequence[Primitive], nets: dict[int, Val
         ]
         for way, ports in (("i", primitive.inputs), ("o", primitive.outputs)):
             for name, port in ports.items():
-                connections.append((way, name, nets[port[0]] if len(port) == 1 else Cat(nets[net] for net in port)))
-        m.submodules[f"c{next(iter(primitive.outputs.values()))[0]}"] = Instance(primitive.kind, *connections)
+                connections.append(
+                    (way, name, nets[port[0]] if len(port) == 1 else Cat(nets[net] for net in port))
+                )
+        m.submodules[f"c{next(iter(primitive.outputs.values()))[0]}"] = Instance(
+            primitive.kind, *connections
+        )
 
 
 def _write_gates(m: Module, alike: Sequence[tuple[Node, ...]], nets: dict[int, Value]) -> None:
@@ -87,11 +103,20 @@ def _write_gates(m: Module, alike: Sequence[tuple[Node, ...]], nets: dict[int, V
             results = [Const(node.table, 1 << inputs).bit_select(row, 1) for (node,) in columns]
         else:
             name = f"i{columns[0][0].wire}"
-            operands = [_named(m, Cat(nets[wire] for wire in wires), f"{name}_{k}") for k, wires in enumerate(pins)]
+            operands = [
+                _named(m, Cat(nets[wire] for wire in wires), f"{name}_{k}")
+                for k, wires in enumerate(pins)
+            ]
             results = [_expression(nodes[0].table, operands, len(nodes)) for nodes in columns]
         for nodes, result in zip(columns, results, strict=True):
             signal = _named(m, result, f"n{nodes[0].wire}")
-            nets.update(zip((node.wire for node in nodes), signal if len(nodes) > 1 else [signal], strict=True))
+            nets.update(
+                zip(
+                    (node.wire for node in nodes),
+                    signal if len(nodes) > 1 else [signal],
+                    strict=True,
+                )
+            )
 
 
 def _named(m: Module, value: Value, name: str) -> Value:
@@ -118,6 +143,8 @@ def _expression(table: int, operands: Sequence[Value], width: int) -> Value:
         rising = pivot if high == every else pivot & expand(high, inputs - 1)
         if low == 0:
             return rising
-        return rising | (expand(low, inputs - 1) if low & ~high == 0 else ~pivot & expand(low, inputs - 1))
+        return rising | (
+            expand(low, inputs - 1) if low & ~high == 0 else ~pivot & expand(low, inputs - 1)
+        )
 
     return expand(table, len(operands))

@@ -45,7 +45,12 @@ class StreamShell(Component):
         interval: int = 1,
         bus_width: int | None = None,
     ) -> None:
-        self.datapath, self.latency, self.interval, self.bus_width = datapath, latency, interval, bus_width
+        self.datapath, self.latency, self.interval, self.bus_width = (
+            datapath,
+            latency,
+            interval,
+            bus_width,
+        )
         self.beats = -(-len(datapath.x) // bus_width) if bus_width else 1
         self._used_inputs = tuple(used_inputs)
         super().__init__(
@@ -75,7 +80,9 @@ class StreamShell(Component):
 
         valid, last = start, self.i.p.last
         for elapsed in range(0, self.latency, self.interval):
-            valid, last = self._delay(m, valid, last, min(self.interval, self.latency - elapsed), str(elapsed + 1))
+            valid, last = self._delay(
+                m, valid, last, min(self.interval, self.latency - elapsed), str(elapsed + 1)
+            )
 
         result = Cat(last, datapath.y)
         skid = Signal(len(result), reset_less=True)
@@ -83,7 +90,10 @@ class StreamShell(Component):
             m.d.sync += skid.eq(result)
         m.d.sync += held.eq(self.o.valid & ~self.o.ready)
         offered = Mux(held, skid, result)
-        m.d.comb += [self.o.valid.eq((held | valid) & running), Cat(self.o.p.last, self.o.p.data).eq(offered)]
+        m.d.comb += [
+            self.o.valid.eq((held | valid) & running),
+            Cat(self.o.p.last, self.o.p.data).eq(offered),
+        ]
         return m
 
     def _gather(self, m: Module, take: Value) -> Value:
@@ -103,7 +113,9 @@ class StreamShell(Component):
         ]
         return gatherer.final
 
-    def _delay(self, m: Module, valid: Value, last: Value, clocks: int, suffix: str) -> tuple[Value, Value]:
+    def _delay(
+        self, m: Module, valid: Value, last: Value, clocks: int, suffix: str
+    ) -> tuple[Value, Value]:
         """`valid` and `last`, some clocks later. Samples are too far apart for two to be in here at once."""
         kept = Signal(name=f"last{suffix}", reset_less=True)
         with m.If(self.datapath.en & valid if clocks > 1 else self.datapath.en):

@@ -8,4 +8,6 @@ MOST_BITS = 65_000
 
 def check_width(bits: int, what: str, remedy: str) -> None:
     if bits > MOST_BITS:
-        raise HwmadError(f"{what} would have {bits:,} bits, past the limit of {MOST_BITS:,}: {remedy}")
+        raise HwmadError(
+            f"{what} would have {bits:,} bits, past the limit of {MOST_BITS:,}: {remedy}"
+        )

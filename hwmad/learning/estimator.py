@@ -12,9 +12,13 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import (
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
 
-from hwmad.circuit.circuit import FamilyName
 from hwmad.data.dataset import load_dataset
 from hwmad.data.encoding import Codes, Field
 from hwmad.errors import HwmadError
@@ -47,7 +51,7 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
         weight_bits: int | None = None,
         real: bool = False,
         cells: int | None = None,
-        family: FamilyName = "generic",
+        family: str = "generic",
         class_weight: ClassWeight = None,
         image: tuple[int, int] | None = None,
         fields: PathLike | Sequence[Field] | None = None,
@@ -65,7 +69,10 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
     # scikit-learn finds the parameters in the signature, so the table of rules adds its options there.
     __init__.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
         list(inspect.signature(__init__).parameters.values())[:-1]
-        + [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None) for name in _OPTIONS]
+        + [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
+            for name in _OPTIONS
+        ]
     )
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -75,8 +82,14 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
-            raise HwmadError(f"y has only one class, {self.classes_[0]!s}: learning needs rows of at least two")
-        names, class_weight, seed = tuple(map(str, self.classes_)), self.class_weight, self.random_state
+            raise HwmadError(
+                f"y has only one class, {self.classes_[0]!s}: learning needs rows of at least two"
+            )
+        names, class_weight, seed = (
+            tuple(map(str, self.classes_)),
+            self.class_weight,
+            self.random_state,
+        )
         if isinstance(class_weight, Mapping):
             class_weight = dict(enumerate(class_weights(class_weight, names, labels)))
         settings = Settings(
@@ -88,7 +101,9 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
             self.family,
             class_weight=class_weight,
             image=self.image,
-            seed=int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31)),
+            seed=int(
+                seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31)
+            ),
             options={name: getattr(self, name) for name in _OPTIONS},
         )
         # The classes go by index, since a table's reader would take a label such as "NA" for a missing one.
@@ -97,7 +112,9 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
             warnings.warn(note, stacklevel=2)
         self.model_ = replace(fit_model(dataset, settings), classes=names)
         if self.model_.training.get("interrupted"):
-            warnings.warn("training was interrupted, and the best network so far was kept", stacklevel=2)
+            warnings.warn(
+                "training was interrupted, and the best network so far was kept", stacklevel=2
+            )
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -120,7 +137,9 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
     def _validated(self, X: Any, *, reset: bool) -> Any:
         """A DataFrame stays one, since its columns may differ in type."""
         frame = hasattr(X, "columns")
-        return validate_data(self, X, reset=reset, skip_check_array=frame, dtype=None, ensure_all_finite=False)
+        return validate_data(
+            self, X, reset=reset, skip_check_array=frame, dtype=None, ensure_all_finite=False
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

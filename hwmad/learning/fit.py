@@ -11,7 +11,7 @@ from hwmad.data.limits import check_network
 from hwmad.errors import HwmadError
 from hwmad.learning.margin.cuts import offer_cuts
 from hwmad.learning.margin.design import TUNED, shape_of
-from hwmad.learning.margin.job import Problem
+from hwmad.learning.margin.job import TrainingSet
 from hwmad.learning.margin.kernel import Array
 from hwmad.learning.margin.options import RULE
 from hwmad.learning.margin.search import search
@@ -26,7 +26,9 @@ from hwmad.progress import Progress, silent
 _WATCHED_ROWS = 1000
 
 
-def fit_model(dataset: Dataset, settings: Settings, progress: Progress = silent, *, signs: bool = False) -> Model:
+def fit_model(
+    dataset: Dataset, settings: Settings, progress: Progress = silent, *, signs: bool = False
+) -> Model:
     """With `signs`, each class is a string of 0 and 1 that spells several ±1 targets, and the readout gives signs.
 
     The held rows are only watched, for the learning curve.
@@ -34,14 +36,27 @@ def fit_model(dataset: Dataset, settings: Settings, progress: Progress = silent,
     weights = class_weights(settings.class_weight, dataset.classes, dataset.labels)[dataset.labels]
     targets: Array = dataset.labels
     if signs:
-        targets = np.array([[1 if bit == "1" else -1 for bit in name] for name in dataset.classes], np.int8)[targets]
+        targets = np.array(
+            [[1 if bit == "1" else -1 for bit in name] for name in dataset.classes], np.int8
+        )[targets]
     learn = _by_margin if settings.rule == RULE.name else _by_table
     model = learn(dataset, targets, weights, settings, progress)
     options = {name: value for name, value in settings.options.items() if value is not None}
-    record = {"rule": settings.rule, "seed": settings.seed, "family": settings.family, "rows": len(targets)}
+    record = {
+        "rule": settings.rule,
+        "seed": settings.seed,
+        "family": settings.family,
+        "rows": len(targets),
+    }
     record |= options | model.training
     classes = () if signs else dataset.classes
-    return replace(model, classes=classes, target=dataset.target or None, columns=dataset.columns, training=record)
+    return replace(
+        model,
+        classes=classes,
+        target=dataset.target or None,
+        columns=dataset.columns,
+        training=record,
+    )
 
 
 def class_indices(model: Model, classes: tuple[str, ...], codes: Codes) -> Labels:
@@ -53,10 +68,15 @@ def class_indices(model: Model, classes: tuple[str, ...], codes: Codes) -> Label
     return np.array([places.get(name, -1) for name in model.labels(decisions)], np.int64)
 
 
-def _by_margin(dataset: Dataset, targets: Array, weights: Array, settings: Settings, progress: Progress) -> Model:
+def _by_margin(
+    dataset: Dataset, targets: Array, weights: Array, settings: Settings, progress: Progress
+) -> Model:
     def watch(model: Model) -> float:
         return float(
-            (class_indices(model, dataset.classes, dataset.held_codes[rows]) == dataset.held_labels[rows]).mean()
+            (
+                class_indices(model, dataset.classes, dataset.held_codes[rows])
+                == dataset.held_labels[rows]
+            ).mean()
         )
 
     rows = np.random.default_rng(0).permutation(len(dataset.held_labels))[:_WATCHED_ROWS]
@@ -66,14 +86,23 @@ def _by_margin(dataset: Dataset, targets: Array, weights: Array, settings: Setti
             targets = 2 * targets[:, None] - 1
     else:
         progress("Choosing the cuts", None)
-        cuts = offer_cuts(dataset.fields, dataset.codes, dataset.labels, settings.image, settings.stored_bits)
+        cuts = offer_cuts(
+            dataset.fields, dataset.codes, dataset.labels, settings.image, settings.stored_bits
+        )
         encoding = Encoding(dataset.fields, tuple(cuts))
     outputs = len(dataset.classes) if targets.ndim == 1 else targets.shape[1]
     check_network((len(encoding.cuts), *(shape_of(settings) or ()), outputs))
-    problem = Problem(encoding, dataset.codes, targets, weights, outputs, settings, fixed_cuts=like is not None)
+    problem = TrainingSet(
+        encoding, dataset.codes, targets, weights, outputs, settings, fixed_cuts=like is not None
+    )
     found = search(problem, progress, watch if len(rows) else None)
     chosen = {name: getattr(found.design, name) for name in TUNED}
-    record = {**found.model.training, **chosen, "designs_tried": found.designs_tried, "interrupted": found.interrupted}
+    record = {
+        **found.model.training,
+        **chosen,
+        "designs_tried": found.designs_tried,
+        "interrupted": found.interrupted,
+    }
     if settings.cells:
         _check_useful(found.model, dataset, weights, settings)
     return replace(found.model, training={**record, "curve": found.curve})
@@ -89,7 +118,9 @@ def _check_useful(model: Model, dataset: Dataset, weights: Array, settings: Sett
         )
 
 
-def _by_table(dataset: Dataset, targets: Array, weights: Array, settings: Settings, progress: Progress) -> Model:
+def _by_table(
+    dataset: Dataset, targets: Array, weights: Array, settings: Settings, progress: Progress
+) -> Model:
     encoding = Encoding(dataset.fields, default_cuts(dataset.fields, dataset.codes))
     hidden = None if settings.hidden is None else tuple(settings.hidden)
     check_network((len(encoding.cuts), *(hidden or ()), len(dataset.classes)))
@@ -100,8 +131,17 @@ def _by_table(dataset: Dataset, targets: Array, weights: Array, settings: Settin
     real, integer = learned.network, None
     if not settings.real:
         labels = targets if targets.ndim == 1 else None
-        integer = quantize_network(real, signals, weight_bits=settings.weight_bits, labels=labels, progress=progress)
+        integer = quantize_network(
+            real, signals, weight_bits=settings.weight_bits, labels=labels, progress=progress
+        )
     curve = [
-        {"epoch": epoch, "training": 1 - wrong, "validation": None} for epoch, wrong in enumerate(learned.curve, 1)
+        {"epoch": epoch, "training": 1 - wrong, "validation": None}
+        for epoch, wrong in enumerate(learned.curve, 1)
     ]
-    return Model(encoding, dataset.classes if targets.ndim == 1 else (), integer, real, training={"curve": curve})
+    return Model(
+        encoding,
+        dataset.classes if targets.ndim == 1 else (),
+        integer,
+        real,
+        training={"curve": curve},
+    )

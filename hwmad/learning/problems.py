@@ -57,7 +57,12 @@ def robots(rule: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
 def monks(rule: int, seed: int) -> Problem:
     """As many robots as the published training set has, drawn afresh and with no noise. The rest are the test."""
     attributes, classes = robots(rule)
-    one_hot = np.hstack([np.eye(count)[column - 1] for column, count in zip(attributes.T, MONKS_VALUES, strict=True)])
+    one_hot = np.hstack(
+        [
+            np.eye(count)[column - 1]
+            for column, count in zip(attributes.T, MONKS_VALUES, strict=True)
+        ]
+    )
     return split(sign(one_hot - 0.5), classes, MONKS_TRAINING_ROWS[rule], seed)
 
 

@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, get_args
+from typing import Any
 
-from hwmad.circuit.circuit import FamilyName
 from hwmad.data.limits import check_network
 from hwmad.errors import HwmadError
 from hwmad.learning.margin.options import RULE
@@ -12,6 +11,7 @@ from hwmad.learning.rules.rule import Option
 from hwmad.learning.rules.table import find_rule
 from hwmad.model.model import Model
 from hwmad.model.network import MAX_WEIGHT_BITS
+from hwmad.targets import FAMILIES
 
 ClassWeight = str | Mapping[Any, float] | None
 
@@ -35,7 +35,7 @@ class Settings:
     weight_bits: int | None = None
     real: bool = False
     cells: int | None = None
-    family: FamilyName = "generic"
+    family: str = "generic"
     stored_bits: int | None = None
     like: Model | None = None
     class_weight: ClassWeight = None
@@ -51,15 +51,19 @@ class Settings:
         for option in _RANGES:
             if (value := getattr(self, option.name)) is not None:
                 object.__setattr__(self, option.name, option.checked(value))
-        if self.family not in get_args(FamilyName):
-            raise HwmadError(f"family must be one of {', '.join(get_args(FamilyName))}, not {self.family!r}")
+        if self.family not in FAMILIES:
+            raise HwmadError(f"family must be one of {', '.join(FAMILIES)}, not {self.family!r}")
         for name in ("cells", "like", "image"):
             if rule is not RULE and getattr(self, name) is not None:
                 raise HwmadError(f"the rule {rule.name} has no option {name}: only {RULE.name} has")
-        self._exclude("real", "real weights have no width or circuit", "weight_bits", "cells", "like")
+        self._exclude(
+            "real", "real weights have no width or circuit", "weight_bits", "cells", "like"
+        )
         self._exclude("like", "the model settles that", "hidden", "weight_bits", "cells", "image")
         if self.weight_bits == 1 and (self.cells or self.options.get("fan_in")):
-            raise HwmadError("1-bit weights are all ±1, so cells and fan_in cannot thin them: use 2 bits, which hold 0")
+            raise HwmadError(
+                "1-bit weights are all ±1, so cells and fan_in cannot thin them: use 2 bits, which hold 0"
+            )
 
     def _exclude(self, name: str, reason: str, *others: str) -> None:
         for other in others:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hwmad.data.cells import find
 from hwmad.data.dataset import Labels
-from hwmad.data.table import listed
+from hwmad.data.readers.table import listed
 from hwmad.errors import HwmadError
 from hwmad.learning.settings import ClassWeight
 
@@ -18,7 +18,9 @@ _FEWEST_ROWS = 100
 _LIGHTEST = 1e-12
 
 
-def class_weights(class_weight: ClassWeight, classes: tuple[str, ...], labels: Labels) -> NDArray[np.float64]:
+def class_weights(
+    class_weight: ClassWeight, classes: tuple[str, ...], labels: Labels
+) -> NDArray[np.float64]:
     weights = np.ones(len(classes))
     if class_weight == "balanced":
         weights /= np.maximum(1, np.bincount(labels, minlength=len(classes)))
@@ -27,12 +29,16 @@ def class_weights(class_weight: ClassWeight, classes: tuple[str, ...], labels: L
             class_weight.items(), find(list(map(str, class_weight)), classes), strict=True
         ):
             if index < 0:
-                raise HwmadError(f"there is no class {str(name)!r} to weight. The classes are {listed(classes)}")
+                raise HwmadError(
+                    f"there is no class {str(name)!r} to weight. The classes are {listed(classes)}"
+                )
             if not 0 < weight < math.inf:
                 raise HwmadError(f"the weight of class {str(name)!r} must be above 0, not {weight}")
             weights[index] = weight
     elif class_weight is not None:
-        raise HwmadError(f"the class weight must be 'balanced', or a weight for each class, not {class_weight!r}")
+        raise HwmadError(
+            f"the class weight must be 'balanced', or a weight for each class, not {class_weight!r}"
+        )
     return weights / max(1, weights.max() * _LIGHTEST)  # Sums of them must not overflow.
 
 
@@ -42,7 +48,9 @@ def resampled(weights: NDArray[np.float64], targets: NDArray[Any]) -> NDArray[np
     However light it is, every class keeps some. `targets` are class indices, or rows of ±1.
     """
     shares = weights / weights.max()
-    shares *= min(1 / max(shares.min(), _LIGHTEST), max(_MOST_GROWTH * len(weights), 10_000) / shares.sum())
+    shares *= min(
+        1 / max(shares.min(), _LIGHTEST), max(_MOST_GROWTH * len(weights), 10_000) / shares.sum()
+    )
     order = np.argsort(weights, kind="stable")
     if shares.min() < 0.999:
         _, classes, sizes = np.unique(targets, axis=0, return_inverse=True, return_counts=True)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from hwmad.data.limits import MAX_WEIGHTS
 from hwmad.data.opening import read_arrays
-from hwmad.data.table import listed
+from hwmad.data.readers.table import listed
 from hwmad.errors import HwmadError
 from hwmad.files import PathLike
 from hwmad.model.model import Model
@@ -16,12 +16,23 @@ from hwmad.model.network import MAX_BIAS, Layer, Network
 
 def read_exchange(path: PathLike) -> Model:
     arrays = read_arrays(path, MAX_WEIGHTS)
-    depth = max(1, *(sum(name[0] == kind and name[1:].isdecimal() for name in arrays if name) for kind in "wb"))
+    depth = max(
+        1,
+        *(
+            sum(name[0] == kind and name[1:].isdecimal() for name in arrays if name)
+            for kind in "wb"
+        ),
+    )
     wanted = [f"{kind}{index}" for index in range(depth) for kind in "wb"] + ["readout"]
     if absent := [name for name in wanted if name not in arrays]:
-        raise HwmadError(f"{path} lacks {listed(absent)}: a network is saved as w0, b0, w1, b1, ... and readout")
+        raise HwmadError(
+            f"{path} lacks {listed(absent)}: a network is saved as w0, b0, w1, b1, ... and readout"
+        )
     try:
-        layers = [Layer(_integers(f"w{index}", arrays), _integers(f"b{index}", arrays)) for index in range(depth)]
+        layers = [
+            Layer(_integers(f"w{index}", arrays), _integers(f"b{index}", arrays))
+            for index in range(depth)
+        ]
         readout: Any = "".join(arrays["readout"].ravel()[:2].astype(str))
         return Model.of_network(Network(tuple(layers), readout))
     except ValueError as error:

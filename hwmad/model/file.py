@@ -54,10 +54,14 @@ def load_model(path: PathLike) -> Model:
     with reading(path, "a model file"):
         content = read_json(path)
         if content.startswith(b"PK"):
-            raise HwmadError(f"{path} is an archive, not a model file. If it holds a network, run `hwmad import` on it")
+            raise HwmadError(
+                f"{path} is an archive, not a model file. If it holds a network, run `hwmad import` on it"
+            )
         stamp = msgspec.json.decode(content, type=_Stamp)
         if stamp.format != FORMAT:
-            raise HwmadError(f"{path} is not a model file: give one that `hwmad train` or `hwmad import` wrote")
+            raise HwmadError(
+                f"{path} is not a model file: give one that `hwmad train` or `hwmad import` wrote"
+            )
         if stamp.version != VERSION:
             raise HwmadError(
                 f"{path} has format version {stamp.version}, and this hwmad reads {VERSION}: upgrade hwmad"
@@ -81,10 +85,15 @@ def _model(document: _Document) -> Model:
     if any(len(set(map(len, layer.weights))) > 1 for layer in stored):
         raise HwmadError("a layer's rows of weights differ in length")
     integer = [
-        Layer(np.array(layer.weights, np.int64), np.array(layer.biases, np.int64), layer.weight_bits)
+        Layer(
+            np.array(layer.weights, np.int64), np.array(layer.biases, np.int64), layer.weight_bits
+        )
         for layer in document.integer or ()
     ]
-    real = [Layer(np.array(layer.weights, float), np.array(layer.biases, float)) for layer in document.real or ()]
+    real = [
+        Layer(np.array(layer.weights, float), np.array(layer.biases, float))
+        for layer in document.real or ()
+    ]
     encoding = Encoding(parse_fields(document.fields), tuple(Cut(*cut) for cut in document.cuts))
     return Model(
         encoding,
@@ -108,7 +117,9 @@ def check_output(path: PathLike) -> None:
         try:
             load_model(path)
         except HwmadError:
-            raise HwmadError(f"{path} exists and is not a model file: choose another name, or remove it") from None
+            raise HwmadError(
+                f"{path} exists and is not a model file: choose another name, or remove it"
+            ) from None
 
 
 def model_json(model: Model) -> str:
@@ -124,7 +135,10 @@ def model_json(model: Model) -> str:
         fields=[vars(field) for field in model.encoding.fields],
         cuts=[(cut.field, cut.test, cut.code) for cut in model.encoding.cuts],
         readout=model.network.readout,
-        integer=[_IntegerLayer(each.weight_bits or 0, each.biases.tolist(), each.weights.tolist()) for each in integer]
+        integer=[
+            _IntegerLayer(each.weight_bits or 0, each.biases.tolist(), each.weights.tolist())
+            for each in integer
+        ]
         or None,
         real=[_RealLayer(each.biases.tolist(), each.weights.tolist()) for each in real] or None,
         training=model.training,
@@ -136,7 +150,10 @@ def _lines(value: Any, indent: str) -> str:
     """JSON in which each field, cut and row of weights has a line of its own."""
     inner = indent + "  "
     if isinstance(value, msgspec.Struct):
-        items = (f'{inner}"{key}": {_lines(item, inner)}' for key, item in msgspec.structs.asdict(value).items())
+        items = (
+            f'{inner}"{key}": {_lines(item, inner)}'
+            for key, item in msgspec.structs.asdict(value).items()
+        )
         return "{\n" + ",\n".join(items) + f"\n{indent}}}"
     if isinstance(value, list | tuple) and value and not isinstance(value[0], str | int | float):
         return "[\n" + ",\n".join(inner + _lines(item, inner) for item in value) + f"\n{indent}]"
@@ -144,14 +161,25 @@ def _lines(value: Any, indent: str) -> str:
 
 
 def _compact(value: Any) -> bytes:
-    return msgspec.json.encode(value, enc_hook=lambda item: item.tolist() if hasattr(item, "tolist") else str(item))
+    return msgspec.json.encode(
+        value, enc_hook=lambda item: item.tolist() if hasattr(item, "tolist") else str(item)
+    )
 
 
 def model_id(model: Model) -> str:
     """A SHA-256, in hex, of all that decides a row's label. The training record and declared widths have no part."""
     network = model.network
-    fields = [(f.name, f.width, f.signed, f.exponent, f.categories, f.missing) for f in model.encoding.fields]
+    fields = [
+        (f.name, f.width, f.signed, f.exponent, f.categories, f.missing)
+        for f in model.encoding.fields
+    ]
     cuts = [(cut.field, cut.test, cut.code) for cut in model.encoding.cuts]
     kind = "<i8" if network.is_integer else "<f8"
-    arrays = (values.astype(kind).tobytes() for layer in network.layers for values in (layer.weights, layer.biases))
-    return digest(_compact([fields, cuts, model.classes, network.readout, network.shape, kind]), *arrays)
+    arrays = (
+        values.astype(kind).tobytes()
+        for layer in network.layers
+        for values in (layer.weights, layer.biases)
+    )
+    return digest(
+        _compact([fields, cuts, model.classes, network.readout, network.shape, kind]), *arrays
+    )

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwmad.data.encoding import Codes, Encoding, Signals
+from hwmad.data.schema import Schema
 from hwmad.errors import HwmadError
 from hwmad.model.network import Network
 
@@ -39,10 +40,14 @@ class Model:
             raise HwmadError("the real and the integer network differ in shape or readout")
         shape, readout = _form(self.network)
         if shape[0] != len(self.encoding.cuts):
-            raise HwmadError(f"the network takes {shape[0]} inputs, but the encoding has {len(self.encoding.cuts)}")
+            raise HwmadError(
+                f"the network takes {shape[0]} inputs, but the encoding has {len(self.encoding.cuts)}"
+            )
         allowed = (shape[-1],) if readout == "argmax" else (0, 2) if shape[-1] == 1 else (0,)
         if len(self.classes) not in allowed:
-            raise HwmadError(f"this readout takes {allowed[-1]} class names, not {len(self.classes)}")
+            raise HwmadError(
+                f"this readout takes {allowed[-1]} class names, not {len(self.classes)}"
+            )
         if len(set(self.classes)) < len(self.classes):
             raise HwmadError("two classes have the same name")
 
@@ -51,6 +56,19 @@ class Model:
         """An integer network alone: bit i of the input is its input i, and classes are named by their indices."""
         classes = range(network.shape[-1] if network.readout == "argmax" else 0)
         return cls(Encoding.of_bits(network.shape[0]), tuple(map(str, classes)), integer=network)
+
+    @property
+    def schema(self) -> Schema:
+        """How the model's rows are read from a table."""
+        fields = self.encoding.fields
+        plain_bits = self.target is None and self.encoding == Encoding.of_bits(len(fields))
+        return Schema(
+            fields=fields,
+            classes=self.classes,
+            target=self.target,
+            columns=self.columns,
+            plain_bits=plain_bits,
+        )
 
     @property
     def network(self) -> Network:
@@ -75,7 +93,9 @@ class Model:
 
     def decide(self, codes: Codes) -> NDArray[np.int64]:
         """Each row's index into `classes`, or, for a model with none, its signs as 0 and 1."""
-        decisions = np.concatenate([self.network.decide(signals) for signals in self.batches(codes)])
+        decisions = np.concatenate(
+            [self.network.decide(signals) for signals in self.batches(codes)]
+        )
         return decisions.reshape(len(codes)) if self.classes else decisions
 
     def labels(self, decisions: NDArray[np.int64]) -> list[str]:

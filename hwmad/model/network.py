@@ -43,7 +43,9 @@ class Layer:
             )
         integer = weights.dtype.kind in "iu" and biases.dtype.kind in "iu"
         if integer:
-            object.__setattr__(self, "weight_bits", _checked_width(weights, biases, self.weight_bits))
+            object.__setattr__(
+                self, "weight_bits", _checked_width(weights, biases, self.weight_bits)
+            )
         elif not (np.isfinite(weights).all() and np.isfinite(biases).all()):
             raise HwmadError("a layer's weights and biases must be finite numbers")
         for name, values in (("weights", weights), ("biases", biases)):
@@ -81,9 +83,13 @@ def _checked_width(weights: NDArray[Any], biases: NDArray[Any], declared: int | 
     needed = 1 if np.isin(weights, (-1, 1)).all() else max(2, max(high, ~low).bit_length() + 1)
     bits = needed if declared is None else declared
     if bits < needed:
-        raise HwmadError(f"weights from {low} to {high} need {needed} bits, but the layer declares {bits}")
+        raise HwmadError(
+            f"weights from {low} to {high} need {needed} bits, but the layer declares {bits}"
+        )
     if bits > MAX_WEIGHT_BITS:
-        raise HwmadError(f"weights of {bits} bits are past the limit of {MAX_WEIGHT_BITS}: scale them down")
+        raise HwmadError(
+            f"weights of {bits} bits are past the limit of {MAX_WEIGHT_BITS}: scale them down"
+        )
     if max(int(biases.max()), -int(biases.min())) > MAX_BIAS:
         raise HwmadError(f"a bias is past the limit of ±{MAX_BIAS}: scale the layer down")
     return bits
@@ -103,7 +109,9 @@ class Network:
             raise HwmadError("a network needs at least one layer")
         for index, (before, after) in enumerate(pairwise(self.layers)):
             if before.units != after.inputs:
-                raise HwmadError(f"layer {index} has {before.units} units, but the next takes {after.inputs} inputs")
+                raise HwmadError(
+                    f"layer {index} has {before.units} units, but the next takes {after.inputs} inputs"
+                )
 
     @property
     def is_integer(self) -> bool:
@@ -130,5 +138,7 @@ class Network:
     def decide(self, signals: Signals) -> NDArray[np.int64]:
         """For each row the class index, of shape (rows,), or the signs as 0 and 1, of shape (rows, units)."""
         sums = self.trace(signals)[-1]
-        decisions: NDArray[np.int64] = sums.argmax(axis=1) if self.readout == "argmax" else (sums >= 0).astype(np.int64)
+        decisions: NDArray[np.int64] = (
+            sums.argmax(axis=1) if self.readout == "argmax" else (sums >= 0).astype(np.int64)
+        )
         return decisions

@@ -21,7 +21,11 @@ class Imported:
 
 
 def import_onnx(
-    path: PathLike, *, fields: Sequence[Field] | None = None, input_scale: float = 1.0, input_offset: float = 0.0
+    path: PathLike,
+    *,
+    fields: Sequence[Field] | None = None,
+    input_scale: float = 1.0,
+    input_offset: float = 0.0,
 ) -> Imported:
     """The graph takes `input_scale * value + input_offset` for each field's value, in the row-major order of its input.
 
@@ -29,10 +33,12 @@ def import_onnx(
     """
     require("onnx", extra="onnx")
     require("onnxruntime", extra="onnx")
-    from hwmad.model.onnx_convert import convert
+    from hwmad.model.onnx.convert import convert
 
     if not (math.isfinite(input_scale) and math.isfinite(input_offset) and input_scale):
-        raise HwmadError("--input-scale and --input-offset must be finite numbers, and the scale must not be 0")
+        raise HwmadError(
+            "--input-scale and --input-offset must be finite numbers, and the scale must not be 0"
+        )
     try:
         return Imported(*convert(Path(path), fields or [Field("*", 8)], input_scale, input_offset))
     except HwmadError as error:

@@ -34,7 +34,9 @@ class OutputLayout:
         return self.decision_width + unit * self.score_width
 
 
-def output_words(model: Model, codes: Codes, *, scores: bool = False, layout: OutputLayout | None = None) -> list[int]:
+def output_words(
+    model: Model, codes: Codes, *, scores: bool = False, layout: OutputLayout | None = None
+) -> list[int]:
     """The value of port `y` that the hardware must give for each row."""
     network = model.hardware
     layout = layout or OutputLayout.of(network, scores=scores)
@@ -49,6 +51,8 @@ def output_words(model: Model, codes: Codes, *, scores: bool = False, layout: Ou
             batch = [int.from_bytes(row.tobytes(), "little") for row in packed]
         if layout.scores:
             for row, sums in enumerate(network.trace(signals)[-1].tolist()):
-                batch[row] |= sum((value & mask) << layout.score_offset(unit) for unit, value in enumerate(sums))
+                batch[row] |= sum(
+                    (value & mask) << layout.score_offset(unit) for unit, value in enumerate(sums)
+                )
         words += batch
     return words

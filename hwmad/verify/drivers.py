@@ -9,8 +9,8 @@ from cocotb.triggers import RisingEdge, Timer, with_timeout
 from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
 
 from hwmad.export.manifest import Manifest
-from hwmad.verify.cycles import DRIVEN
-from hwmad.verify.traffic import sample_period
+from hwmad.verify.cosim.cycles import DRIVEN
+from hwmad.verify.cosim.traffic import sample_period
 
 CLOCK_NS = 10
 _PATIENCE = 100

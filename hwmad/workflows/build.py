@@ -8,18 +8,26 @@ from hwmad.errors import HwmadError
 from hwmad.export.folder import check_replaceable, remove_generated, write_generated
 from hwmad.export.verilog import to_verilog
 from hwmad.files import PathLike, digest
-from hwmad.fpga.boards import Board, Chip, find_board
-from hwmad.fpga.fit import Fit, candidates, refusal
-from hwmad.fpga.flow import FAMILY_FILES, MODULE, OverfullError, Products, file_names, make_bitstream
+from hwmad.folded.core import FoldedCore
+from hwmad.fpga.boards import Board, find_board
+from hwmad.fpga.fit import Candidate, candidates, refusal
+from hwmad.fpga.flow import (
+    FAMILY_FILES,
+    MODULE,
+    OverfullError,
+    Products,
+    file_names,
+    make_bitstream,
+)
 from hwmad.fpga.record import RECORD, Build
 from hwmad.gateware.core import Core
-from hwmad.gateware.folded import FoldedCore
-from hwmad.gateware.linked import LinkedCore
-from hwmad.gateware.protocol import DEFAULT_BAUD, Description
-from hwmad.gateware.uart import MIN_DIVISOR
+from hwmad.link.core import LinkedCore
+from hwmad.link.protocol import DEFAULT_BAUD, Description
+from hwmad.link.uart import MIN_DIVISOR
 from hwmad.model.file import ModelSource, as_model, model_id
 from hwmad.model.model import Model
 from hwmad.progress import Progress, silent
+from hwmad.targets.target import Chip
 
 _LOWEST_BAUD = 1200
 _BAUD_TOLERANCE = 0.02
@@ -66,14 +74,18 @@ def build(
     fits = candidates(model, target, fold=_clocks(fold), stages=stages)
     link, products = _first_to_meet_timing(model, target, fits, baud, seed, progress)
     bitstream, figures = file_names(target)[0], asdict(products.report)
-    record = Build(target.name, model_id(model), bitstream, digest(products.files[bitstream]), link, **figures)
+    record = Build(
+        target.name, model_id(model), bitstream, digest(products.files[bitstream]), link, **figures
+    )
     write_generated(folder, products.files | {RECORD: record.to_json()}, force=force)
-    remove_generated(folder, FAMILY_FILES - products.files.keys())  # Those of an earlier build, for another family.
+    remove_generated(
+        folder, FAMILY_FILES - products.files.keys()
+    )  # Those of an earlier build, for another family.
     return Built(**vars(record), folder=folder, chip=target.chip, cached=products.cached)
 
 
 def _first_to_meet_timing(
-    model: Model, board: Board, fits: list[Fit], baud: int, seed: int, progress: Progress
+    model: Model, board: Board, fits: list[Candidate], baud: int, seed: int, progress: Progress
 ) -> tuple[Description, Products]:
     failures: list[HwmadError] = []
     for fit in fits:
@@ -86,7 +98,9 @@ def _first_to_meet_timing(
         )
         design = LinkedCore(core, model, clock=board.clock, baud=baud)
         try:
-            products = make_bitstream(to_verilog(design, MODULE), board, seed=seed, progress=progress)
+            products = make_bitstream(
+                to_verilog(design, MODULE), board, seed=seed, progress=progress
+            )
         except OverfullError:
             failures.append(refusal(model, board, fit))
             if fit.fold:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwmad.data.encoding import Codes
-from hwmad.data.table import DataSource, Pair, TableOptions
+from hwmad.data.readers.table import DataSource, Pair, TableOptions
 from hwmad.errors import HwmadError
 from hwmad.learning.quantization.widths import check_tolerance, within
 from hwmad.learning.rules.task import differs
@@ -81,7 +81,9 @@ def check(
     if min_accuracy is not None and not 0 <= min_accuracy <= 100:
         raise HwmadError(f"the least accuracy is a percentage from 0 to 100, not {min_accuracy:g}")
     if exact and model.real is None:
-        raise HwmadError("the model has no real weights to compare its units with: leave out --exact")
+        raise HwmadError(
+            "the model has no real weights to compare its units with: leave out --exact"
+        )
     labelled = model.real is None or min_accuracy is not None
     rows = read_rows(model, data, table, tolerance, "test", labelled=labelled)
     result = compare(model, rows, tolerance)
@@ -90,7 +92,9 @@ def check(
     if min_accuracy is not None:
         checked.append(f"an accuracy of {min_accuracy:g}%")
         if 100 * (result.integer_accuracy or 0) < min_accuracy - 1e-9:
-            failures.append(f"the accuracy, {result.integer_accuracy:.2%}, is below {min_accuracy:g}%")
+            failures.append(
+                f"the accuracy, {result.integer_accuracy:.2%}, is below {min_accuracy:g}%"
+            )
     elif rows.labels is not None and result.integer_accuracy is not None:
         rival, share = _baseline(rows.labels, len(model.classes))
         checked.append(f"{rival}, which gets {share:.2%} right")
@@ -100,15 +104,31 @@ def check(
                 "--min-accuracy sets another bar"
             )
     if exact and model.real:
-        from hwmad.learning.quantization.exact import compare_units  # SciPy's solvers take a second to import.
+        from hwmad.learning.quantization.exact import (
+            compare_units,  # SciPy's solvers take a second to import.
+        )
 
         checked.append("each real unit on every input")
-        verdicts = tuple(compare_units(model.encoding, model.real, integer, seconds=time_limit, progress=progress))
-        answers, result = Counter(verdict.answer for verdict in verdicts), replace(result, exact=verdicts)
+        verdicts = tuple(
+            compare_units(
+                model.encoding, model.real, integer, seconds=time_limit, progress=progress
+            )
+        )
+        answers, result = (
+            Counter(verdict.answer for verdict in verdicts),
+            replace(result, exact=verdicts),
+        )
         if answers["differs"]:
-            failures.append(f"{answers['differs']:,} of {len(verdicts):,} units differ on some input")
+            failures.append(
+                f"{answers['differs']:,} of {len(verdicts):,} units differ on some input"
+            )
         outcome = "unknown" if answers["unknown"] else outcome
-    return replace(result, outcome="failed" if failures else outcome, failures=tuple(failures), checked=tuple(checked))
+    return replace(
+        result,
+        outcome="failed" if failures else outcome,
+        failures=tuple(failures),
+        checked=tuple(checked),
+    )
 
 
 def _baseline(labels: NDArray[np.int64], classes: int) -> tuple[str, float]:
@@ -120,13 +140,23 @@ def _baseline(labels: NDArray[np.int64], classes: int) -> tuple[str, float]:
 
 
 def read_rows(
-    model: Model, data: DataSource, table: TableOptions, tolerance: float, pair: Pair, *, labelled: bool = False
+    model: Model,
+    data: DataSource,
+    table: TableOptions,
+    tolerance: float,
+    pair: Pair,
+    *,
+    labelled: bool = False,
 ) -> Rows:
     """The rows, with labels where they are needed to tell the accuracy lost."""
     check_tolerance(tolerance)
-    rows = load_rows(model, data, table, pair=pair, labelled=labelled or bool(tolerance and model.classes))
+    rows = load_rows(
+        model, data, table, pair=pair, labelled=labelled or bool(tolerance and model.classes)
+    )
     if rows.labels is not None and (rows.labels < 0).all():
-        return replace(rows, labels=None, notes=(*rows.notes, "No row's label is one of the model's classes."))
+        return replace(
+            rows, labels=None, notes=(*rows.notes, "No row's label is one of the model's classes.")
+        )
     return rows
 
 
@@ -134,18 +164,34 @@ def compare(model: Model, rows: Rows, tolerance: float) -> Checked:
     def accuracy(decisions: NDArray[np.int64]) -> float | None:
         return None if rows.labels is None else float((decisions == rows.labels).mean())
 
-    integer, bits = model.decide(rows.codes), max(layer.weight_bits or 0 for layer in model.hardware.layers)
-    result = Checked("passed", (), len(integer), bits, None, accuracy(integer), None, (), None, rows.notes)
+    integer, bits = (
+        model.decide(rows.codes),
+        max(layer.weight_bits or 0 for layer in model.hardware.layers),
+    )
+    result = Checked(
+        "passed", (), len(integer), bits, None, accuracy(integer), None, (), None, rows.notes
+    )
     if model.real is None:
         return result
     real = replace(model, integer=None).decide(rows.codes)
     changed = np.flatnonzero(differs(real, integer))
-    changes = tuple(map(Change, (changed + 1).tolist(), model.labels(real[changed]), model.labels(integer[changed])))
+    changes = tuple(
+        map(
+            Change,
+            (changed + 1).tolist(),
+            model.labels(real[changed]),
+            model.labels(integer[changed]),
+        )
+    )
     causes = _causes(model, model.real, rows.codes[changed])
     result = replace(result, real_accuracy=accuracy(real), changes=changes, causes=causes)
     if within(tolerance, real, integer, rows.labels):
         return result
-    failure = f"more than {tolerance:g} points are lost" if tolerance else "decisions changed, and the tolerance is 0"
+    failure = (
+        f"more than {tolerance:g} points are lost"
+        if tolerance
+        else "decisions changed, and the tolerance is 0"
+    )
     return replace(result, outcome="failed", failures=(failure,))
 
 
@@ -158,6 +204,12 @@ def _causes(model: Model, real: Network, codes: Codes) -> tuple[Cause, ...]:
                 units = actual.argmax(axis=1)[actual.argmax(axis=1) != wanted.argmax(axis=1)]
             else:
                 units = np.nonzero(sign(actual) != sign(wanted))[1]
-            counts.update({(index, unit): rows for unit, rows in enumerate(np.bincount(units).tolist()) if rows})
+            counts.update(
+                {
+                    (index, unit): rows
+                    for unit, rows in enumerate(np.bincount(units).tolist())
+                    if rows
+                }
+            )
             signals = sign(wanted)
     return tuple(Cause(*place, rows) for place, rows in counts.most_common())

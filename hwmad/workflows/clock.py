@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 from functools import cache
 from math import isfinite
 
+from hwmad.circuit.options import CoreOptions
 from hwmad.circuit.plan import plan
 from hwmad.errors import HwmadError, MissingToolError
 from hwmad.export.design import Design, make_design
-from hwmad.fpga.synthesis import PLACED_FAMILIES, measure, measuring_tools
-from hwmad.gateware.options import CoreOptions
+from hwmad.fpga.synthesis import measure, measuring_tools
 from hwmad.model.model import Model
 from hwmad.progress import Progress
+from hwmad.targets import find_target
 
 _PLACED_MARGIN = 1.05
 """Another seed, or the design around the core, moves nextpnr's figure by a few per cent."""
@@ -26,14 +27,21 @@ class Clocked:
     device: str | None
 
 
-def meet_clock(model: Model, options: CoreOptions, mhz: float, progress: Progress) -> tuple[Design, Clocked]:
+def meet_clock(
+    model: Model, options: CoreOptions, mhz: float, progress: Progress
+) -> tuple[Design, Clocked]:
     """The delay model proposes. Where nextpnr has the family and the design fits, nextpnr decides."""
     if not (isfinite(mhz) and mhz > 0):
         raise HwmadError(f"the clock must be a number of MHz above 0, not {mhz}")
     if options.stages is not None or options.fold is not None:
-        raise HwmadError("a clock chooses the stages of a parallel core: leave out --stages and --fold, or --clock")
+        raise HwmadError(
+            "a clock chooses the stages of a parallel core: leave out --stages and --fold, or --clock"
+        )
     timing = plan(model, family=options.family, stages=1, scores=options.scores).timing
-    placing = options.family in PLACED_FAMILIES and _has_tools(options.family)
+    target = find_target(options.family)
+    placing = (
+        bool(target.synthesis.placer) and not target.is_portable and _has_tools(options.family)
+    )
 
     @cache
     def attempt(stages: int) -> tuple[Design, Clocked]:
@@ -55,7 +63,10 @@ def meet_clock(model: Model, options: CoreOptions, mhz: float, progress: Progres
 
     stages, failed = timing.fewest_stages(mhz), 0
     while shortfall(stages) > 1 and stages < timing.most_stages:
-        stages, failed = max(stages + 1, timing.fewest_stages(timing.fmax(stages) * shortfall(stages))), stages
+        stages, failed = (
+            max(stages + 1, timing.fewest_stages(timing.fmax(stages) * shortfall(stages))),
+            stages,
+        )
     if shortfall(stages) > 1:
         tried = [count for count in (failed, stages) if count]
         design, clocked = max(map(attempt, tried), key=lambda result: result[1].fmax)

@@ -7,31 +7,31 @@ from typing import Any
 
 import numpy as np
 
+from hwmad.circuit.options import CoreOptions
 from hwmad.data.encoding import Codes
-from hwmad.data.table import DataSource, TableOptions
+from hwmad.data.readers.table import DataSource, TableOptions
 from hwmad.errors import HwmadError, MissingToolError
 from hwmad.export.checks import record_check
 from hwmad.export.companions import file_of_another_model
 from hwmad.export.design import Design, make_design, read_design
 from hwmad.export.manifest import Manifest
 from hwmad.files import PathLike, write_file
-from hwmad.gateware.options import CoreOptions
 from hwmad.model.file import ModelSource, as_model, model_id
 from hwmad.model.model import Model
 from hwmad.model.output import OutputLayout
 from hwmad.model.rows import load_rows
 from hwmad.progress import Progress, silent
 from hwmad.verify.compare import Mismatch, first_mismatch, result_words, rows_seen
-from hwmad.verify.corners import corner_rows
-from hwmad.verify.explain import explain
-from hwmad.verify.job import Job
-from hwmad.verify.netlist import read_verilog
-from hwmad.verify.reload import check_reload
-from hwmad.verify.simulators import Simulator, find_simulator
-from hwmad.verify.stimulus import input_beats
-from hwmad.verify.subset import subset_fault
-from hwmad.verify.waves import check_waves_path, waveform
-from hwmad.verify.words import to_words
+from hwmad.verify.cosim.corners import corner_rows
+from hwmad.verify.cosim.explain import explain
+from hwmad.verify.cosim.job import SimulationJob
+from hwmad.verify.cosim.reload import check_reload
+from hwmad.verify.cosim.stimulus import input_beats
+from hwmad.verify.cosim.waves import check_waves_path, waveform
+from hwmad.verify.cosim.words import to_words
+from hwmad.verify.netlist.netlist import read_verilog
+from hwmad.verify.netlist.subset import subset_fault
+from hwmad.verify.simulators.table import Simulator, find_simulator
 
 _PROOF_SECONDS = 30
 
@@ -72,7 +72,9 @@ def cosim(
     It runs the first `rows` rows of `data` (by default all) and generated ones. `waves` names a VCD file to write.
     """
     if rtl is not None and options:
-        raise HwmadError(f"the core in {rtl} is already made: leave out --{next(iter(options)).replace('_', '-')}")
+        raise HwmadError(
+            f"the core in {rtl} is already made: leave out --{next(iter(options)).replace('_', '-')}"
+        )
     if rows is not None and rows < 1:
         raise HwmadError(f"the number of rows must be at least 1, not {rows}")
     if waves is not None:
@@ -80,7 +82,9 @@ def cosim(
     chosen, core_options, model = find_simulator(simulator), CoreOptions(**options), as_model(model)
     generated = corner_rows(model, seed)
     given = None if data is None else load_rows(model, data, table)
-    run = _Run(model, chosen, generated[:0] if given is None else given.codes[:rows], seed, waves, progress)
+    run = _Run(
+        model, chosen, generated[:0] if given is None else given.codes[:rows], seed, waves, progress
+    )
     if rtl is None:
         progress("Planning the logic and writing its Verilog", None)
         result = run.compare(make_design(model, core_options), generated)
@@ -107,7 +111,9 @@ class _Run:
             verilog = Path(scratch) / manifest.verilog_file
             write_file(verilog, design.verilog)
             beats = input_beats(model.encoding, codes, manifest, self.seed)
-            job = Job(model, manifest, verilog, beats, Path(scratch), self.seed, self.progress)
+            job = SimulationJob(
+                model, manifest, verilog, beats, Path(scratch), self.seed, self.progress
+            )
             trace = self.simulator.run(job)
             mismatch = first_mismatch(manifest, trace, results)
             failure = explain(job, mismatch, codes, len(self.data)) if mismatch else None
@@ -135,14 +141,20 @@ def _check_folder(run: _Run, folder: Path, generated: Codes) -> Cosimulation:
         if not _fits(run.model, design.manifest):
             return run.not_run(reason)
         result = _compare_suspect(run, design, generated)
-        return replace(result, passed=False, failure="\n".join(filter(None, [result.failure, reason])))
+        return replace(
+            result, passed=False, failure="\n".join(filter(None, [result.failure, reason]))
+        )
     if design.is_edited or subset_fault(read_verilog(path), memories=bool(design.manifest.fold)):
         result = _compare_suspect(run, design, generated)
         result = _settle_by_proof(run, design, folder, result) if result.passed else result
     else:
         result = run.compare(design, generated)
-    summary = f"{result.simulator} ran {result.ran}: {result.data_rows + result.generated_rows:,} rows"
-    record_check(path, "cosim", "passed" if result.passed else "failed", summary, {"cycles": result.cycles})
+    summary = (
+        f"{result.simulator} ran {result.ran}: {result.data_rows + result.generated_rows:,} rows"
+    )
+    record_check(
+        path, "cosim", "passed" if result.passed else "failed", summary, {"cycles": result.cycles}
+    )
     return result
 
 
@@ -169,11 +181,19 @@ def _settle_by_proof(run: _Run, design: Design, folder: Path, result: Cosimulati
 
     proof = prove(run.model, rtl=folder, timeout=_PROOF_SECONDS, progress=run.progress)
     if proof.verdict == "proved":
-        return replace(result, notes=("The Verilog was edited, so it was also proved: it still equals the model.",))
+        return replace(
+            result,
+            notes=("The Verilog was edited, so it was also proved: it still equals the model.",),
+        )
     if proof.word is not None:
-        replayed = replace(run, data=run.data[:0]).compare(design, run.model.encoding.unpack([proof.word]))
+        replayed = replace(run, data=run.data[:0]).compare(
+            design, run.model.encoding.unpack([proof.word])
+        )
         if not replayed.passed:
-            return replace(replayed, notes=("The Verilog was edited. The row that shows it comes from the proof.",))
+            return replace(
+                replayed,
+                notes=("The Verilog was edited. The row that shows it comes from the proof.",),
+            )
     failure = f"the Verilog was edited. No row showed a mismatch, but `hwmad prove` answers {proof.verdict!r}"
     failure += f". Not shown: {proof.unproved[0]}"
     return replace(result, passed=False, failure=failure)

@@ -7,9 +7,9 @@ from functools import partial
 from hwmad.errors import MissingToolError
 from hwmad.extras import require
 from hwmad.fpga.tools import EXTRAS, find_tool
-from hwmad.verify.simulators import SIMULATORS, find_simulator
+from hwmad.verify.simulators.table import SIMULATORS, find_simulator
 
-_USES = {"yosys": "synthesis, and the primitives' models", "gowin": "Gowin boards"}
+_USES = {"yosys": "synthesis, and the primitives' models"}
 _PROGRAMS = {"openFPGALoader": "flash", "icebox_vlog": "simulating an iCE40 bitstream"}
 _PACKAGES = {
     "onnx": ("onnx", "ONNX import and export"),
@@ -35,11 +35,19 @@ class Finding:
 
 def doctor() -> tuple[Finding, ...]:
     """Look for every optional tool. None is run, except to ask Verilator for its version."""
-    programs = {name: _USES.get(extra, f"{extra} boards") for name, extra in EXTRAS.items()} | _PROGRAMS
+    programs = {
+        name: _USES.get(extra, f"{extra} boards") for name, extra in EXTRAS.items()
+    } | _PROGRAMS
     return (
-        *(_look(name, f"cosim --simulator {name}", partial(find_simulator, name)) for name in SIMULATORS),
+        *(
+            _look(name, f"cosim --simulator {name}", partial(find_simulator, name))
+            for name in SIMULATORS
+        ),
         *(_look(name, use, partial(find_tool, name)) for name, use in programs.items()),
-        *(_look(name, use, partial(require, name, extra=extra)) for name, (extra, use) in _PACKAGES.items()),
+        *(
+            _look(name, use, partial(require, name, extra=extra))
+            for name, (extra, use) in _PACKAGES.items()
+        ),
     )
 
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from hwmad.circuit.circuit import FamilyName
+from hwmad.circuit.options import CoreOptions
+from hwmad.cost.core import folded_size, parallel_size
 from hwmad.export.checks import record_check
 from hwmad.export.companions import companion_files
 from hwmad.export.design import make_design
@@ -13,14 +14,13 @@ from hwmad.export.folder import remove_generated, write_generated
 from hwmad.export.manifest import MANIFEST, Manifest
 from hwmad.files import PathLike
 from hwmad.fpga.synthesis import Measured, measure, measuring_tools
-from hwmad.gateware.options import CoreOptions
-from hwmad.gateware.size import folded_size, parallel_size
 from hwmad.model.file import ModelSource, as_model
 from hwmad.model.model import Model
 from hwmad.progress import Progress, silent
+from hwmad.targets import find_target
 from hwmad.verify.compare import result_words
-from hwmad.verify.corners import corner_rows
-from hwmad.verify.traffic import sample_period
+from hwmad.verify.cosim.corners import corner_rows
+from hwmad.verify.cosim.traffic import sample_period
 from hwmad.workflows.clock import Clocked, meet_clock
 
 _BENCH_ROWS = 64
@@ -50,7 +50,7 @@ def emit(
     output: PathLike = "rtl_out",
     *,
     name: str = CoreOptions.name,
-    family: FamilyName = "generic",
+    family: str = "generic",
     stages: int | None = None,
     clock: float | None = None,
     bus_width: int | None = None,
@@ -67,39 +67,59 @@ def emit(
     if it is generic.
     A file that hwmad did not write, or that has changed since, is replaced only with `force`.
     """
-    options = CoreOptions(name=name, family=family, stages=stages, bus_width=bus_width, scores=scores, fold=fold)
+    options = CoreOptions(
+        name=name, family=family, stages=stages, bus_width=bus_width, scores=scores, fold=fold
+    )
     model = as_model(model)
-    measured_on = "ecp5" if family == "generic" else family
     if synth:
-        measuring_tools(measured_on)
+        measuring_tools(family)
     contents: dict[str, str | bytes] = {}
     if onnx:
-        from hwmad.export.onnx import onnx_bytes
+        from hwmad.model.onnx.export import onnx_bytes
 
         contents[f"{name}.onnx"] = onnx_bytes(model, name)
     progress("Planning the logic and writing its Verilog", None)
     design, clocked = (
-        (make_design(model, options), None) if clock is None else meet_clock(model, options, clock, progress)
+        (make_design(model, options), None)
+        if clock is None
+        else meet_clock(model, options, clock, progress)
     )
     manifest = design.manifest
     if design.circuit:
         size, memory_bits = parallel_size(design.circuit, bus_width), 0
     else:
-        size, memory_bits = folded_size(model, design.core.folding, family, bus_width), design.core.folding.memory_bits
+        size, memory_bits = (
+            folded_size(model, design.core.folding, family, bus_width),
+            design.core.folding.memory_bits,
+        )
     contents = {
         manifest.verilog_file: design.verilog,
         MANIFEST: manifest.to_json(),
-        **companion_files(manifest, _vectors(model, manifest), clock_mhz=clock, size=size, memory_bits=memory_bits),
+        **companion_files(
+            manifest, _vectors(model, manifest), clock_mhz=clock, size=size, memory_bits=memory_bits
+        ),
         **contents,
     }
     write_generated(output, contents, force=force)
     if not onnx:
         _remove_older_onnx(Path(output), manifest)
-    emitted = Emitted(Path(output), tuple(contents), manifest, size.cells, size.flip_flops, size.block_rams, clocked)
+    emitted = Emitted(
+        Path(output),
+        tuple(contents),
+        manifest,
+        size.cells,
+        size.flip_flops,
+        size.block_rams,
+        clocked,
+    )
     if not synth:
         return emitted
-    measured = measure(design.verilog, name, measured_on, quick=family == "generic", progress=progress)
-    record_check(emitted.verilog, "synthesis", "passed", f"Open tools, {measured.device}", asdict(measured))
+    measured = measure(
+        design.verilog, name, family, quick=find_target(family).is_portable, progress=progress
+    )
+    record_check(
+        emitted.verilog, "synthesis", "passed", f"Open tools, {measured.device}", asdict(measured)
+    )
     return replace(emitted, measured=measured)
 
 

@@ -44,7 +44,9 @@ def flash(folder: PathLike) -> Flashed:
             f"or program {Path(folder, build.bitstream)} yourself"
         ) from error
     except subprocess.CalledProcessError as error:
-        raise ToolError(f"{error.cmd[0]} failed with status {error.returncode}. {_ADVICE}") from error
+        raise ToolError(
+            f"{error.cmd[0]} failed with status {error.returncode}. {_ADVICE}"
+        ) from error
     except ToolError as error:
         raise ToolError(f"{error}\n{_ADVICE}") from error
     return Flashed(build.board, build.model_id, "the board's own programmer")
@@ -54,4 +56,6 @@ def _check_started(output: str) -> None:
     """When an iCE40 never raises CDONE, openFPGALoader says so, and yet exits with status 0."""
     plain = re.sub(r"\x1b\[[\d;]*m", "", output)  # Without its colours.
     if re.search(r"(?im)\bfail\s*$", plain):
-        raise ToolError("openFPGALoader failed: it printed FAIL, so the FPGA has not started with the bitstream")
+        raise ToolError(
+            "openFPGALoader failed: it printed FAIL, so the FPGA has not started with the bitstream"
+        )

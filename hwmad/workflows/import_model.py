@@ -39,11 +39,15 @@ def import_model(
         from hwmad.model.onnx_import import import_onnx
 
         scale = 1.0 if input_scale is None else input_scale
-        graph = import_onnx(file, fields=pinned, input_scale=scale, input_offset=input_offset or 0.0)
+        graph = import_onnx(
+            file, fields=pinned, input_scale=scale, input_offset=input_offset or 0.0
+        )
         imported = ImportedModel(graph.model, graph.notes)
     elif suffix == ".npz":
         if input_scale is not None or input_offset is not None:
-            raise HwmadError("an .npz network takes ±1, so it has no input scale or offset: use --threshold")
+            raise HwmadError(
+                "an .npz network takes ±1, so it has no input scale or offset: use --threshold"
+            )
         imported = _with_inputs(read_exchange(file), pinned, threshold)
     else:
         raise HwmadError(f"cannot import {file}: give an .onnx or an .npz file")
@@ -52,16 +56,24 @@ def import_model(
     return imported
 
 
-def _with_inputs(model: Model, fields: tuple[Field, ...] | None, threshold: float | None) -> ImportedModel:
+def _with_inputs(
+    model: Model, fields: tuple[Field, ...] | None, threshold: float | None
+) -> ImportedModel:
     count = model.network.shape[0]
     if fields is None and threshold is None:
-        return ImportedModel(model, (f"The {count:,} inputs are single bits, read by position from 0/1 or ±1.",))
+        return ImportedModel(
+            model, (f"The {count:,} inputs are single bits, read by position from 0/1 or ±1.",)
+        )
     fields = fields or (Field("*", 8),)
     if len(fields) == 1 and (count > 1 or fields[0].name == "*"):
         fields = tuple(replace(fields[0], name=f"x{index}") for index in range(count))
     if len(fields) != count:
-        raise HwmadError(f"the network takes {count:,} inputs, but there are {len(fields):,} fields: give one for each")
-    cuts = tuple(Cut(index, ">=", _threshold_code(field, threshold)) for index, field in enumerate(fields))
+        raise HwmadError(
+            f"the network takes {count:,} inputs, but there are {len(fields):,} fields: give one for each"
+        )
+    cuts = tuple(
+        Cut(index, ">=", _threshold_code(field, threshold)) for index, field in enumerate(fields)
+    )
     encoding = Encoding(fields, cuts)
     rule = "in the upper half of its range" if threshold is None else f"from {threshold:g} up"
     note = f"The {count:,} inputs are fields of {encoding.width:,} bits in all. Each is +1 {rule}."

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hwmad.data.table import DataSource, TableOptions
+from hwmad.data.readers.table import DataSource, TableOptions
 from hwmad.model.file import ModelSource, as_model
 from hwmad.model.rows import load_rows
 
@@ -34,15 +34,25 @@ class Words:
         return [f"{word:0{digits}x}" for word in self.words]
 
 
-def predict(model: ModelSource, data: DataSource, *, table: TableOptions = TableOptions()) -> Predictions:
+def predict(
+    model: ModelSource, data: DataSource, *, table: TableOptions = TableOptions()
+) -> Predictions:
     """Label each row exactly as the hardware would."""
     model = as_model(model)
     rows = load_rows(model, data, table)
-    return Predictions(model.labels(model.decide(rows.codes)), rows.out_of_range, rows.unseen, rows.notes)
+    return Predictions(
+        model.labels(model.decide(rows.codes)), rows.out_of_range, rows.unseen, rows.notes
+    )
 
 
 def encode(model: ModelSource, data: DataSource, *, table: TableOptions = TableOptions()) -> Words:
     """Scale, saturate and pack each row."""
     model = as_model(model)
     rows = load_rows(model, data, table)
-    return Words(model.encoding.pack(rows.codes), model.encoding.width, rows.out_of_range, rows.unseen, rows.notes)
+    return Words(
+        model.encoding.pack(rows.codes),
+        model.encoding.width,
+        rows.out_of_range,
+        rows.unseen,
+        rows.notes,
+    )

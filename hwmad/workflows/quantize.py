@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hwmad.data.table import DataSource, TableOptions
+from hwmad.data.readers.table import DataSource, TableOptions
 from hwmad.files import PathLike
 from hwmad.learning.quantization import quantize_network
 from hwmad.model.file import ModelSource, as_model, check_output, save_model
@@ -41,13 +41,20 @@ def quantize(
     if output is not None:
         check_output(output)
     real = model.real or Network(
-        tuple(Layer(layer.weights.astype(np.float64), layer.biases) for layer in model.hardware.layers),
+        tuple(
+            Layer(layer.weights.astype(np.float64), layer.biases) for layer in model.hardware.layers
+        ),
         model.hardware.readout,
     )
     rows = read_rows(model, data, table, tolerance, "train")
     signals = np.concatenate(list(model.batches(rows.codes)))
     integer = quantize_network(
-        real, signals, weight_bits=weight_bits, tolerance=tolerance, labels=rows.labels, progress=progress
+        real,
+        signals,
+        weight_bits=weight_bits,
+        tolerance=tolerance,
+        labels=rows.labels,
+        progress=progress,
     )
     model = replace(model, integer=integer, real=real)
     if output is not None:

@@ -5,13 +5,13 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from hwmad.circuit.folding import foldings
-from hwmad.data.table import DataSource, TableOptions
+from hwmad.data.readers.table import DataSource, TableOptions
 from hwmad.errors import HwmadError
-from hwmad.fpga.driver import Driver
-from hwmad.fpga.link import Port
-from hwmad.fpga.serial_port import SerialPort
-from hwmad.gateware.protocol import DEFAULT_BAUD
+from hwmad.folded.folding import foldings
+from hwmad.link.driver import Driver
+from hwmad.link.host import ByteStream
+from hwmad.link.protocol import DEFAULT_BAUD
+from hwmad.link.serial_port import SerialPort
 from hwmad.model.file import ModelSource, as_model
 from hwmad.model.model import Model
 from hwmad.model.rows import load_rows
@@ -40,7 +40,7 @@ class Ran:
 
 def connect(
     model: ModelSource,
-    port: str | Port,
+    port: str | ByteStream,
     *,
     load: bool = False,
     baud: int = DEFAULT_BAUD,
@@ -67,7 +67,7 @@ def run(
     model: ModelSource,
     data: DataSource,
     *,
-    port: str | Port,
+    port: str | ByteStream,
     load: bool = False,
     baud: int = DEFAULT_BAUD,
     timeout: float = 1.0,
@@ -81,7 +81,9 @@ def run(
         link, simulated = board.description, hasattr(board.port, "clocks")
 
         def now() -> float:
-            return getattr(board.port, "clocks", 0) / link.clock if simulated else time.perf_counter()
+            return (
+                getattr(board.port, "clocks", 0) / link.clock if simulated else time.perf_counter()
+            )
 
         start = now()
         decisions = board.decide(rows.codes)
@@ -100,15 +102,21 @@ def run(
     )
 
 
-def _open(name: str, model: Model, load: bool, baud: int, timeout: float) -> Port:
+def _open(name: str, model: Model, load: bool, baud: int, timeout: float) -> ByteStream:
     kind, _, folder = name.partition(":")
     if kind not in ("sim", "bitstream"):
         if baud < 1 or not 0 < timeout <= 3600:
-            raise HwmadError(f"give a baud rate above 0 and a timeout of up to 3600 seconds, not {baud} and {timeout}")
+            raise HwmadError(
+                f"give a baud rate above 0 and a timeout of up to 3600 seconds, not {baud} and {timeout}"
+            )
         # The longest request and reply are on the wire for this long, with every byte escaped.
-        return SerialPort(name, baud=baud, timeout=timeout + 10 * (model.encoding.width / 4 + 400) / baud)
-    from hwmad.verify.board import SimulatedBoard  # Numba is slow to import, and a real board does not need it.
-    from hwmad.verify.unpacked import UnpackedBitstream
+        return SerialPort(
+            name, baud=baud, timeout=timeout + 10 * (model.encoding.width / 4 + 400) / baud
+        )
+    from hwmad.verify.board.simulated import (
+        SimulatedBoard,  # Numba is slow to import, and a real board does not need it.
+    )
+    from hwmad.verify.board.unpacked import UnpackedBitstream
 
     if kind == "bitstream":
         return UnpackedBitstream(Path(folder))

@@ -10,11 +10,9 @@ import numpy as np
 from hwmad.data.cuts import default_cuts
 from hwmad.data.dataset import load_dataset
 from hwmad.data.encoding import Encoding
-from hwmad.data.table import DataSource, TableOptions
+from hwmad.data.readers.table import DataSource, TableOptions
 from hwmad.errors import HwmadError
-from hwmad.export.charts import require_charts
 from hwmad.export.folder import check_replaceable, write_generated
-from hwmad.export.study import FILES, comparison_tables, study_files
 from hwmad.files import PathLike
 from hwmad.learning.problems import Problem, split
 from hwmad.learning.rules.table import RULES
@@ -22,6 +20,8 @@ from hwmad.learning.rules.task import Task
 from hwmad.learning.study.design import RATE_TASKS, TASKS, Study, generated, run_study, subject
 from hwmad.learning.study.runs import Subject
 from hwmad.progress import Progress, silent
+from hwmad.reports.charts import require_charts
+from hwmad.reports.study import FILES, comparison_tables, study_files
 
 _MOST_ROWS = 1250
 """Thousands of networks are trained, so each sees only a sample of a large table."""
@@ -58,9 +58,14 @@ def study(
         raise HwmadError("a study takes either a table or generated tasks, not both")
     if unknown := [name for name in tasks or () if name not in TASKS]:
         raise HwmadError(f"there is no task {unknown[0]!r}. The tasks are {', '.join(TASKS)}")
-    sizes, epochs = RULES["improved"].checked_hidden(hidden), RULES["improved"].settings({"epochs": epochs})["epochs"]
+    sizes, epochs = (
+        RULES["improved"].checked_hidden(hidden),
+        RULES["improved"].settings({"epochs": epochs})["epochs"],
+    )
     if sizes == ():
-        raise HwmadError("the study compares searches through hidden units, so it needs a hidden layer")
+        raise HwmadError(
+            "the study compares searches through hidden units, so it needs a hidden layer"
+        )
     if output is not None:
         require_charts()
         check_replaceable(output, () if force else FILES)
@@ -70,9 +75,13 @@ def study(
         probed = [on for on in compared if tasks or on.name in RATE_TASKS]
     else:
         compared = probed = [_table_subject(data, table, sizes, epochs, notes)]
-    results = run_study(compared, probed, range(seed, seed + seeds), jobs=jobs or -1, progress=progress)
+    results = run_study(
+        compared, probed, range(seed, seed + seeds), jobs=jobs or -1, progress=progress
+    )
     if not any(point.success.mean for point in results.comparison):
-        notes.append("No start fitted every sample, so only accuracy compares. Try more --hidden units or --epochs.")
+        notes.append(
+            "No start fitted every sample, so only accuracy compares. Try more --hidden units or --epochs."
+        )
     if output is not None:
         write_generated(output, study_files(results), force=force)
     files = () if output is None else tuple(Path(output, name) for name in FILES)
@@ -80,12 +89,19 @@ def study(
 
 
 def _table_subject(
-    data: DataSource, table: TableOptions, hidden: tuple[int, ...] | None, epochs: int | None, notes: list[str]
+    data: DataSource,
+    table: TableOptions,
+    hidden: tuple[int, ...] | None,
+    epochs: int | None,
+    notes: list[str],
 ) -> Subject:
     dataset = load_dataset(data, table, holdout=None)
     notes += dataset.notes
     encoding = Encoding(dataset.fields, default_cuts(dataset.fields, dataset.codes))
-    codes, labels = np.vstack([dataset.codes, dataset.held_codes]), np.append(dataset.labels, dataset.held_labels)
+    codes, labels = (
+        np.vstack([dataset.codes, dataset.held_codes]),
+        np.append(dataset.labels, dataset.held_labels),
+    )
     rows = np.random.default_rng(0).permutation(len(labels))[:_MOST_ROWS]
     if len(rows) < len(labels):
         notes.append(f"The study uses a random {len(rows):,} of the {len(labels):,} rows.")

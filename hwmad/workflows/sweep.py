@@ -11,13 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
-from hwmad.circuit.circuit import FamilyName
 from hwmad.circuit.plan import plan
 from hwmad.data.dataset import Dataset, load_dataset
 from hwmad.data.fields_file import FieldsSource
-from hwmad.data.table import DataSource, TableOptions
+from hwmad.data.readers.table import DataSource, TableOptions
 from hwmad.errors import HwmadError
-from hwmad.export.charts import BLUE, GREY, ORANGE, new_chart, require_charts, to_svg
 from hwmad.export.folder import check_replaceable, write_generated
 from hwmad.files import PathLike, digest
 from hwmad.learning.fit import fit_model
@@ -25,6 +23,7 @@ from hwmad.learning.settings import ClassWeight, Settings
 from hwmad.model.file import load_model, model_json
 from hwmad.model.model import Model
 from hwmad.progress import Progress, silent
+from hwmad.reports.charts import BLUE, GREY, ORANGE, new_chart, require_charts, to_svg
 from hwmad.workflows.train import with_test
 from hwmad.workflows.workers import run_jobs
 
@@ -55,7 +54,7 @@ class Swept:
     is on the training rows."""
 
     folder: Path
-    family: FamilyName
+    family: str
     runs: tuple[Run, ...]
     held_out_rows: int
     resumed: int
@@ -72,7 +71,7 @@ def sweep(
     *,
     cells: Sequence[int] = DEFAULT_BUDGETS,
     seeds: int = 3,
-    family: FamilyName = "generic",
+    family: str = "generic",
     test: DataSource | None = None,
     table: TableOptions = TableOptions(),
     fields: FieldsSource | None = None,
@@ -92,12 +91,17 @@ def sweep(
     """
     require_charts()
     if not 0 < len(cells) * seeds <= MAX_RUNS:
-        raise HwmadError(f"a sweep takes 1 to {MAX_RUNS:,} runs, not {len(cells)} budgets times {seeds} seeds")
+        raise HwmadError(
+            f"a sweep takes 1 to {MAX_RUNS:,} runs, not {len(cells)} budgets times {seeds} seeds"
+        )
     folder = Path(output)
-    common = Settings(family=family, class_weight=class_weight, image=image, options={"effort": effort})
+    common = Settings(
+        family=family, class_weight=class_weight, image=image, options={"effort": effort}
+    )
     # The largest go first, so that no worker is left with a long one at the end.
     wanted = [
-        replace(common, cells=budget, seed=seed) for budget, seed in product(sorted(set(cells))[::-1], range(seeds))
+        replace(common, cells=budget, seed=seed)
+        for budget, seed in product(sorted(set(cells))[::-1], range(seeds))
     ]
     if not force:
         check_replaceable(folder, [TABLE, PLOT, *(_name(each.cells, each.seed) for each in wanted)])
@@ -128,7 +132,9 @@ def sweep(
                 continue
             model = replace(result, training=result.training | {"sweep": key})
             write_generated(
-                folder, {_name(model.training["budget"], model.training["seed"]): model_json(model)}, force=force
+                folder,
+                {_name(model.training["budget"], model.training["seed"]): model_json(model)},
+                force=force,
             )
             collect(model)
             progress("Training", done / len(wanted))
@@ -154,7 +160,9 @@ def _name(budget: int | None, seed: int) -> str:
 
 def _accuracy(model: Model, dataset: Dataset) -> float:
     held = len(dataset.held_labels)
-    codes, labels = (dataset.held_codes, dataset.held_labels) if held else (dataset.codes, dataset.labels)
+    codes, labels = (
+        (dataset.held_codes, dataset.held_labels) if held else (dataset.codes, dataset.labels)
+    )
     return float((model.decide(codes) == labels).mean())
 
 
@@ -174,7 +182,11 @@ def _key(dataset: Dataset, common: Settings) -> str:
 def _saved(folder: Path, settings: Settings, key: str) -> Model | None:
     with suppress(HwmadError):
         model = load_model(folder / _name(settings.cells, settings.seed))
-        if [model.training.get(name) for name in ("sweep", "budget", "seed")] == [key, settings.cells, settings.seed]:
+        if [model.training.get(name) for name in ("sweep", "budget", "seed")] == [
+            key,
+            settings.cells,
+            settings.seed,
+        ]:
             return model
     return None
 
@@ -197,18 +209,38 @@ def _train(dataset: Dataset, settings: Settings) -> Model | str:
 
 def _table(swept: Swept) -> str:
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([[field.name for field in fields(Run)], *map(astuple, swept.runs)])
+    csv.writer(text, lineterminator="\n").writerows(
+        [[field.name for field in fields(Run)], *map(astuple, swept.runs)]
+    )
     return text.getvalue()
 
 
 def _plot(swept: Swept) -> str:
     rows = "held-out" if swept.held_out_rows else "training"
-    axes = new_chart(f"{swept.family} cells", f"Accuracy on the {rows} rows", percent=True, size=(6.4, 4))
-    sizes, front = [max(1, run.cells) for run in swept.runs], [max(1, run.cells) for run in swept.front]
+    axes = new_chart(
+        f"{swept.family} cells", f"Accuracy on the {rows} rows", percent=True, size=(6.4, 4)
+    )
+    sizes, front = (
+        [max(1, run.cells) for run in swept.runs],
+        [max(1, run.cells) for run in swept.front],
+    )
     axes.plot(sizes, [run.accuracy for run in swept.runs], ".", color=GREY, label="every run")
-    axes.step(front, [run.accuracy for run in swept.front], "o-", where="post", color=BLUE, label="the front")
+    axes.step(
+        front,
+        [run.accuracy for run in swept.front],
+        "o-",
+        where="post",
+        color=BLUE,
+        label="the front",
+    )
     if swept.front[0].test_accuracy is not None:
-        axes.plot(front, [run.test_accuracy for run in swept.front], "x", color=ORANGE, label="the front, on test rows")
+        axes.plot(
+            front,
+            [run.test_accuracy for run in swept.front],
+            "x",
+            color=ORANGE,
+            label="the front, on test rows",
+        )
     axes.set_xscale("log")
     ticks = [lead * 10**power for power in range(7) for lead in (1, 2, 5)]
     ticks = [tick for tick in ticks if min(sizes) / 2.5 < tick < 2.5 * max(sizes)]

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from hwmad.circuit.circuit import FamilyName
 from hwmad.circuit.estimate import estimate
 from hwmad.data.dataset import DEFAULT_HOLDOUT, Dataset, Labels, hold_out, load_dataset
-from hwmad.data.encoding import Codes, Cut, Encoding, Field
-from hwmad.data.table import DataSource, TableOptions
+from hwmad.data.encoding import Codes, Field
+from hwmad.data.readers.table import DataSource, TableOptions
 from hwmad.errors import HwmadError
 from hwmad.files import PathLike
 from hwmad.learning.fit import class_indices, fit_model
@@ -19,7 +18,6 @@ from hwmad.learning.metrics import Scores, score
 from hwmad.learning.settings import ClassWeight, Settings
 from hwmad.model.file import ModelSource, as_model, check_output, save_model
 from hwmad.model.model import Model
-from hwmad.model.network import Layer, Network
 from hwmad.model.rows import load_rows
 from hwmad.progress import Progress, silent
 
@@ -33,7 +31,7 @@ class Trained:
     training: Scores
     held_out: Scores | None
     cells: int | None
-    family: FamilyName
+    family: str
     notes: tuple[str, ...]
 
 
@@ -50,7 +48,7 @@ def train(
     weight_bits: int | None = None,
     real: bool = False,
     cells: int | None = None,
-    family: FamilyName | None = None,
+    family: str | None = None,
     board: str | None = None,
     like: ModelSource | None = None,
     class_weight: ClassWeight = None,
@@ -80,7 +78,9 @@ def train(
     if output is not None:
         check_output(output)
     if test is not None and holdout:
-        raise HwmadError("test and holdout cannot be given together: the test rows are the held-out ones")
+        raise HwmadError(
+            "test and holdout cannot be given together: the test rows are the held-out ones"
+        )
     progress("Reading the data", None)
     data, signs = _spelled(data)
     holdout = holdout if test is None else 0
@@ -96,23 +96,31 @@ def train(
 
     def scores(codes: Codes, labels: Labels) -> Scores:
         commonest = int(np.bincount(dataset.labels).argmax())
-        return score(labels, class_indices(model, dataset.classes, codes), len(dataset.classes), commonest)
+        return score(
+            labels, class_indices(model, dataset.classes, codes), len(dataset.classes), commonest
+        )
 
     progress("Scoring", None)
     training = scores(dataset.codes, dataset.labels)
     held_out = scores(dataset.held_codes, dataset.held_labels) if len(dataset.held_labels) else None
     results = {"training_accuracy": training.accuracy}
     if held_out:
-        results |= {f"held_out_{name}": value for name, value in asdict(held_out).items() if name != "confusion"}
+        results |= {
+            f"held_out_{name}": value
+            for name, value in asdict(held_out).items()
+            if name != "confusion"
+        }
     model = replace(model, training=model.training | results)
     if output is not None:
         save_model(model, output)
-    return Trained(model, training, held_out, _cells(model, settings), settings.family, dataset.notes)
+    return Trained(
+        model, training, held_out, _cells(model, settings), settings.family, dataset.notes
+    )
 
 
 def _budget(
-    cells: int | None, family: FamilyName | None, board: str | None
-) -> tuple[int | None, FamilyName, int | None]:
+    cells: int | None, family: str | None, board: str | None
+) -> tuple[int | None, str, int | None]:
     """The cells, the family, and the most input bits that may be stored."""
     if board is None:
         return cells, family or "generic", None
@@ -134,25 +142,33 @@ def _spelled(data: DataSource) -> tuple[DataSource, bool]:
     return (data[0], np.array(["".join(row) for row in np.where(targets > 0, "1", "0")])), True
 
 
-def _dataset_like(model: Model, data: DataSource, table: TableOptions, holdout: float | None, seed: int) -> Dataset:
+def _dataset_like(
+    model: Model, data: DataSource, table: TableOptions, holdout: float | None, seed: int
+) -> Dataset:
     """The rows in the model's own fields, and with its classes in its order."""
     rows = load_rows(model, data, table, pair="train", labelled=True)
     assert rows.labels is not None
     if (rows.labels < 0).any():
-        raise HwmadError(f"the data has classes that the model lacks, so it cannot keep its shape. {rows.notes[-1]}")
+        raise HwmadError(
+            f"the data has classes that the model lacks, so it cannot keep its shape. {rows.notes[-1]}"
+        )
     notes = list(rows.notes)
     share = DEFAULT_HOLDOUT if holdout is None else holdout
     kept, held = hold_out(list(rows.codes.T), rows.labels, share, seed, notes)
     parts = rows.codes[kept], rows.labels[kept], rows.codes[held], rows.labels[held]
-    return Dataset(model.encoding.fields, model.classes, model.target or "", model.columns, *parts, tuple(notes))
+    return Dataset(
+        model.encoding.fields,
+        model.classes,
+        model.target or "",
+        model.columns,
+        *parts,
+        tuple(notes),
+    )
 
 
 def with_test(dataset: Dataset, test: DataSource, table: TableOptions) -> Dataset:
-    """Read the test rows before training, through a blank model, so that a bad file costs no time."""
-    blank = Network((Layer(np.zeros((len(dataset.classes), 1)), np.zeros(len(dataset.classes))),), "argmax")
-    encoding = Encoding(dataset.fields, (Cut(0, "==", dataset.fields[0].highest),))
-    model = Model(encoding, dataset.classes, real=blank, target=dataset.target, columns=dataset.columns)
-    rows = load_rows(model, test, TableOptions(header=table.header), labelled=True)
+    """Read the test rows before training, so that a bad file costs no time."""
+    rows = load_rows(dataset.schema, test, TableOptions(header=table.header), labelled=True)
     assert rows.labels is not None
     notes = (*dataset.notes, *(f"Test rows: {note}" for note in rows.notes))
     return replace(dataset, held_codes=rows.codes, held_labels=rows.labels, notes=notes)
@@ -161,4 +177,6 @@ def with_test(dataset: Dataset, test: DataSource, table: TableOptions) -> Datase
 def _cells(model: Model, settings: Settings) -> int | None:
     if model.integer is None:
         return None
-    return int(model.training["cells"]) if settings.cells else estimate(model, settings.family).cells
+    return (
+        int(model.training["cells"]) if settings.cells else estimate(model, settings.family).cells
+    )

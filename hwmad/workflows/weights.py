@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from hwmad.circuit.image import load_writes, short_id
 from hwmad.export.manifest import read_manifest
 from hwmad.export.reloading import folding_of
 from hwmad.files import PathLike
+from hwmad.folded.image import load_writes, short_id
 from hwmad.model.file import ModelSource, as_model
 
 
@@ -20,4 +20,6 @@ class Weights:
 def weights(model: ModelSource, *, rtl: PathLike) -> Weights:
     """`rtl` is the folder of a core emitted with `fold`. A model that does not fit it is refused."""
     model = as_model(model)
-    return Weights(short_id(model), tuple(load_writes(model, folding_of(read_manifest(rtl), model))))
+    return Weights(
+        short_id(model), tuple(load_writes(model, folding_of(read_manifest(rtl), model)))
+    )

@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 
 from hwmad.circuit.certificate import CertificateError, check_certificate
-from hwmad.circuit.families import FAMILIES
 from hwmad.circuit.plan import plan
+from hwmad.targets import FAMILIES
 from tests.networks import evaluate_nodes, model_of, oracle, random_model
 
 
@@ -26,7 +26,9 @@ def with_gate(circuit, wire, row):
     gates[wire] = gates[wire][0], gates[wire][1] ^ 1 << row
     changed = copy(circuit.gates)
     changed.gates = gates
-    return replace(circuit, gates=changed, certificate=replace(circuit.certificate, gates=tuple(gates)))
+    return replace(
+        circuit, gates=changed, certificate=replace(circuit.certificate, gates=tuple(gates))
+    )
 
 
 @pytest.mark.parametrize("family", FAMILIES)

@@ -1,3 +1,4 @@
+import re
 import zlib
 from dataclasses import replace
 
@@ -6,12 +7,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hwmad.circuit.block_ram import RAM_18K, declared_shape
-from hwmad.circuit.folding import LayerFold, fold, foldings
-from hwmad.circuit.folding_cost import folded_estimate
-from hwmad.circuit.image import Register, check_compatible, compatibility, load_writes, short_id
+import hwmad
+from hwmad.cost.folded import folded_estimate
 from hwmad.data.encoding import Cut, Encoding, Field
 from hwmad.errors import HwmadError
+from hwmad.export.verilog import to_verilog
+from hwmad.folded.folding import fold, foldings
+from hwmad.folded.image import Register, check_compatible, compatibility, load_writes, short_id
+from hwmad.targets import find_target
 from tests.networks import model_of, models, random_model
 
 TFC_SHAPE = (784, 64, 64, 64, 10)
@@ -25,7 +28,10 @@ def test_a_folding_keeps_within_its_clocks_and_its_interval_names_it(model, cloc
     assert fold(model, folding.interval) == folding
     assert folding in foldings(model)
     for layer in folding.layers:
-        assert layer.lanes * layer.chunks >= layer.inputs and layer.parallel * layer.groups >= layer.units
+        assert (
+            layer.lanes * layer.chunks >= layer.inputs
+            and layer.parallel * layer.groups >= layer.units
+        )
 
 
 def test_a_network_of_tfcs_shape_fits_the_block_ram_of_an_icebreaker():
@@ -53,20 +59,36 @@ def test_the_writes_of_a_small_model_worked_by_hand():
     (begin, signature), *data, (commit, check) = load_writes(model, fold(model, 1))
     # Six 2-bit weights. Then two 5-bit sums: the bias, which stops at the reach of 6, less the sum of the weights.
     words = [0b01_01_11_00_10_01, 0b00101_00001, short_id(model)]
-    assert (begin, data, commit) == (Register.BEGIN, [(Register.DATA, word) for word in words], Register.COMMIT)
+    assert (begin, data, commit) == (
+        Register.BEGIN,
+        [(Register.DATA, word) for word in words],
+        Register.COMMIT,
+    )
     assert check == zlib.crc32(b"".join(word.to_bytes(4, "little") for word in (signature, *words)))
 
 
 def with_encoding(model, width=4, name="a", code=3):
-    return replace(model, encoding=Encoding((Field(name, width),), tuple(Cut(0, ">=", code + i) for i in range(5))))
+    return replace(
+        model,
+        encoding=Encoding((Field(name, width),), tuple(Cut(0, ">=", code + i) for i in range(5))),
+    )
 
 
 @pytest.mark.parametrize(
     ("other", "message"),
     [
-        (with_encoding(random_model((5, 4, 2))), r"shape: \[5, 4, 2\], but the core's: \[5, 3, 2\]"),
-        (with_encoding(random_model((5, 3, 2), largest=7)), r"weight widths: \[4, 4\], but the core's: \[1, 1\]"),
-        (with_encoding(random_model((5, 3, 2), readout="sign")), "readout: sign, but the core's: argmax"),
+        (
+            with_encoding(random_model((5, 4, 2))),
+            r"shape: \[5, 4, 2\], but the core's: \[5, 3, 2\]",
+        ),
+        (
+            with_encoding(random_model((5, 3, 2), largest=7)),
+            r"weight widths: \[4, 4\], but the core's: \[1, 1\]",
+        ),
+        (
+            with_encoding(random_model((5, 3, 2), readout="sign")),
+            "readout: sign, but the core's: argmax",
+        ),
         (with_encoding(random_model((5, 3, 2)), width=6), "input width: 6, but the core's: 4"),
         (with_encoding(random_model((5, 3, 2)), name="b"), r"\(its encoding has other fields"),
         (with_encoding(random_model((5, 3, 2)), code=4), r"\(its encoding has other cuts\)"),
@@ -74,7 +96,9 @@ def with_encoding(model, width=4, name="a", code=3):
 )
 def test_a_model_that_does_not_fit_is_refused_with_the_difference(other, message):
     built = compatibility(with_encoding(random_model((5, 3, 2))))
-    check_compatible(replace(with_encoding(random_model((5, 3, 2), seed=1)), classes=("no", "yes")), built)
+    check_compatible(
+        replace(with_encoding(random_model((5, 3, 2), seed=1)), classes=("no", "yes")), built
+    )
     with pytest.raises(HwmadError, match=message):
         check_compatible(other, built)
 
@@ -86,14 +110,17 @@ def test_scores_that_outgrow_the_core_are_refused():
         load_writes(model_of((np.ones((2, 3), int), [5, 0])), folding)
 
 
-def test_gowins_block_ram_is_costed_as_it_is_built():
-    """Its core is the generic one. Padded as for an iCE40, a bank of 600 words of 17 bits has 768 of 32."""
+@pytest.mark.parametrize("family", ["ice40", "gowin"])
+def test_a_bank_is_costed_in_the_shape_that_is_built(family):
+    """Only an iCE40's memories are padded: there, 600 words of 17 bits become 768 of 32."""
     model = random_model((17, 600), readout="sign")
-    folding = replace(fold(model, 600), layers=(LayerFold(17, 600, 1, 7, lanes=17, parallel=1, stages=1),))
-    assert declared_shape(600, 17, "generic") != (600, 17)
-    blocks = sum(RAM_18K.tiles(*declared_shape(600, width, "generic"))[0] for width in (17, 7))
-    assert (
-        folded_estimate(model, folding, "gowin").block_rams
-        == blocks
-        > folded_estimate(model, folding, "ecp5").block_rams
+    core = hwmad.FoldedCore(model, fold=600, family=family)
+    ram, verilog = find_target(family).block_ram, to_verilog(core, "core")
+    shapes = [
+        (int(last) + 1, int(top) + 1)
+        for top, last in re.findall(r"reg \[(\d+):0\] \S+ +\[(\d+):0\]", verilog)
+    ]
+    assert ((600, 17) in shapes) == (family == "gowin")
+    assert folded_estimate(model, core.folding, family).block_rams == sum(
+        ram.tiling(*shape).blocks for shape in shapes
     )

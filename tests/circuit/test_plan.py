@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from hwmad import HwmadError, Model
 from hwmad.circuit.certificate import check_certificate
 from hwmad.circuit.estimate import estimate
-from hwmad.circuit.families import FAMILIES
 from hwmad.circuit.plan import plan
 from hwmad.data.encoding import Cut, Encoding, Field
 from hwmad.model.output import OutputLayout
+from hwmad.targets import FAMILIES
 from tests.networks import evaluate_nodes, model_of, models, oracle, random_model
 
 every_family = pytest.mark.parametrize("family", FAMILIES)
@@ -21,7 +21,10 @@ def assert_right(model, circuit, words):
     layout = OutputLayout.of(model.integer, scores=circuit.scores)
     for word in words:
         decision, sums = oracle(model, word)
-        scores = [total % 2**layout.score_width << layout.score_offset(unit) for unit, total in enumerate(sums)]
+        scores = [
+            total % 2**layout.score_width << layout.score_offset(unit)
+            for unit, total in enumerate(sums)
+        ]
         assert evaluate_nodes(circuit, word) == decision + sum(scores[: layout.scores])
     check_certificate(model, circuit)
 
@@ -37,11 +40,17 @@ def test_any_model_gives_a_right_and_certified_circuit(model, family, stages, sc
     circuit = plan(model, family=family, stages=stages, scores=scores)
     assert_right(model, circuit, some_words(model))
     born = {node.wire: node.stage for node in circuit.nodes}
-    assert all(born.get(wire, 0) <= node.stage < max(stages, 1) for node in circuit.nodes for wire in node.inputs)
+    assert all(
+        born.get(wire, 0) <= node.stage < max(stages, 1)
+        for node in circuit.nodes
+        for wire in node.inputs
+    )
 
 
 @every_family
-@pytest.mark.parametrize(("shape", "largest", "density"), [((70, 24, 5), 1, 1), ((40, 12, 3), 7, 0.6)])
+@pytest.mark.parametrize(
+    ("shape", "largest", "density"), [((70, 24, 5), 1, 1), ((40, 12, 3), 7, 0.6)]
+)
 def test_layers_that_share_much_are_right(family, shape, largest, density):
     model = random_model(shape, largest=largest, density=density)
     assert_right(model, plan(model, family=family), some_words(model))
@@ -51,7 +60,9 @@ def test_layers_that_share_much_are_right(family, shape, largest, density):
 def test_every_count_and_threshold_is_certified(family):
     for inputs in (15, 16, 23):
         model = model_of(([[1] * inputs] * (inputs + 2), range(-inputs - 1, inputs + 3, 2)))
-        assert_right(model, plan(model, family=family), [2**count - 1 for count in range(inputs + 1)])
+        assert_right(
+            model, plan(model, family=family), [2**count - 1 for count in range(inputs + 1)]
+        )
 
 
 @every_family
@@ -60,7 +71,11 @@ def test_wide_comparators_are_right_on_both_sides_of_their_constant(family):
     cuts = tuple(Cut(0, test, code) for code in codes for test in (">=", "=="))
     identity = model_of((np.eye(len(cuts), dtype=int), [0] * len(cuts))).integer
     model = Model(Encoding((Field("wide", 48, signed=True),), cuts), (), integer=identity)
-    assert_right(model, plan(model, family=family), [(code + step) % 2**48 for code in codes for step in (-1, 0, 1)])
+    assert_right(
+        model,
+        plan(model, family=family),
+        [(code + step) % 2**48 for code in codes for step in (-1, 0, 1)],
+    )
 
 
 @every_family
@@ -74,7 +89,9 @@ def test_constant_duplicate_opposite_and_unused_units_cost_nothing(family):
 
 def test_large_weights_shrink_to_the_small_ones_with_the_same_function():
     large = model_of(([[1000 + index for index in range(13)]], [0]))
-    assert plan(large, family="ice40").cells == plan(model_of(([[1] * 13], [0])), family="ice40").cells
+    assert (
+        plan(large, family="ice40").cells == plan(model_of(([[1] * 13], [0])), family="ice40").cells
+    )
 
 
 def test_a_unit_of_six_inputs_is_one_table_and_an_outweighed_input_is_not_read():
@@ -93,7 +110,8 @@ def test_a_class_that_cannot_win_costs_nothing():
 def test_units_together_cost_less_than_apart(family):
     (layer,) = random_model((48, 16), readout="sign").integer.layers
     apart = sum(
-        plan(model_of(([w], [b])), family=family).cells for w, b in zip(layer.weights, layer.biases, strict=True)
+        plan(model_of(([w], [b])), family=family).cells
+        for w, b in zip(layer.weights, layer.biases, strict=True)
     )
     assert plan(model_of((layer.weights, layer.biases)), family=family).cells < 0.7 * apart
 
@@ -102,12 +120,16 @@ def test_stages_are_balanced():
     timing = plan(random_model((60, 20, 6)), family="ecp5", stages=1).timing
     whole, longest_block = timing.shortest_period(1), timing.delays.max()
     for count in (2, 3, 5):
-        assert whole / count - 0.02 <= timing.shortest_period(count) <= whole / count + longest_block
+        assert (
+            whole / count - 0.02 <= timing.shortest_period(count) <= whole / count + longest_block
+        )
         assert timing.fewest_stages(timing.fmax(count) - 0.01) == count
 
 
 @pytest.mark.parametrize("family", ["xc7", "ice40"])
-@pytest.mark.parametrize(("shape", "largest", "density"), [((150, 30, 8), 1, 0.15), ((30, 16, 4), 3, 0.8)])
+@pytest.mark.parametrize(
+    ("shape", "largest", "density"), [((150, 30, 8), 1, 0.15), ((30, 16, 4), 3, 0.8)]
+)
 def test_the_estimate_is_near_the_plan(family, shape, largest, density):
     model = random_model(shape, largest=largest, density=density, seed=3)
     assert estimate(model, family).cells == pytest.approx(plan(model, family=family).cells, rel=0.1)
@@ -122,7 +144,8 @@ def test_any_model_has_an_estimate_for_each_part(model, family):
 
 
 @pytest.mark.parametrize(
-    ("options", "message"), [({"family": "xc9"}, "no family 'xc9'"), ({"stages": -1}, "from 0 to 256, not -1")]
+    ("options", "message"),
+    [({"family": "xc9"}, "no family 'xc9'"), ({"stages": -1}, "from 0 to 256, not -1")],
 )
 def test_bad_options_are_named(options, message):
     with pytest.raises(HwmadError, match=message):

@@ -27,7 +27,9 @@ def one_column(values, **options):
 
 
 def table(folder, *options, **columns):
-    return load_dataset(write(folder, [list(columns), *zip(*columns.values(), strict=False)]), *options)
+    return load_dataset(
+        write(folder, [list(columns), *zip(*columns.values(), strict=False)]), *options
+    )
 
 
 @pytest.mark.parametrize(
@@ -63,14 +65,19 @@ def test_integers_keep_their_values(values, width, signed, missing, codes):
 def test_reals_are_resolved_in_few_bits(values, most_bits):
     field, codes = one_column(values)
     assert field.width <= most_bits
-    assert np.unique(codes[values != 0], return_counts=True)[1].max() < 0.05 * np.count_nonzero(values)
+    assert np.unique(codes[values != 0], return_counts=True)[1].max() < 0.05 * np.count_nonzero(
+        values
+    )
 
 
 @given(st.lists(st.floats(width=64), min_size=2, max_size=50))
 def test_any_numbers_keep_their_order_and_stay_off_the_missing_code(values):
     field, codes = one_column(values)
     assert [code == field.missing for code in codes] == [math.isnan(value) for value in values]
-    ordered = [code for _, code in sorted((v, c) for v, c in zip(values, codes.tolist(), strict=True) if v == v)]
+    ordered = [
+        code
+        for _, code in sorted((v, c) for v, c in zip(values, codes.tolist(), strict=True) if v == v)
+    ]
     assert ordered == sorted(ordered)
     assert all(field.lowest <= code <= field.highest for code in ordered)
 
@@ -109,7 +116,11 @@ def test_only_a_column_that_names_or_orders_rows_is_left_out(name, values, kept,
 
 
 def test_categories_among_numbers(tmp_path):
-    columns = {"doors": ["2", "4", "5more"] * 4, "zip": ["010", "9", "010"] * 4, "y": ["+1", "-1"] * 6}
+    columns = {
+        "doors": ["2", "4", "5more"] * 4,
+        "zip": ["010", "9", "010"] * 4,
+        "y": ["+1", "-1"] * 6,
+    }
     dataset = table(tmp_path, TableOptions(categorical=("ZIP",)), **columns)
     assert [field.categories for field in dataset.fields] == [("2", "4", "5more"), ("9", "010")]
     assert dataset.classes == ("-1", "+1")
@@ -131,18 +142,35 @@ def test_labels_keep_their_spelling(labels, classes, tmp_path):
 
 @pytest.mark.parametrize("target", ["site", " SITE", 1, "1", "first", "-5"])
 def test_a_target_by_name_or_position(target, tmp_path):
-    dataset = load_dataset(write(tmp_path, [HEADER, *sample_rows()]), TableOptions(target, ignore=("count", 2)))
-    assert (dataset.target, [field.name for field in dataset.fields]) == ("site", ["offset", "label"])
+    dataset = load_dataset(
+        write(tmp_path, [HEADER, *sample_rows()]), TableOptions(target, ignore=("count", 2))
+    )
+    assert (dataset.target, [field.name for field in dataset.fields]) == (
+        "site",
+        ["offset", "label"],
+    )
 
 
 @pytest.mark.parametrize(
     ("labels", "options", "message"),
     [
-        (RANDOM.normal(size=100), TableOptions(), "'y' of .* is continuous: it has 100 different numbers"),
+        (
+            RANDOM.normal(size=100),
+            TableOptions(),
+            "'y' of .* is continuous: it has 100 different numbers",
+        ),
         (RANDOM.permutation(100) * 7, TableOptions(), "is continuous"),
-        ([f"row {index}" for index in range(100)], TableOptions(), "so it names rows. Name the column"),
+        (
+            [f"row {index}" for index in range(100)],
+            TableOptions(),
+            "so it names rows. Name the column",
+        ),
         (["same"] * 100, TableOptions(), "only one class, 'same'"),
-        ([0, 1] * 50, TableOptions("z"), "no column 'z'. Give a position from 1 to 2, or one of 'x', 'y'"),
+        (
+            [0, 1] * 50,
+            TableOptions("z"),
+            "no column 'z'. Give a position from 1 to 2, or one of 'x', 'y'",
+        ),
         ([0, 1] * 50, TableOptions(ignore=("x",)), "no column to learn from"),
     ],
 )
@@ -163,7 +191,9 @@ def test_pinned_fields_set_the_layout(tmp_path):
         "Left out, having no pinned field: 'spare'.",
         "Values out of range, and saturated: 1 (1 in 'ADC').",
     )
-    assert one_column([1, 2], fields=[Field("*", 12, signed=True)])[0] == Field("x0", 12, signed=True)
+    assert one_column([1, 2], fields=[Field("*", 12, signed=True)])[0] == Field(
+        "x0", 12, signed=True
+    )
 
 
 @pytest.mark.parametrize(
@@ -174,13 +204,19 @@ def test_pinned_fields_set_the_layout(tmp_path):
         ({"name": "x", "width": "4"}, "Expected `int`, got `str`"),
         ({"name": "x", "width": 4, "missing": 3}, "it must be 0 or 15"),
         ({"name": "x", "width": 1, "categories": ["1", "2", "3"]}, "too many for 1 bits"),
-        ({"name": "x", "width": 1, "categories": ["1", "3"]}, "data row 2, column 'x': '2' is not one of"),
+        (
+            {"name": "x", "width": 1, "categories": ["1", "3"]},
+            "data row 2, column 'x': '2' is not one of",
+        ),
         ({"name": "z", "width": 4}, "no column for the field 'z'"),
     ],
 )
 def test_a_bad_pinned_field(field, message, tmp_path):
     with pytest.raises(HwmadError, match=re.escape(message)):
-        load_dataset(write(tmp_path, "x,y\n1,a\n2,b\n"), fields=write(tmp_path, json.dumps([field]), "fields.json"))
+        load_dataset(
+            write(tmp_path, "x,y\n1,a\n2,b\n"),
+            fields=write(tmp_path, json.dumps([field]), "fields.json"),
+        )
 
 
 def test_the_holdout_is_stratified_and_fits_nothing():
@@ -212,7 +248,11 @@ def test_default_cuts():
         Field("same", 3),
     ]
     rows = np.arange(1024)
-    cuts = default_cuts(fields, np.column_stack([rows, np.resize([1, 9, 15], 1024), rows % 2, rows * 0]), per_field=3)
+    cuts = default_cuts(
+        fields,
+        np.column_stack([rows, np.resize([1, 9, 15], 1024), rows % 2, rows * 0]),
+        per_field=3,
+    )
     thermometer = [Cut(0, ">=", code) for code in (256, 512, 768)]
     assert list(cuts) == [*thermometer, Cut(1, ">=", 8), Cut(1, "==", 15), Cut(2, "==", 0)]
 
@@ -224,13 +264,19 @@ def test_a_common_value_does_not_use_up_the_cuts():
 
 @given(st.integers(-300, 300), st.integers(0, 100))
 def test_the_roundest_code(low, span):
-    assert roundest(low, low + span) == max(range(low, low + span + 1), key=lambda code: code & -code or math.inf)
+    assert roundest(low, low + span) == max(
+        range(low, low + span + 1), key=lambda code: code & -code or math.inf
+    )
 
 
 def test_packing():
-    assert Encoding((Field("a", 4, signed=True), Field("b", 4, signed=True)), ()).pack(np.array([[-1, 0]])) == [0x0F]
+    assert Encoding((Field("a", 4, signed=True), Field("b", 4, signed=True)), ()).pack(
+        np.array([[-1, 0]])
+    ) == [0x0F]
     for width in (9, 65):
-        assert Encoding.of_bits(width).pack(np.eye(width, dtype=np.uint8)) == [1 << bit for bit in range(width)]
+        assert Encoding.of_bits(width).pack(np.eye(width, dtype=np.uint8)) == [
+            1 << bit for bit in range(width)
+        ]
 
 
 @given(encodings(), st.integers(0, 2**260))

@@ -25,7 +25,13 @@ CLEAN = as_text(TABLE)
 
 
 def essence(dataset):
-    return dataset.fields, dataset.classes, dataset.target, dataset.codes.tolist(), dataset.labels.tolist()
+    return (
+        dataset.fields,
+        dataset.classes,
+        dataset.target,
+        dataset.codes.tolist(),
+        dataset.labels.tolist(),
+    )
 
 
 def missing_as(spelling):
@@ -51,8 +57,12 @@ SAVED_AS = {
     "tabs.tsv": as_text(TABLE, "\t"),
     "decimal commas.csv": as_text(TABLE, ";").replace(".", ","),
     "decimal commas.txt": as_text(TABLE, "\t").replace(".", ","),
-    "quoted decimal commas.csv": as_text([[cell.replace(".", ",") for cell in row] for row in TABLE]),
-    "spaces.txt": "".join(" " + "   ".join(f'"{c}"' if " " in c else c for c in row) + "\n" for row in missing_as("?")),
+    "quoted decimal commas.csv": as_text(
+        [[cell.replace(".", ",") for cell in row] for row in TABLE]
+    ),
+    "spaces.txt": "".join(
+        " " + "   ".join(f'"{c}"' if " " in c else c for c in row) + "\n" for row in missing_as("?")
+    ),
     "quoted.csv": as_text(TABLE, quoting=csv.QUOTE_ALL),
     "bom.csv": CLEAN.encode("utf-8-sig"),
     "utf-16.csv": CLEAN.encode("utf-16"),
@@ -68,7 +78,10 @@ SAVED_AS = {
     "units.csv": [HEADER, ["-", "°C", "-", "mm", "-"], *ROWS],
     "total.csv": [*TABLE, ["Total", "800", "1000", "3", "40"]],
     "no final newline.csv": CLEAN.rstrip(),
-    **{f"missing {index}.csv": missing_as(word) for index, word in enumerate(["?", "NA", "n/a", "NaN", "null", " -"])},
+    **{
+        f"missing {index}.csv": missing_as(word)
+        for index, word in enumerate(["?", "NA", "n/a", "NaN", "null", " -"])
+    },
     "packed.csv.gz": gzip.compress(CLEAN.encode()),
     "sheet.xlsx": workbook([["Weekly export"], [], *TABLE]),
     "second sheet.XLSX": workbook(TABLE, notes_first=True),
@@ -86,7 +99,12 @@ def test_the_codes_are_the_files_values(clean):
     (site, temperature, _, offset), classes, _, codes, labels = clean
     for row, row_codes, label in zip(ROWS, codes, labels, strict=True):
         wanted = float(row[1]) // 2**temperature.exponent if row[1] else temperature.missing
-        assert row_codes == [site.categories.index(row[0]), wanted, int(row[2]), float(row[3]) // 2**offset.exponent]
+        assert row_codes == [
+            site.categories.index(row[0]),
+            wanted,
+            int(row[2]),
+            float(row[3]) // 2**offset.exponent,
+        ]
         assert classes[label] == row[4]
 
 
@@ -118,9 +136,17 @@ def test_what_the_first_lines_do_not_show_is_still_read(tmp_path):
         ("red,big,no\nred,small,yes\nblue,big,no\n", ("column1", "column2", "column3"), 3),
         ("colour,size,y\nred,small,yes\nblue,big,no\n", ("colour", "size", "y"), 2),
         ("0,1,2\n" + "0.5,0.25,a\n1.5,3.5,b\n" * 6, ("0", "1", "2"), 12),
-        ("400,410,425,430,y\n" + "1,2,3,4,a\n4,3,2,1,b\n" * 6, ("400", "410", "425", "430", "y"), 12),
+        (
+            "400,410,425,430,y\n" + "1,2,3,4,a\n4,3,2,1,b\n" * 6,
+            ("400", "410", "425", "430", "y"),
+            12,
+        ),
         ("0,1,2\n" + "0,1,2\n1,0,0\n" * 6, ("column1", "column2", "column3"), 13),
-        ("x y\n" + "".join(f"r{row} {row % 3} {row % 2}\n" for row in range(12)), ("column1", "x", "y"), 12),
+        (
+            "x y\n" + "".join(f"r{row} {row % 3} {row % 2}\n" for row in range(12)),
+            ("column1", "x", "y"),
+            12,
+        ),
     ],
 )
 def test_a_header_is_told_from_data(text, names, rows, tmp_path):
@@ -135,13 +161,20 @@ def test_the_user_can_settle_the_header(tmp_path):
 
 
 def test_hostile_names_stay_text(tmp_path):
-    dataset = load_dataset(write(tmp_path, [HOSTILE, *([1, 2, 3, 4, 5, name] for name in HOSTILE * 2)]))
+    dataset = load_dataset(
+        write(tmp_path, [HOSTILE, *([1, 2, 3, 4, 5, name] for name in HOSTILE * 2)])
+    )
     assert dataset.columns == tuple(HOSTILE)
     assert [dataset.classes[label] for label in dataset.labels] == HOSTILE * 2
 
 
 def changed(row, column, text):
-    return [HEADER, *ROWS[: row - 1], [*ROWS[row - 1][:column], text, *ROWS[row - 1][column + 1 :]], *ROWS[row:]]
+    return [
+        HEADER,
+        *ROWS[: row - 1],
+        [*ROWS[row - 1][:column], text, *ROWS[row - 1][column + 1 :]],
+        *ROWS[row:],
+    ]
 
 
 @pytest.mark.parametrize(
@@ -150,13 +183,22 @@ def changed(row, column, text):
         ("", "is empty"),
         ([HEADER], "has no rows of data"),
         (bytes(range(256)), "is not text"),
-        ([*TABLE[:3], ROWS[2][:4], *ROWS[3:]], "data row 3 (line 4) has 4 cells, but the header has 5"),
+        (
+            [*TABLE[:3], ROWS[2][:4], *ROWS[3:]],
+            "data row 3 (line 4) has 4 cells, but the header has 5",
+        ),
         ([*TABLE, [*ROWS[0], "x"]], "data row 41 (line 42) has 6 cells"),
         ([ROWS[0][:3], *ROWS[1:]], "has 5 cells, but the first row has 3"),
         (changed(7, 2, "seven"), "data row 7, column 'count': 'seven' is not a plain number"),
         (changed(1, 2, "1,234"), "data row 1, column 'count': '1,234' is not a plain number"),
-        ([HEADER, *([row[0], row[1] + " kg", *row[2:]] for row in ROWS)], "kg' is not a plain number"),
-        (as_text(changed(30, 4, "@good")).replace("@", '"'), "data row 30, column 'label': a quote is never closed"),
+        (
+            [HEADER, *([row[0], row[1] + " kg", *row[2:]] for row in ROWS)],
+            "kg' is not a plain number",
+        ),
+        (
+            as_text(changed(30, 4, "@good")).replace("@", '"'),
+            "data row 30, column 'label': a quote is never closed",
+        ),
         ([["a", "a", "y"], [1, 2, 3]], "two columns named 'a'"),
         (gzip.compress(CLEAN.encode())[:-30], "as a table: Truncated"),
     ],
@@ -182,7 +224,9 @@ def test_limits_are_met_before_anything_is_unpacked(tmp_path):
     with pytest.raises(HwmadError, match="more than 20,000,000 rows"):
         load_dataset(write(tmp_path, gzip.compress(b"0,1\n" * 1_000_000) * 2_000))
     header = io.BytesIO()
-    np.lib.format.write_array_header_1_0(header, {"descr": "|u1", "fortran_order": False, "shape": (10**9, 10**4)})
+    np.lib.format.write_array_header_1_0(
+        header, {"descr": "|u1", "fortran_order": False, "shape": (10**9, 10**4)}
+    )
     with zipfile.ZipFile(tmp_path / "claims.npz", "w") as archive:
         archive.writestr("x_train.npy", header.getvalue())
     with pytest.raises(HwmadError, match="more than 250,000,000 values"):
@@ -201,16 +245,28 @@ def arrays():
     return content.getvalue()
 
 
-CHECKSUMMED = {"t.npz": arrays(), "t.xlsx": SAVED_AS["sheet.xlsx"], "t.gz": SAVED_AS["packed.csv.gz"]}
+CHECKSUMMED = {
+    "t.npz": arrays(),
+    "t.xlsx": SAVED_AS["sheet.xlsx"],
+    "t.gz": SAVED_AS["packed.csv.gz"],
+}
 
 
 @pytest.mark.parametrize("name", [*CHECKSUMMED, "t.csv", "t.parquet"])
-@given(st.floats(0, 1), st.integers(0, 30), st.binary(max_size=3) | st.sampled_from([b'"', b"\n", b",", b"e999"]))
+@given(
+    st.floats(0, 1),
+    st.integers(0, 30),
+    st.binary(max_size=3) | st.sampled_from([b'"', b"\n", b",", b"e999"]),
+)
 def test_damage_gives_a_message_or_the_rows(name, tmp_path, where, removed, added):
-    whole = (CHECKSUMMED | {"t.csv": CLEAN.encode(), "t.parquet": SAVED_AS["columns.parquet"]})[name]
+    whole = (CHECKSUMMED | {"t.csv": CLEAN.encode(), "t.parquet": SAVED_AS["columns.parquet"]})[
+        name
+    ]
     start = int(where * len(whole))
     try:
-        dataset = load_dataset(write(tmp_path, whole[:start] + added + whole[start + removed :], name))
+        dataset = load_dataset(
+            write(tmp_path, whole[:start] + added + whole[start + removed :], name)
+        )
     except HwmadError as error:
         assert "\n" not in str(error)
         return
@@ -223,6 +279,8 @@ def test_damage_gives_a_message_or_the_rows(name, tmp_path, where, removed, adde
 def test_line_breaks_in_cells_across_the_readers_blocks(tmp_path):
     remark = "a, b\n" + "x" * 1000 + "\n1,ends"
     dataset = load_dataset(
-        write(tmp_path, [["remark", "x", "y"], *([remark, row % 3, row % 2] for row in range(3000))])
+        write(
+            tmp_path, [["remark", "x", "y"], *([remark, row % 3, row % 2] for row in range(3000))]
+        )
     )
     assert (dataset.fields[0].categories, dataset.labels.tolist()) == ((remark,), [0, 1] * 1500)

@@ -58,7 +58,11 @@ def test_long_ids_are_not_their_neighbours(tmp_path):
 
 
 def test_letter_case_is_merged_alike_in_training_and_prediction_and_the_user_is_told(tmp_path):
-    path = table(tmp_path, colour=["red", "Red", "red", "blue"] * 3, y=["Yes", "no", "yes", "No", "yes", "no"] * 2)
+    path = table(
+        tmp_path,
+        colour=["red", "Red", "red", "blue"] * 3,
+        y=["Yes", "no", "yes", "No", "yes", "no"] * 2,
+    )
     dataset = load_dataset(path)
     assert (dataset.fields[0].categories, dataset.classes) == (("blue", "red"), ("no", "yes"))
     assert dataset.notes[1:] == (
@@ -66,7 +70,10 @@ def test_letter_case_is_merged_alike_in_training_and_prediction_and_the_user_is_
         "Other spellings in 'colour' are taken as one: 'Red' as 'red'.",
     )
     rows = load_rows(untrained(path), path)
-    assert (rows.codes.tolist(), set(rows.notes)) == (dataset.codes.tolist(), set(dataset.notes[1:]))
+    assert (rows.codes.tolist(), set(rows.notes)) == (
+        dataset.codes.tolist(),
+        set(dataset.notes[1:]),
+    )
 
 
 def test_short_codes_that_differ_by_case_stay_apart_at_prediction_too(tmp_path):
@@ -76,12 +83,18 @@ def test_short_codes_that_differ_by_case_stay_apart_at_prediction_too(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ["a;y\n1.500;p\n2.500;q\n", "a\ty\n900\tp\n2.500\tq\n", "a;y;d\n2.500;p;1.2.2024\n9;q;x\n"]
+    "text",
+    ["a;y\n1.500;p\n2.500;q\n", "a\ty\n900\tp\n2.500\tq\n", "a;y;d\n2.500;p;1.2.2024\n9;q;x\n"],
 )
 def test_a_point_that_may_part_thousands_is_refused(text, tmp_path):
     model = untrained(table(tmp_path, a=[900, 4000], y="pq"))
-    for read in (lambda path: load_rows(model, path), lambda path: load_dataset(path, TableOptions("y"))):
-        with pytest.raises(HwmadError, match=r"'[12]\.500' is not a plain number: its mark may part the thousands"):
+    for read in (
+        lambda path: load_rows(model, path),
+        lambda path: load_dataset(path, TableOptions("y")),
+    ):
+        with pytest.raises(
+            HwmadError, match=r"'[12]\.500' is not a plain number: its mark may part the thousands"
+        ):
             read(write(tmp_path, text))
 
 
@@ -89,11 +102,15 @@ def test_a_point_is_decimal_where_another_cell_or_the_field_shows_it(tmp_path):
     fields = [Field("a", 8, exponent=-2)]
     late = write(tmp_path, "a;y\n" + "2.500;p\n" * 200 + "0.250;q\n")
     assert load_dataset(late, fields=fields).codes[-2:].ravel().tolist() == [10, 1]
-    assert load_rows(untrained(late, fields=fields), write(tmp_path, "a;y\n2.500;p\n")).codes.tolist() == [[10]]
+    assert load_rows(
+        untrained(late, fields=fields), write(tmp_path, "a;y\n2.500;p\n")
+    ).codes.tolist() == [[10]]
 
 
 @pytest.mark.parametrize("share", [0.04, 0.5, 0.96])
-@pytest.mark.parametrize("values", [lambda u: 1e10 + u / 2, lambda u: 10 ** (12 * u - 9), lambda u: -(10 ** (9 * u))])
+@pytest.mark.parametrize(
+    "values", [lambda u: 1e10 + u / 2, lambda u: 10 ** (12 * u - 9), lambda u: -(10 ** (9 * u))]
+)
 def test_one_threshold_is_learned_whatever_the_range(values, share):
     spread = np.random.default_rng(0).random(800)
     trained = hwmad.train((values(spread)[:, None], spread > share), hidden=(), noise=0, effort=0.1)

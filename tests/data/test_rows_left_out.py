@@ -25,18 +25,25 @@ FIELDS = st.sampled_from(
 
 
 def reader(fields, *, named=True):
-    names = tuple(f"f{index}" if named else f"column{index + 1}" for index in range(len(fields) + 1))
-    encoding = Encoding(
-        tuple(Field(name, **field) for name, field in zip(names, fields, strict=False)), (Cut(0, ">=", 2),)
+    names = tuple(
+        f"f{index}" if named else f"column{index + 1}" for index in range(len(fields) + 1)
     )
-    return Model(encoding, ("low", "high"), model_of(([[1]], [0])).integer, target=names[-1], columns=names)
+    encoding = Encoding(
+        tuple(Field(name, **field) for name, field in zip(names, fields, strict=False)),
+        (Cut(0, ">=", 2),),
+    )
+    return Model(
+        encoding, ("low", "high"), model_of(([[1]], [0])).integer, target=names[-1], columns=names
+    )
 
 
 def cells_of(field):
     """Any cell that the field can take."""
     if "categories" in field:
         return st.sampled_from([*field["categories"], *WORDS, ""])
-    return st.sampled_from(["0", "1", "2", "3", "4", "9", *(["", "-", "?", "NA"] if "missing" in field else [])])
+    return st.sampled_from(
+        ["0", "1", "2", "3", "4", "9", *(["", "-", "?", "NA"] if "missing" in field else [])]
+    )
 
 
 @st.composite
@@ -48,7 +55,9 @@ def readable_tables(draw):
 
 @settings(max_examples=1500)
 @given(readable_tables(), st.booleans(), st.booleans(), st.sampled_from(",;\t"))
-def test_predict_gives_a_label_for_each_row_of_values_or_refuses(tmp_path_factory, table, named, headed, separator):
+def test_predict_gives_a_label_for_each_row_of_values_or_refuses(
+    tmp_path_factory, table, named, headed, separator
+):
     (fields, rows), folder = table, tmp_path_factory.getbasetemp()
     model = reader(fields, named=named)
     text = as_text([model.columns[:-1]] * headed + rows, separator)
@@ -58,7 +67,10 @@ def test_predict_gives_a_label_for_each_row_of_values_or_refuses(tmp_path_factor
         assert re.search(r"may be|lacks the model's|by position|data row \d", str(error))
         return
     assert len(labels) == len(rows)
-    assert labels == hwmad.predict(model, ([[cell or None for cell in row] for row in rows], None)).labels
+    assert (
+        labels
+        == hwmad.predict(model, ([[cell or None for cell in row] for row in rows], None)).labels
+    )
 
 
 OPERATIONS = [{"width": 2, "categories": ("max", "min", "sum")}, *[{"width": 4, "missing": 15}] * 3]
@@ -80,9 +92,21 @@ def test_a_row_that_the_model_knows_gets_its_label(text, labels, tmp_path):
 @pytest.mark.parametrize(
     ("fields", "text", "message"),
     [
-        (OPERATIONS, "f0,f1,f2,f3\nmax,1,1,1\nmin,1,1,1\nTotal,2,2,2\n", "data row 3 ('Total,2,2,2') may be a row of"),
-        (OPERATIONS, "Export,,,\nmax,1,1,1\nmin,1,1,1\nmin,1,1,1\n", "the row 'Export' may be a title"),
-        (OPERATIONS[:1] * 2, "pink,huge\nmax,min\nmin,min\n", "the row 'pink,huge' may be the header"),
+        (
+            OPERATIONS,
+            "f0,f1,f2,f3\nmax,1,1,1\nmin,1,1,1\nTotal,2,2,2\n",
+            "data row 3 ('Total,2,2,2') may be a row of",
+        ),
+        (
+            OPERATIONS,
+            "Export,,,\nmax,1,1,1\nmin,1,1,1\nmin,1,1,1\n",
+            "the row 'Export' may be a title",
+        ),
+        (
+            OPERATIONS[:1] * 2,
+            "pink,huge\nmax,min\nmin,min\n",
+            "the row 'pink,huge' may be the header",
+        ),
     ],
 )
 def test_a_row_with_two_readings_is_named(fields, text, message, tmp_path):
@@ -91,7 +115,8 @@ def test_a_row_with_two_readings_is_named(fields, text, message, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "labels"), [("f0,f1\n1,2\n,\n,?\n1,2\n", "low high high low"), ("f0\n1\n\n1\n\n\n", "low high low")]
+    ("text", "labels"),
+    [("f0,f1\n1,2\n,\n,?\n1,2\n", "low high high low"), ("f0\n1\n\n1\n\n\n", "low high low")],
 )
 def test_empty_cells_are_a_row_for_a_model_with_codes_for_them(text, labels, tmp_path):
     model = reader([{"width": 4, "missing": 15}] * text.partition("\n")[0].count("f"))
@@ -105,7 +130,15 @@ def test_a_missing_value_beside_an_empty_cell_is_no_empty_row(tmp_path):
 
 def test_each_row_that_is_left_out_is_named(tmp_path):
     rows = sample_rows()
-    table = [["Weekly export"], HEADER, ["-", "°C", "-", "mm", "-"], *rows[:9], [""] * 5, ["# pause"], *rows[9:]]
+    table = [
+        ["Weekly export"],
+        HEADER,
+        ["-", "°C", "-", "mm", "-"],
+        *rows[:9],
+        [""] * 5,
+        ["# pause"],
+        *rows[9:],
+    ]
     dataset = load_dataset(write(tmp_path, [*table, ["Total", "800", "1000", "3", ""]]))
     assert len(dataset.labels) == len(rows)
     assert dataset.notes == (

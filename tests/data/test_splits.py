@@ -8,7 +8,7 @@ import hwmad
 from hwmad.data.encoding import Encoding
 from hwmad.data.splits import originals, stratified_split
 from hwmad.learning.margin import search
-from hwmad.learning.margin.job import Problem
+from hwmad.learning.margin.job import TrainingSet
 from hwmad.learning.settings import Settings
 
 
@@ -22,16 +22,20 @@ def copied(seed, columns=8):
 @given(st.integers(0, 1000), st.floats(0.05, 0.6), st.sampled_from([4, 9, 70]))
 def test_copies_stay_together_and_every_class_keeps_rows(seed, share, columns):
     x, which = copied(seed, columns)
-    labels = np.where(np.arange(len(x)) == seed % len(x), 3, which % 3)  # One row contradicts its copies.
+    labels = np.where(
+        np.arange(len(x)) == seed % len(x), 3, which % 3
+    )  # One row contradicts its copies.
     kept, held = stratified_split(labels, share, seed, originals(list(x.T)))
-    assert set(which[kept]).isdisjoint(which[held]) and sorted([*kept, *held]) == list(range(len(x)))
+    assert set(which[kept]).isdisjoint(which[held]) and sorted([*kept, *held]) == list(
+        range(len(x))
+    )
     assert set(labels[kept]) == set(labels)
     assert share - 0.06 < len(held) / len(x) < share + 0.01
 
 
 def test_the_searchs_folds_keep_copies_together():
     x, which = copied(0)
-    problem = Problem(Encoding.of_bits(8), x, which % 2, np.ones(len(x)), 2, Settings())
+    problem = TrainingSet(Encoding.of_bits(8), x, which % 2, np.ones(len(x)), 2, Settings())
     folds = search._folds(problem, np.random.default_rng(0))
     assert all(set(which[training]).isdisjoint(which[validation]) for training, validation in folds)
     assert sorted(np.concatenate([validation for _, validation in folds])) == list(range(len(x)))

@@ -25,7 +25,13 @@ FIELDS = (
     Field(HOSTILE[2], 3, categories=HOSTILE),
     *(Field(name, 1) for name in HOSTILE[3:]),
 )
-CUTS = (Cut(0, ">=", -20), Cut(0, ">=", 77), Cut(1, "==", 31), Cut(2, "==", 4), *(Cut(i, ">=", 1) for i in range(3, 7)))
+CUTS = (
+    Cut(0, ">=", -20),
+    Cut(0, ">=", 77),
+    Cut(1, "==", 31),
+    Cut(2, "==", 4),
+    *(Cut(i, ">=", 1) for i in range(3, 7)),
+)
 MODEL = Model(Encoding(FIELDS, CUTS), HOSTILE, integer=random_model((8, 6, 7), largest=5).integer)
 
 
@@ -85,14 +91,20 @@ def test_the_c_header_packs_samples_reads_results_and_keeps_names(folder, tmp_pa
         }""")
     flags = ["-std=c99", "-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror", f"-I{folder}"]
     subprocess.run(["gcc", *flags, "main.c", "-o", "main"], cwd=tmp_path, check=True)
-    sample, result = (int(word, 16) for word in (folder / "odd_vectors.hex").read_text().splitlines()[9].split())
+    sample, result = (
+        int(word, 16) for word in (folder / "odd_vectors.hex").read_text().splitlines()[9].split()
+    )
     size = -(-json.loads((folder / "manifest.json").read_text())["ports"][6]["width"] // 8)
     arguments = map(str, result.to_bytes(size, "little"))
-    *samples, scores, names = subprocess.check_output([tmp_path / "main", *arguments]).decode().split("\n", 5)
+    *samples, scores, names = (
+        subprocess.check_output([tmp_path / "main", *arguments]).decode().split("\n", 5)
+    )
 
     codes = np.array([[-1, 1, 4], [2047, 30, 7], [-2048, 31, 7], [-1, 0, 0]])
     words = MODEL.encoding.pack(np.hstack([codes, np.tile([0, 0, 0, 1], (4, 1))]))
-    assert samples == [f"{refused} {word:08x}" for refused, word in zip([0, 0, 0, -1], words, strict=True)]
+    assert samples == [
+        f"{refused} {word:08x}" for refused, word in zip([0, 0, 0, -1], words, strict=True)
+    ]
     decision, sums = oracle(MODEL, sample)
     assert list(map(int, scores.split())) == [decision, *sums]
     assert names == "\n".join(f"{name}~{name}" for name in HOSTILE)
@@ -108,7 +120,15 @@ def test_the_datasheet_gives_the_layout_and_holds_no_markup_of_the_users(folder)
 
 
 def test_names_stay_out_of_the_verilog_and_the_scripts_and_whole_in_the_manifest(folder):
-    for name in ("odd.v", "odd_tb.v", "odd.f", "odd.sdc", "odd.xdc", "odd_vivado.tcl", "odd_quartus.tcl"):
+    for name in (
+        "odd.v",
+        "odd_tb.v",
+        "odd.f",
+        "odd.sdc",
+        "odd.xdc",
+        "odd_vivado.tcl",
+        "odd_quartus.tcl",
+    ):
         assert not re.search("oops|alert|exit|[^\0-~]", (folder / name).read_text(encoding="utf-8"))
     manifest = json.loads((folder / "manifest.json").read_text())
     assert manifest["classes"] == [field["name"] for field in manifest["fields"]] == list(HOSTILE)

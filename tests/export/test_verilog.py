@@ -10,12 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hwmad import Field, Model, cosim, emit, save_model
+from hwmad.circuit.options import CoreOptions
 from hwmad.data.encoding import Cut, Encoding
 from hwmad.export.design import make_design
 from hwmad.fpga.cell_models import CELL_MODEL_DEFINES, cell_models
 from hwmad.fpga.tools import find_tool
-from hwmad.gateware.options import CoreOptions
-from hwmad.verify.corners import corner_rows
+from hwmad.verify.cosim.corners import corner_rows
 from tests.hdl import evaluate, icarus, needs_verilator
 from tests.networks import model_of, models, oracle, random_model
 
@@ -34,7 +34,9 @@ def test_the_verilog_equals_plain_integer_arithmetic(tmp_path_factory, model, sc
     words += model.encoding.pack(corner_rows(model)[::-4])
     design = make_design(model, CoreOptions(stages=0, scores=scores))
     layout = design.manifest.output
-    for word, output in zip(words, evaluate(tmp_path_factory.mktemp("core"), design, words), strict=True):
+    for word, output in zip(
+        words, evaluate(tmp_path_factory.mktemp("core"), design, words), strict=True
+    ):
         decision, sums = oracle(model, word)
         rest, seen = divmod(output, 2**layout.decision_width)
         assert seen == decision
@@ -69,7 +71,9 @@ def test_a_threshold_out_of_reach_gives_a_constant(tmp_path):
 
 
 def test_signed_fields_are_packed_in_twos_complement(tmp_path):
-    encoding = Encoding((Field("a", 4, True), Field("b", 4, True)), (Cut(0, "==", -1), Cut(1, ">=", 0)))
+    encoding = Encoding(
+        (Field("a", 4, True), Field("b", 4, True)), (Cut(0, "==", -1), Cut(1, ">=", 0))
+    )
     model = Model(encoding, (), integer=model_of(([[1, 0], [0, 1]], [0, 0])).integer)
     assert outputs(tmp_path, model, [0x0F, 0xF0, 0x77, 0x8F]) == [0b11, 0b00, 0b10, 0b01]
 
@@ -83,7 +87,9 @@ def test_each_bit_reaches_its_own_feature(tmp_path, width):
 
 def test_the_argmax_orders_negative_sums_and_gives_a_tie_to_the_lowest(tmp_path):
     # The scores are (-3, -1, -2) and (-1, -3, -4), then (2, 2) and (0, 4).
-    assert outputs(tmp_path, model_of(([[-1], [1], [1]], [-2, -2, -3]), readout="argmax"), [1, 0]) == [1, 0]
+    assert outputs(
+        tmp_path, model_of(([[-1], [1], [1]], [-2, -2, -3]), readout="argmax"), [1, 0]
+    ) == [1, 0]
     assert outputs(tmp_path, model_of(([[1], [-1]], [1, 3]), readout="argmax"), [1, 0]) == [0, 1]
 
 
@@ -145,16 +151,32 @@ def test_verilator_finds_nothing_to_warn_of(tmp_path, options):
     (tmp_path / design.manifest.verilog_file).write_text(design.verilog)
     command = ["verilator", "--lint-only", "-Wall", design.manifest.verilog_file]
     for library in cell_models(design.manifest.family, tmp_path):
-        (tmp_path / "models.vlt").write_text(f'`verilator_config\nlint_off -file "{library.parent}/*"\n')
-        command[1:1] = ["models.vlt", "-v", library, f"-I{library.parent}", "-Wno-SPECIFYIGN", "--timescale", "1ps/1ps"]
+        (tmp_path / "models.vlt").write_text(
+            f'`verilator_config\nlint_off -file "{library.parent}/*"\n'
+        )
+        command[1:1] = [
+            "models.vlt",
+            "-v",
+            library,
+            f"-I{library.parent}",
+            "-Wno-SPECIFYIGN",
+            "--timescale",
+            "1ps/1ps",
+        ]
         command += [f"-D{macro}" for macro in CELL_MODEL_DEFINES]
     linted = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (linted.returncode, linted.stderr) == (0, "")
 
     lines = design.verilog.splitlines()
-    waived = [(reason, line.split()[3]) for reason, line in itertools.pairwise(lines) if "lint_off" in line]
+    waived = [
+        (reason, line.split()[3])
+        for reason, line in itertools.pairwise(lines)
+        if "lint_off" in line
+    ]
     assert all(reason.startswith("  // Lint waiver: ") for reason, _ in waived)
-    assert sorted(rule for _, rule in waived) == sorted(re.findall(r"lint_on (\w+)", design.verilog))
+    assert sorted(rule for _, rule in waived) == sorted(
+        re.findall(r"lint_on (\w+)", design.verilog)
+    )
 
 
 def test_the_bytes_depend_on_nothing_but_the_model_and_the_options(tmp_path):

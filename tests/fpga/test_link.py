@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from hwmad import HwmadError, model_id
-from hwmad.circuit.folding import fold
-from hwmad.circuit.image import load_writes
-from hwmad.fpga.driver import Driver
-from hwmad.fpga.link import Link
-from hwmad.verify.board import SimulatedBoard
+from hwmad.folded.folding import fold
+from hwmad.folded.image import load_writes
+from hwmad.link.driver import Driver
+from hwmad.link.host import HostLink
+from hwmad.verify.board.simulated import SimulatedBoard
 from tests.boards import FaultyPort, Unplugged, random_codes, right_classes, small_model
 from tests.networks import random_model
 
@@ -65,10 +65,23 @@ def test_the_board_speaks_the_documented_protocol(board):
 def test_no_link_fault_gives_a_wrong_label_and_the_link_recovers(board):
     port = FaultyPort(board)
     driver, noticed = Driver(port, MODEL), Counter()
-    kinds = [*itertools.product(("drop", "add", "flip"), ("out", "in")), ("reset", "out"), ("noise", "out")]
+    kinds = [
+        *itertools.product(("drop", "add", "flip"), ("out", "in")),
+        ("reset", "out"),
+        ("noise", "out"),
+    ]
     for seed in range(1000):
-        random, codes, (kind, way) = np.random.default_rng(seed), random_codes(MODEL, 4, seed), kinds[seed % 8]
-        port.arm(kind, way, int(random.integers(24)), int(random.choice([0x7D, 0x7E, *random.integers(1, 256, 4)])))
+        random, codes, (kind, way) = (
+            np.random.default_rng(seed),
+            random_codes(MODEL, 4, seed),
+            kinds[seed % 8],
+        )
+        port.arm(
+            kind,
+            way,
+            int(random.integers(24)),
+            int(random.choice([0x7D, 0x7E, *random.integers(1, 256, 4)])),
+        )
         resent = driver.link.resent
         assert driver.decide(codes).tolist() == right_classes(MODEL, codes), seed
         assert port.fault is None
@@ -94,7 +107,10 @@ def test_replies_left_by_an_earlier_program_are_not_taken_for_this_one_s(board):
             raise Unplugged
 
     first, second = Driver(board, MODEL), Driver(board, MODEL)
-    first.link, second.link = Link(Abandoned(board)), Link(board)  # So both use the same tags.
+    first.link, second.link = (
+        HostLink(Abandoned(board)),
+        HostLink(board),
+    )  # So both use the same tags.
     with pytest.raises(Unplugged):
         first.decide(CODES)
     assert second.decide(CODES[::-1]).tolist() == right_classes(MODEL, CODES[::-1])
@@ -122,7 +138,9 @@ def test_a_core_slower_than_the_link_loses_nothing():
 def test_the_receiver_takes_a_rate_that_is_three_percent_off(error):
     class Drifting(FaultyPort):
         def write(self, data):
-            bits = np.ravel([[0, *(byte >> place & 1 for place in range(8)), 1] for byte in data]).astype(np.uint8)
+            bits = np.ravel(
+                [[0, *(byte >> place & 1 for place in range(8)), 1] for byte in data]
+            ).astype(np.uint8)
             self.board.drive(bits[np.arange(0, len(bits), error / 12).astype(int)].tobytes())
 
     driver = Driver(Drifting(SimulatedBoard.parallel(MODEL, clock=12_000_000)), MODEL)
@@ -157,7 +175,9 @@ def test_no_interrupted_load_gives_a_wrong_label(folded):
         # Whichever model a host now believes in, it gets that model's labels or none.
         for driver.model in (old, new):
             try:
-                assert driver.decide(CODES[:3]).tolist() == right_classes(driver.model, CODES[:3]), seed
+                assert driver.decide(CODES[:3]).tolist() == right_classes(
+                    driver.model, CODES[:3]
+                ), seed
             except HwmadError as error:
                 outcomes["unloaded"] += "a load was cut short" in str(error)
         driver.load(new)

@@ -11,7 +11,7 @@ import serial
 
 import hwmad
 from hwmad import HwmadError
-from hwmad.verify.board import SimulatedBoard
+from hwmad.verify.board.simulated import SimulatedBoard
 from tests.boards import random_codes, right_classes, small_model
 
 MODEL = small_model(1)
@@ -63,19 +63,27 @@ def test_rows_go_through_a_serial_port(board):
 
 def test_a_wrong_bitstream_is_named_and_the_port_is_released(board):
     with terminal(board) as port:
-        with pytest.raises(HwmadError, match=f"wrong bitstream: the board holds model {hwmad.model_id(MODEL)[:8]}"):
+        with pytest.raises(
+            HwmadError, match=f"wrong bitstream: the board holds model {hwmad.model_id(MODEL)[:8]}"
+        ):
             hwmad.connect(small_model(2), port, timeout=20)
         with hwmad.connect(MODEL, port, timeout=20), pytest.raises(HwmadError, match="is in use"):
             hwmad.connect(MODEL, port)
 
 
 def test_silence_is_a_timeout():
-    with terminal(lambda data: b"") as port, pytest.raises(HwmadError, match="timed out: nothing answers"):
+    with (
+        terminal(lambda data: b"") as port,
+        pytest.raises(HwmadError, match="timed out: nothing answers"),
+    ):
         hwmad.connect(MODEL, port, timeout=0.02)
 
 
 def test_replies_that_never_pass_their_crc_are_called_corrupt(board):
-    with terminal(lambda data: board(data).replace(b"v", b"w")) as port, pytest.raises(HwmadError, match="corrupt"):
+    with (
+        terminal(lambda data: board(data).replace(b"v", b"w")) as port,
+        pytest.raises(HwmadError, match="corrupt"),
+    ):
         hwmad.connect(MODEL, port, timeout=0.3)
 
 
@@ -97,7 +105,10 @@ def test_no_permission_names_the_remedy(monkeypatch, tmp_path):
     def denied(path, flags):  # File modes do not stop root, who may be running the tests.
         raise PermissionError(errno.EACCES, "Permission denied")
 
-    with monkeypatch.context() as patch, pytest.raises(HwmadError, match=r"no permission .* dialout"):
+    with (
+        monkeypatch.context() as patch,
+        pytest.raises(HwmadError, match=r"no permission .* dialout"),
+    ):
         patch.setattr(serial.serialposix.os, "open", denied)
         hwmad.connect(MODEL, str(tmp_path / "ttyUSB0"))
 
@@ -105,7 +116,10 @@ def test_no_permission_names_the_remedy(monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     ("quoted", "message"),
     [
-        ("FileNotFoundError(2, 'The system cannot find the file specified.', None, 2)", "no board at COM4"),
+        (
+            "FileNotFoundError(2, 'The system cannot find the file specified.', None, 2)",
+            "no board at COM4",
+        ),
         ("PermissionError(13, 'Access is denied.', None, 5)", "COM4 is in use"),
     ],
 )

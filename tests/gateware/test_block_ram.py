@@ -2,7 +2,8 @@ import subprocess
 
 import hwmad
 from hwmad.fpga.cell_models import CELL_MODEL_DEFINES, cell_models
-from hwmad.fpga.tools import FAST_ABC, find_tool
+from hwmad.fpga.tools import find_tool
+from hwmad.targets.target import FAST_ABC
 from tests.networks import random_model
 
 
@@ -14,5 +15,10 @@ def test_the_first_weights_survive_a_plain_synthesis_for_ice40(tmp_path):
     assert (tmp_path / "mapped.v").read_text().count("SB_RAM40_4K") >= 3
     defines = [f"-D{name}" for name in CELL_MODEL_DEFINES]
     sources = ["madaline_tb.v", "mapped.v", *cell_models("ice40", tmp_path)]
-    subprocess.run(["iverilog", "-g2012", *defines, "-o", "bench", *sources], cwd=tmp_path, check=True)
-    assert "PASS" in subprocess.run(["vvp", "bench"], cwd=tmp_path, capture_output=True, text=True).stdout
+    subprocess.run(
+        ["iverilog", "-g2012", *defines, "-o", "bench", *sources], cwd=tmp_path, check=True
+    )
+    assert (
+        "PASS"
+        in subprocess.run(["vvp", "bench"], cwd=tmp_path, capture_output=True, text=True).stdout
+    )

@@ -8,10 +8,10 @@ from amaranth.sim import Simulator
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from hwmad.circuit.folding import fold as plan_folding
-from hwmad.circuit.image import Register, load_writes, short_id
-from hwmad.gateware.folded import FoldedCore
-from hwmad.gateware.loader import OKAY, SLVERR
+from hwmad.folded.core import FoldedCore
+from hwmad.folded.folding import fold as plan_folding
+from hwmad.folded.image import Register, load_writes, short_id
+from hwmad.folded.loader import OKAY, SLVERR
 from hwmad.model.network import Layer
 from tests.networks import model_of, models, oracle, random_model
 
@@ -41,7 +41,9 @@ class Bench:
         for _ in range((len(words) - 1) * core.interval + core.latency + 1):
             context.set(core.i.valid, sent < len(words))
             context.set(core.i.p.data, words[sent % len(words)])
-            _, _, ready, valid, data = await context.tick().sample(core.i.ready, core.o.valid, core.o.p.data)
+            _, _, ready, valid, data = await context.tick().sample(
+                core.i.ready, core.o.valid, core.o.p.data
+            )
             sent += ready
             results += [data] * valid
         context.set(core.i.valid, 0)
@@ -50,7 +52,12 @@ class Bench:
     async def write(self, writes, strobes=15):
         bus, context, responses = self.core.axil, self.context, []
         for address, word in writes:
-            for pin, value in (bus.awaddr, int(address)), (bus.wdata, word), (bus.wstrb, strobes), (bus.bready, 1):
+            for pin, value in (
+                (bus.awaddr, int(address)),
+                (bus.wdata, word),
+                (bus.wstrb, strobes),
+                (bus.bready, 1),
+            ):
                 context.set(pin, value)
             context.set(bus.awvalid, 1)
             context.set(bus.wvalid, 1)
@@ -117,7 +124,9 @@ def test_scores_are_the_oracles_sums(model, fold, stages):
     layout = bench.core.folding.layout
 
     def word_of(decision, sums):
-        return decision + sum(total % 2**layout.score_width << layout.score_offset(i) for i, total in enumerate(sums))
+        return decision + sum(
+            total % 2**layout.score_width << layout.score_offset(i) for i, total in enumerate(sums)
+        )
 
     async def scenario():
         assert await bench.classify(words) == [word_of(*oracle(model, word)) for word in words]
@@ -126,9 +135,13 @@ def test_scores_are_the_oracles_sums(model, fold, stages):
 
 
 @pytest.mark.parametrize("fold", [1, 2, 3, 5, 99])
-@pytest.mark.parametrize("biases", [[-3, -1, -2, -1, -9], [2, 2, 2, 2, 2], [10**9, 10**9 + 3, 0, -(10**9), 10**9 + 6]])
+@pytest.mark.parametrize(
+    "biases", [[-3, -1, -2, -1, -9], [2, 2, 2, 2, 2], [10**9, 10**9 + 3, 0, -(10**9), 10**9 + 6]]
+)
 def test_the_lowest_class_wins_a_tie_and_distant_biases_keep_their_order(fold, biases):
-    model = model_of(([[1, 1, 1], [1, -1, 1], [-1, 1, 1], [1, -1, 1], [-1, -1, -1]], biases), readout="argmax")
+    model = model_of(
+        ([[1, 1, 1], [1, -1, 1], [-1, 1, 1], [1, -1, 1], [-1, -1, -1]], biases), readout="argmax"
+    )
     bench, words = Bench(model, fold=fold), list(range(8))
 
     async def scenario():
@@ -143,8 +156,15 @@ def test_only_a_whole_and_correct_load_lets_a_label_out():
     good = load_writes(other, bench.core.folding)
     faulty = []
     for at, (address, word) in list(enumerate(good))[1:]:
-        faulty += [good[:at], good[:at] + good[at + 1 :], [*good[:at], (address, word ^ 1 << at), *good[at + 1 :]]]
-        faulty += [[*good[:at], (register, word), *good[at:]] for register in (Register.DATA, Register.MODEL_ID)]
+        faulty += [
+            good[:at],
+            good[:at] + good[at + 1 :],
+            [*good[:at], (address, word ^ 1 << at), *good[at + 1 :]],
+        ]
+        faulty += [
+            [*good[:at], (register, word), *good[at:]]
+            for register in (Register.DATA, Register.MODEL_ID)
+        ]
     assert decisions(model, words) != decisions(other, words)
 
     async def dead():
@@ -160,10 +180,16 @@ def test_only_a_whole_and_correct_load_lets_a_label_out():
         assert set(await bench.write(good[3:])) == {SLVERR}
         await dead()
         await bench.write(good[:3])
-        assert await bench.write(good[3:4], strobes=7) + await bench.write(good[4:5]) == [SLVERR, SLVERR]
+        assert await bench.write(good[3:4], strobes=7) + await bench.write(good[4:5]) == [
+            SLVERR,
+            SLVERR,
+        ]
         await bench.write(good)
         await bench.reset()
-        assert (bench.model_id, await bench.classify(words)) == (short_id(other), decisions(other, words))
+        assert (bench.model_id, await bench.classify(words)) == (
+            short_id(other),
+            decisions(other, words),
+        )
 
     bench.run(scenario)
 
@@ -173,8 +199,17 @@ def test_an_image_for_another_core_is_refused_and_harms_nothing():
     bench, words = Bench(model, fold=4), words_for(model)
 
     async def scenario():
-        for stranger, fold in (random_model((9, 5, 3)), 4), (random_model((9, 4, 3), largest=2), 4), (model, 9):
-            assert set(await bench.write(load_writes(stranger, plan_folding(stranger, fold)))) == {SLVERR}
-        assert (bench.model_id, await bench.classify(words)) == (short_id(model), decisions(model, words))
+        for stranger, fold in (
+            (random_model((9, 5, 3)), 4),
+            (random_model((9, 4, 3), largest=2), 4),
+            (model, 9),
+        ):
+            assert set(await bench.write(load_writes(stranger, plan_folding(stranger, fold)))) == {
+                SLVERR
+            }
+        assert (bench.model_id, await bench.classify(words)) == (
+            short_id(model),
+            decisions(model, words),
+        )
 
     bench.run(scenario)

@@ -5,10 +5,10 @@ from amaranth import ClockDomain, Module, Signal
 from amaranth.lib.wiring import Component, In, Out
 from amaranth.sim import Simulator
 
+from hwmad.circuit.options import CoreOptions
 from hwmad.errors import HwmadError
 from hwmad.export.verilog import to_verilog
 from hwmad.gateware.gather import Gatherer
-from hwmad.gateware.options import CoreOptions
 from hwmad.gateware.stream import StreamShell
 
 
@@ -108,7 +108,11 @@ def test_a_sample_arrives_lowest_bits_first(width, bus_width):
     used = [bit for bit in range(width) if chance.random() < 0.6]
     shell = StreamShell(Echo(width, 1), latency=1, used_inputs=used, bus_width=bus_width)
     samples = [chance.getrandbits(shell.beats * bus_width) for _ in range(12)]
-    beats = [(sample >> at * bus_width & 2**bus_width - 1, 0) for sample in samples for at in range(shell.beats)]
+    beats = [
+        (sample >> at * bus_width & 2**bus_width - 1, 0)
+        for sample in samples
+        for at in range(shell.beats)
+    ]
     mask = sum(1 << bit for bit in used)
 
     async def bench(context, rst):
@@ -136,7 +140,9 @@ def test_a_last_inside_a_sample_drops_it_and_raises_the_flag_until_reset():
 def test_only_used_bits_are_stored_and_a_lane_has_one_enable():
     top_bits = [8 * pixel + 7 for pixel in range(784) if pixel % 3]
     verilog = to_verilog(Gatherer(width=6272, bus_width=8, used=top_bits), "gatherer")
-    (chain,) = [line for line in verilog.splitlines() if line.startswith("  reg") and "stored" in line]
+    (chain,) = [
+        line for line in verilog.splitlines() if line.startswith("  reg") and "stored" in line
+    ]
     assert chain.startswith(f"  reg [{len(top_bits) - 1}:0] ")
 
 

@@ -30,7 +30,9 @@ def test_a_pipeline_under_cross_validation_and_a_grid():
 
 def test_a_frame_with_text_and_gaps_predicts_as_its_saved_model_does(tmp_path):
     random = np.random.default_rng(0)
-    frame = pd.DataFrame({"colour": random.choice(["red", "blue", "grey"], 200), "size": random.normal(size=200)})
+    frame = pd.DataFrame(
+        {"colour": random.choice(["red", "blue", "grey"], 200), "size": random.normal(size=200)}
+    )
     frame.loc[::9, "size"] = np.nan
     labels = np.where((frame["colour"] == "red") | frame["size"].isna(), "NA", "EU")
     classifier = clone(QUICK).fit(frame, labels)
@@ -42,7 +44,9 @@ def test_a_frame_with_text_and_gaps_predicts_as_its_saved_model_does(tmp_path):
 @pytest.mark.parametrize("rule", RULES)
 def test_every_rule_gives_an_integer_network_whose_scores_match_its_labels(rule):
     x, y = IRIS[0][:100], IRIS[1][:100]
-    classifier = MadalineClassifier(rule, **{"effort": 0.1} if rule == "improved-margin" else {}).fit(x, y)
+    classifier = MadalineClassifier(
+        rule, **{"effort": 0.1} if rule == "improved-margin" else {}
+    ).fit(x, y)
     assert classifier.model_.integer is not None
     assert classifier.score(x, y) > 0.95
     assert ((classifier.decision_function(x) > 0) == classifier.predict(x)).all()
@@ -58,8 +62,14 @@ def test_options_are_those_of_the_rule():
 
 def test_the_estimator_uses_the_columns_that_it_is_given():
     random = np.random.default_rng(0)
-    frame = pd.DataFrame({"index": np.arange(100), "label": random.normal(size=100), "id": random.permutation(100)})
+    frame = pd.DataFrame(
+        {"index": np.arange(100), "label": random.normal(size=100), "id": random.permutation(100)}
+    )
     classifier = clone(QUICK).fit(frame, frame["label"] > 0)
     fields = classifier.model_.encoding.fields
-    assert [(field.name, field.categories) for field in fields] == [("index", None), ("label", None), ("id", None)]
+    assert [(field.name, field.categories) for field in fields] == [
+        ("index", None),
+        ("label", None),
+        ("id", None),
+    ]
     assert classifier.predict(frame.assign(label=frame["label"].abs() + 1)).all()

@@ -10,7 +10,9 @@ def test_scores_equal_scikit_learns():
     labels, decisions = np.random.default_rng(0).choice(4, (2, 300), p=[0.1, 0.6, 0.2, 0.1])
     scores = score(labels, decisions, 4, commonest=1)
     assert scores.accuracy == metrics.accuracy_score(labels, decisions)
-    assert scores.balanced_accuracy == pytest.approx(metrics.balanced_accuracy_score(labels, decisions))
+    assert scores.balanced_accuracy == pytest.approx(
+        metrics.balanced_accuracy_score(labels, decisions)
+    )
     assert np.array_equal(scores.confusion, metrics.confusion_matrix(labels, decisions))
     assert scores.majority == (labels == 1).mean()
 
@@ -30,5 +32,7 @@ def test_balancing_shows_each_class_equally_often_and_drops_no_row():
 @pytest.mark.parametrize("weight", [1e5, 1e18, 1e308])
 def test_an_extreme_weight_neither_swells_the_rows_nor_leaves_a_class_with_none(weight):
     labels = np.random.default_rng(0).permutation(np.repeat([0, 1, 2], [50, 500, 2]))
-    counts = np.bincount(labels[resampled(class_weights({"a": weight}, ("a", "b", "c"), labels)[labels], labels)])
+    counts = np.bincount(
+        labels[resampled(class_weights({"a": weight}, ("a", "b", "c"), labels)[labels], labels)]
+    )
     assert counts.tolist() == pytest.approx([10_000, 100, 2], rel=0.01)

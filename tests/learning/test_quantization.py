@@ -17,7 +17,10 @@ from hwmad.model.network import Layer, Network, sign
 
 def real_network(shape, seed=0, readout="argmax"):
     random = np.random.default_rng(seed)
-    layers = (Layer(random.normal(size=(units, n)), random.normal(size=units)) for n, units in pairwise(shape))
+    layers = (
+        Layer(random.normal(size=(units, n)), random.normal(size=units))
+        for n, units in pairwise(shape)
+    )
     return Network(tuple(layers), readout)
 
 
@@ -30,7 +33,11 @@ def changed(real, integer, x):
 
 
 @settings(max_examples=10)
-@given(st.lists(st.integers(1, 6), min_size=2, max_size=4), st.integers(0, 999), st.sampled_from(["sign", "argmax"]))
+@given(
+    st.lists(st.integers(1, 6), min_size=2, max_size=4),
+    st.integers(0, 999),
+    st.sampled_from(["sign", "argmax"]),
+)
 def test_by_default_no_decision_changes(shape, seed, readout):
     real, x = real_network(shape, seed, readout), cube(shape[0])
     integer = quantize_network(real, x)
@@ -44,7 +51,12 @@ def test_a_real_bias_of_minus_a_half_keeps_a_sum_of_zero_negative(bits):
 
 
 def test_a_sum_of_exactly_zero_stays_positive():
-    assert quantize_network(unit([0.25, 0.25], 0.0), cube(2)).decide(cube(2)).ravel().tolist() == [0, 1, 1, 1]
+    assert quantize_network(unit([0.25, 0.25], 0.0), cube(2)).decide(cube(2)).ravel().tolist() == [
+        0,
+        1,
+        1,
+        1,
+    ]
 
 
 @pytest.mark.parametrize("bias", [-1e30, -1e-30, 0.0, 1e30])
@@ -60,18 +72,32 @@ def test_widths_hold_and_pruned_weights_stay_zero():
     real = Network((Layer(dense.weights * (np.abs(dense.weights) > 0.5), dense.biases),), "argmax")
     for bits, network in by_width(real, cube(8), (1, 2, 3, 5)).items():
         weights = network.layers[0].weights
-        assert network.layers[0].weight_bits == bits and np.abs(weights).max() <= max(1, 2 ** (bits - 1) - 1)
-        assert (np.abs(weights) == 1).all() if bits == 1 else not weights[real.layers[0].weights == 0].any()
+        assert network.layers[0].weight_bits == bits and np.abs(weights).max() <= max(
+            1, 2 ** (bits - 1) - 1
+        )
+        assert (
+            (np.abs(weights) == 1).all()
+            if bits == 1
+            else not weights[real.layers[0].weights == 0].any()
+        )
 
 
 def test_rounding_uses_the_correlation_of_thermometer_codes():
     random = np.random.default_rng(0)
-    x, layer = sign(random.random((500, 1)) - np.linspace(0.02, 0.98, 40)), real_network((40, 30)).layers[0]
+    x, layer = (
+        sign(random.random((500, 1)) - np.linspace(0.02, 0.98, 40)),
+        real_network((40, 30)).layers[0],
+    )
     scales = 3 / np.abs(layer.weights).max(axis=1, keepdims=True)
     plain = Layer(np.rint(layer.weights * scales), layer.biases)
 
     def misfit(rounded):
-        return np.mean([1 - np.corrcoef(*pair)[0, 1] for pair in zip(layer.sums(x).T, rounded.sums(x).T, strict=True)])
+        return np.mean(
+            [
+                1 - np.corrcoef(*pair)[0, 1]
+                for pair in zip(layer.sums(x).T, rounded.sums(x).T, strict=True)
+            ]
+        )
 
     assert misfit(Rounder(layer, x, compared=False).draft(3).layer()) < misfit(plain) / 4
 
@@ -87,7 +113,10 @@ def test_repair_saves_bits(monkeypatch):
 def test_a_tolerance_buys_a_narrower_width():
     real, x = real_network((8, 4)), cube(8)
     loose, strict = quantize_network(real, x, tolerance=10), quantize_network(real, x)
-    assert loose.layers[0].weight_bits < strict.layers[0].weight_bits and 0 < changed(real, loose, x) <= 25
+    assert (
+        loose.layers[0].weight_bits < strict.layers[0].weight_bits
+        and 0 < changed(real, loose, x) <= 25
+    )
 
 
 @pytest.mark.parametrize("problem", [parity(2), parity(4), monks(1, 0), monks(2, 0)])
@@ -100,7 +129,11 @@ def test_the_improved_rules_networks_need_at_most_five_bits(problem):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"weight_bits": 0}, "1 to 24 bits, not 0"), ({"weight_bits": 25}, "not 25"), ({"tolerance": -1}, "0 to 100")],
+    [
+        ({"weight_bits": 0}, "1 to 24 bits, not 0"),
+        ({"weight_bits": 25}, "not 25"),
+        ({"tolerance": -1}, "0 to 100"),
+    ],
 )
 def test_bad_options_are_refused(options, message):
     with pytest.raises(HwmadError, match=message):
@@ -108,7 +141,11 @@ def test_bad_options_are_refused(options, message):
 
 
 def verdicts(real, integer, encoding=None, seconds=60):
-    return list(exact.compare_units(encoding or Encoding.of_bits(real.shape[0]), real, integer, seconds=seconds))
+    return list(
+        exact.compare_units(
+            encoding or Encoding.of_bits(real.shape[0]), real, integer, seconds=seconds
+        )
+    )
 
 
 def outputs(layer, signals, unit):
@@ -126,7 +163,9 @@ def test_exact_verdicts_agree_with_brute_force(monkeypatch, probes):
         for verdict in verdicts(real, integer):
             twins = real.layers[verdict.layer], integer.layers[verdict.layer]
             inputs = cube(twins[0].inputs).tolist()
-            apart = [x for x in inputs if len({outputs(twin, x, verdict.unit) for twin in twins}) == 2]
+            apart = [
+                x for x in inputs if len({outputs(twin, x, verdict.unit) for twin in twins}) == 2
+            ]
             assert verdict.answer == ("differs" if apart else "equal")
             assert not apart or list(verdict.signals) in apart
             answers.add((verdict.unit is None, verdict.answer))
@@ -148,4 +187,9 @@ def test_exact_considers_only_what_the_encoder_can_give(monkeypatch, probes):
     real, integer = unit([0.9, 0.1], 0.0), unit([1, 1], 0)
     assert verdicts(real, integer)[0].signals == (-1, 1)
     assert verdicts(real, integer, thermometer)[0].answer == "equal"
-    assert verdicts(real, integer, replace(thermometer, cuts=(Cut(0, ">=", 0), Cut(0, "==", -2))))[0].word == 0b1110
+    assert (
+        verdicts(real, integer, replace(thermometer, cuts=(Cut(0, ">=", 0), Cut(0, "==", -2))))[
+            0
+        ].word
+        == 0b1110
+    )

@@ -35,23 +35,42 @@ def test_the_tallies_of_one_unit_that_learns_one_sample():
     problem = Problem(Task(np.ones((1, 3), np.int8), np.array([1])))
     runs = run_seeds(Subject("one", lambda _: problem, (), 9), "improved", FLIP, range(20))
     # Right at once: 4 additions. Otherwise two passes, an update's 4 additions, and 3 operations to size it.
-    assert {tuple(run) for run in runs[["presentations", "operations"]].tolist()} == {(1, 4), (2, 15)}
+    assert {tuple(run) for run in runs[["presentations", "operations"]].tolist()} == {
+        (1, 4),
+        (2, 15),
+    }
     assert set(runs["step"][runs["presentations"] == 2]) == {0.2}
 
 
 def test_measuring_the_disturbance_leaves_the_run_as_it_was():
     subject = design.generated("monks-2", None, 20)
-    plain, probed = (run_seeds(subject, "improved", FLIP, range(4), probe=probe) for probe in (False, True))
-    assert (plain["operations"] == probed["operations"]).all() and 0 < probed["disturbance"].mean() < 0.5
+    plain, probed = (
+        run_seeds(subject, "improved", FLIP, range(4), probe=probe) for probe in (False, True)
+    )
+    assert (plain["operations"] == probed["operations"]).all() and 0 < probed[
+        "disturbance"
+    ].mean() < 0.5
 
 
 def test_a_hopeless_contender_loses(monkeypatch):
-    contenders = {name: (rule, grid[-1:]) for name, (rule, grid) in design.CONTENDERS.items() if rule == "improved"}
-    contenders["stuck"] = ("mr2", [{"update": "increment", "rate": 1e-9, "level": 1, "dead_zone": 0}])
+    contenders = {
+        name: (rule, grid[-1:])
+        for name, (rule, grid) in design.CONTENDERS.items()
+        if rule == "improved"
+    }
+    contenders["stuck"] = (
+        "mr2",
+        [{"update": "increment", "rate": 1e-9, "level": 1, "dead_zone": 0}],
+    )
     monkeypatch.setattr(design, "CONTENDERS", contenders)
     subject = replace(design.generated("monks-1", None, None), epochs=50)
     (claim,) = design.run_study([subject], [], range(10), jobs=1, progress=lambda *_: None).claims
-    assert claim.verdicts == {"success": 1, "presentations": None, "operations": None, "test_accuracy": 1}
+    assert claim.verdicts == {
+        "success": 1,
+        "presentations": None,
+        "operations": None,
+        "test_accuracy": 1,
+    }
 
 
 def test_every_contender_is_tuned_equally():

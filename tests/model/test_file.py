@@ -40,7 +40,9 @@ def test_a_saved_model_is_the_same_model(tmp_path, model, word):
 def test_real_weights_are_kept_to_the_last_bit(tmp_path):
     real = Network((Layer(np.array([[1 / 3, -5e-324]]), np.array([1.0])),), "sign")
     save_model(replace(load_model(FIRST_VERSION), integer=None, real=real), tmp_path / "model.json")
-    assert load_model(tmp_path / "model.json").network.layers[0].weights.tolist() == [[1 / 3, -5e-324]]
+    assert load_model(tmp_path / "model.json").network.layers[0].weights.tolist() == [
+        [1 / 3, -5e-324]
+    ]
 
 
 @pytest.mark.parametrize(
@@ -84,14 +86,18 @@ def test_a_damaged_model_is_refused(old, new, message, tmp_path):
         load_model(write(tmp_path, TEXT.replace(old, new)))
 
 
-JSON_VALUES = st.recursive(st.none() | st.integers() | st.floats() | st.text(max_size=2), st.lists, max_leaves=3)
+JSON_VALUES = st.recursive(
+    st.none() | st.integers() | st.floats() | st.text(max_size=2), st.lists, max_leaves=3
+)
 
 
 @given(st.data(), JSON_VALUES)
 def test_any_replaced_value_is_refused_or_kept(tmp_path, data, value):
     document = holder = json.loads(TEXT)
     while True:
-        key = data.draw(st.sampled_from(list(holder) if isinstance(holder, dict) else range(len(holder))))
+        key = data.draw(
+            st.sampled_from(list(holder) if isinstance(holder, dict) else range(len(holder)))
+        )
         if not isinstance(holder[key], list | dict) or data.draw(st.integers(0, 4)) == 4:
             break
         holder = holder[key]
@@ -114,13 +120,27 @@ def test_a_model_replaces_no_other_file(tmp_path):
 
 def exchange(folder, **changes):
     """A network whose class is 1 when its two inputs differ."""
-    arrays = {"w0": [[1, 1], [-1, -1]], "b0": [-1, -1], "w1": [[1.0, 1.0], [0, 0]], "b1": [0, -1], "readout": "argmax"}
-    np.savez(folder / "net.npz", **{name: value for name, value in (arrays | changes).items() if value is not None})
+    arrays = {
+        "w0": [[1, 1], [-1, -1]],
+        "b0": [-1, -1],
+        "w1": [[1.0, 1.0], [0, 0]],
+        "b1": [0, -1],
+        "readout": "argmax",
+    }
+    np.savez(
+        folder / "net.npz",
+        **{name: value for name, value in (arrays | changes).items() if value is not None},
+    )
     return folder / "net.npz"
 
 
 @pytest.mark.parametrize(
-    "text", ["0,0\n0,1\n1,0\n1,1\n", "p,q\n-1,-1\n-1,1\n1,-1\n1,1\n", "x1,x2,y\n0,0,0\n0,1,1\n1,0,1\n1,1,0\n"]
+    "text",
+    [
+        "0,0\n0,1\n1,0\n1,1\n",
+        "p,q\n-1,-1\n-1,1\n1,-1\n1,1\n",
+        "x1,x2,y\n0,0,0\n0,1,1\n1,0,1\n1,1,0\n",
+    ],
 )
 def test_an_imported_network_takes_bits_by_position(text, tmp_path):
     model = hwmad.import_model(exchange(tmp_path)).model
@@ -135,8 +155,14 @@ def test_signs_are_printed_unit_0_first(tmp_path):
 
 
 def test_pixels_need_a_threshold(tmp_path):
-    np.savez(tmp_path / "images.npz", x_test=np.array([[[127], [128]], [[128], [255]]], np.uint8), y_test=[1, 0])
-    with pytest.raises(HwmadError, match=r"holds '127', but this model takes 0/1 or ±1.*--threshold"):
+    np.savez(
+        tmp_path / "images.npz",
+        x_test=np.array([[[127], [128]], [[128], [255]]], np.uint8),
+        y_test=[1, 0],
+    )
+    with pytest.raises(
+        HwmadError, match=r"holds '127', but this model takes 0/1 or ±1.*--threshold"
+    ):
         hwmad.predict(hwmad.import_model(exchange(tmp_path)).model, tmp_path / "images.npz")
     for options in ({"threshold": 128}, {"fields": [Field("*", 1, exponent=7)]}):
         model = hwmad.import_model(exchange(tmp_path), **options).model

@@ -9,8 +9,9 @@ from onnx import TensorProto, helper, numpy_helper
 
 from hwmad.data.encoding import Cut, Field
 from hwmad.errors import HwmadError
-from hwmad.model import onnx_convert, onnx_graph
 from hwmad.model.network import Layer
+from hwmad.model.onnx import convert as onnx_convert
+from hwmad.model.onnx import graph as onnx_graph
 from hwmad.model.onnx_import import import_onnx
 
 BIPOLAR_BITS = {"fields": [Field("x", 1)], "input_scale": 2, "input_offset": -1}
@@ -25,14 +26,18 @@ class Graph:
 
     def __call__(self, op, *operands, outputs=1, **attributes):
         name = f"{op}_{len(self.nodes)}"
-        inputs = [operand if isinstance(operand, str) else self.constant(operand) for operand in operands]
+        inputs = [
+            operand if isinstance(operand, str) else self.constant(operand) for operand in operands
+        ]
         results = [f"{name}_{index}" for index in range(outputs)]
         domain = "qonnx.custom_op.general" if op in QONNX else ""
         self.nodes.append(helper.make_node(op, inputs, results, name, domain=domain, **attributes))
         return results[-1]
 
     def constant(self, value):
-        array = np.array(value, np.int64) if isinstance(value, tuple) else np.asarray(value, np.float32)
+        array = (
+            np.array(value, np.int64) if isinstance(value, tuple) else np.asarray(value, np.float32)
+        )
         self.constants.append(numpy_helper.from_array(array, f"c{len(self.constants)}"))
         return self.constants[-1].name
 
@@ -72,27 +77,55 @@ def add_layer(g, draw, random, tensor, values, units):
     """Adds a product and an affine step in some exporter's style, and works out their values with NumPy."""
     largest = draw(st.sampled_from([1, 3, 7]))
     scale = random.uniform(0.1, 2, (units, 1) if draw(st.booleans()) else ()).astype(np.float32)
-    latent = (random.uniform(-1.3, 1.3, (units, values.shape[1])) * largest * scale).astype(np.float32)
+    latent = (random.uniform(-1.3, 1.3, (units, values.shape[1])) * largest * scale).astype(
+        np.float32
+    )
     if largest == 1:
         weights, real = g("BipolarQuant", latent, scale), bipolar(latent) * scale
     else:
-        weights = g("Quant", latent, scale, 0, largest.bit_length() + 1, signed=1, narrow=1, rounding_mode="ROUND")
+        weights = g(
+            "Quant",
+            latent,
+            scale,
+            0,
+            largest.bit_length() + 1,
+            signed=1,
+            narrow=1,
+            rounding_mode="ROUND",
+        )
         real = np.clip(np.rint(latent / scale), -largest, largest).astype(float) * scale
     bias, values = random.normal(size=units).astype(np.float32), values @ real.T
     match draw(st.sampled_from(["matmul", "folded", "gemm", "columns"])):
         case "matmul":
-            tensor, values = g("Add", bias, g("MatMul", tensor, g("Transpose", weights))), values + bias
+            tensor, values = (
+                g("Add", bias, g("MatMul", tensor, g("Transpose", weights))),
+                values + bias,
+            )
         case "folded":
             tensor, values = g("Sub", bias, g("MatMul", tensor, real.T)), bias - values
         case "gemm":
-            tensor = g("Gemm", g("Transpose", tensor), weights, bias, transA=1, transB=1, alpha=-0.5, beta=2.0)
+            tensor = g(
+                "Gemm",
+                g("Transpose", tensor),
+                weights,
+                bias,
+                transA=1,
+                transB=1,
+                alpha=-0.5,
+                beta=2.0,
+            )
             values = 2 * bias - 0.5 * values
         case "columns":
-            tensor, values = g("Transpose", g("Gemm", weights, tensor, bias[:, None], transB=1)), values + bias
+            tensor, values = (
+                g("Transpose", g("Gemm", weights, tensor, bias[:, None], transB=1)),
+                values + bias,
+            )
     if draw(st.booleans()):
         gain, shift, mean = random.normal(size=(3, units)).astype(np.float32)
         variance = random.uniform(0.5, 9, units).astype(np.float32)
-        tensor = g("BatchNormalization", tensor, gain, shift, mean, variance, epsilon=0.25, momentum=0.9)
+        tensor = g(
+            "BatchNormalization", tensor, gain, shift, mean, variance, epsilon=0.25, momentum=0.9
+        )
         values = gain * (values - mean) / np.sqrt(variance + 0.25) + shift
     return tensor, values
 
@@ -104,10 +137,14 @@ def add_activation(g, draw, random, tensor, values):
         case "quant":
             return g("Quant", tensor, 2, 0, 1, signed=1, narrow=0), 2 * bipolar(values)
         case "unsigned":
-            return g("Quant", g("Relu", tensor), 0.7, 0, 1, signed=0, narrow=0), 0.7 * (values > 0.35)
+            return g("Quant", g("Relu", tensor), 0.7, 0, 1, signed=0, narrow=0), 0.7 * (
+                values > 0.35
+            )
         case "threshold":
             limits = random.normal(size=(values.shape[1], 1)).astype(np.float32)
-            return g("MultiThreshold", tensor, limits, out_scale=2.0, out_bias=-1.0), bipolar(values - limits.T)
+            return g("MultiThreshold", tensor, limits, out_scale=2.0, out_bias=-1.0), bipolar(
+                values - limits.T
+            )
         case "sign":
             return g("Sign", g("Add", g("Sign", tensor), 0.1)), bipolar(values)
     return g("Where", g("Less", tensor, 0), 1, -1), -bipolar(values)
@@ -149,13 +186,21 @@ def test_a_weight_of_zero_under_a_bipolar_quantizer_and_a_sum_of_zero_are_both_p
 
 @pytest.mark.parametrize(
     ("gain", "shift", "wanted"),
-    [(-1, 0, [1, 1, 0]), (0, 0, [1, 1, 1]), (0, -1, [0, 0, 0]), (1, -0.5, [0, 0, 1]), (1, 1000, [1, 1, 1])],
+    [
+        (-1, 0, [1, 1, 0]),
+        (0, 0, [1, 1, 1]),
+        (0, -1, [0, 0, 0]),
+        (1, -0.5, [0, 0, 1]),
+        (1, 1000, [1, 1, 1]),
+    ],
 )
 def test_batch_norm_of_any_scale_and_the_rounding_of_its_threshold(load, gain, shift, wanted):
     g = Graph(2, opset=9)
     sums = g("MatMul", "x", [[1], [1]])
     g("BipolarQuant", g("BatchNormalization", sums, [gain], [shift], [0], [1], momentum=0.9), 1)
-    assert load(g, **BIPOLAR_BITS).model.decide(np.array([[0, 0], [0, 1], [1, 1]])).tolist() == wanted
+    assert (
+        load(g, **BIPOLAR_BITS).model.decide(np.array([[0, 0], [0, 1], [1, 1]])).tolist() == wanted
+    )
 
 
 def test_a_constant_hidden_unit_keeps_its_effect_and_the_weights_keep_one_bit(load):
@@ -173,7 +218,9 @@ def test_cuts_follow_the_fields_the_scale_and_the_graphs_own_precision(load):
     fields = [Field("a", 8), Field("b", 12, signed=True, exponent=-2), Field("c", 4, signed=True)]
     imported = load(g, fields=fields, input_scale=0.1)
     assert imported.model.encoding.cuts == (Cut(0, ">=", 3), Cut(1, ">=", -40), Cut(2, ">=", 1))
-    assert imported.model.decide(np.array([[3, -40, 0], [2, -40, 0], [2, -41, 0], [2, -41, 1]])).tolist() == [
+    assert imported.model.decide(
+        np.array([[3, -40, 0], [2, -40, 0], [2, -41, 0], [2, -41, 1]])
+    ).tolist() == [
         0,
         1,
         2,
@@ -195,9 +242,16 @@ def test_standard_quantize_and_dequantize_nodes(load):
     g = Graph(2)
     g.constants.append(numpy_helper.from_array(np.array([[3, -7], [1, 5]], np.int8), "w"))
     g.constants += [numpy_helper.from_array(np.array(top, np.uint8), f"u{top}") for top in (0, 1)]
-    bit = g("DequantizeLinear", g("Clip", g("QuantizeLinear", "x", 100, "u0"), "u0", "u1"), 0.5, "u0")
+    bit = g(
+        "DequantizeLinear", g("Clip", g("QuantizeLinear", "x", 100, "u0"), "u0", "u1"), 0.5, "u0"
+    )
     g("MatMul", bit, g("DequantizeLinear", "w", [0.5, 0.25], axis=1))
-    assert load(g).model.decide(np.array([[50, 50], [50, 51], [51, 50], [51, 51]])).tolist() == [0, 1, 0, 0]
+    assert load(g).model.decide(np.array([[50, 50], [50, 51], [51, 50], [51, 51]])).tolist() == [
+        0,
+        1,
+        0,
+        0,
+    ]
 
 
 def test_one_score_is_two_classes(load):
@@ -222,30 +276,54 @@ ONES = np.ones((4, 4))
 @pytest.mark.parametrize(
     ("tail", "message"),
     [
-        (lambda g, x: g("MatMul", g("Quant", x, 1, 0, 2), ONES), r"'Quant_1' \(Quant\) gives more than two values"),
-        (lambda g, x: g("MatMul", g("MultiThreshold", x, [[0, 2]]), ONES), "'MultiThreshold_1'.*1-bit activations"),
+        (
+            lambda g, x: g("MatMul", g("Quant", x, 1, 0, 2), ONES),
+            r"'Quant_1' \(Quant\) gives more than two values",
+        ),
+        (
+            lambda g, x: g("MatMul", g("MultiThreshold", x, [[0, 2]]), ONES),
+            "'MultiThreshold_1'.*1-bit activations",
+        ),
         (lambda g, x: g("MatMul", g("Sign", x), ONES), "'Sign_1'.*Sign gives 0 for 0"),
         (lambda g, x: g("MatMul", g("Relu", x), ONES), "'Relu_1'.*more than two values"),
         (lambda g, x: g("MatMul", x, ONES), "'MatMul_1'.*Put a 1-bit quantizer before it"),
         (lambda g, x: g("Conv", x, ONES), "'Conv_1'.*only fully connected layers"),
         (lambda g, x: g("Abs", x), "'Abs_1'.*not part of a Madaline"),
         (lambda g, x: g("Add", x, "x"), "'Add_1'.*joins two branches"),
-        (lambda g, x: g("MatMul", x, g("MatMul", ONES, ONES)), "'MatMul_1'.*multiplies two constants"),
+        (
+            lambda g, x: g("MatMul", x, g("MatMul", ONES, ONES)),
+            "'MatMul_1'.*multiplies two constants",
+        ),
         (lambda g, x: g("Div", 1, x), "'Div_1'.*takes the signal where"),
         (lambda g, x: g("Add", x, ONES), "'Add_1'.*makes 16 values of 4"),
         (lambda g, x: g("Relu", x), "'Relu_1'.*bends the class scores"),
         (lambda g, x: g("Cast", x, to=TensorProto.UINT8), "'Cast_1'.*wrap round"),
         (lambda g, x: g("Softmax", x, axis=0), "'Softmax_1'.*does not pick the largest"),
-        (lambda g, x: g("ArgMax", x, axis=1, select_last_index=1), "'ArgMax_1'.*lowest class on a tie"),
+        (
+            lambda g, x: g("ArgMax", x, axis=1, select_last_index=1),
+            "'ArgMax_1'.*lowest class on a tie",
+        ),
         (lambda g, x: g("MatMul", g("Softmax", x), ONES), "'Softmax_1'.*mixes a layer's units"),
-        (lambda g, x: g("MatMul", g("Reshape", x, (2, 2)), ONES[:2]), "'MatMul_2'.*not one fully connected layer"),
-        (lambda g, x: g("MatMul", g("BipolarQuant", x, 1), ONES * np.nan), "'MatMul_2'.*not finite"),
+        (
+            lambda g, x: g("MatMul", g("Reshape", x, (2, 2)), ONES[:2]),
+            "'MatMul_2'.*not one fully connected layer",
+        ),
+        (
+            lambda g, x: g("MatMul", g("BipolarQuant", x, 1), ONES * np.nan),
+            "'MatMul_2'.*not finite",
+        ),
         (lambda g, x: g("Div", x, 0), "'Div_1'.*not finite"),
         (lambda g, x: g("MatMul", x, np.ones((5, 2))), "'MatMul_1'.*is malformed"),
         (lambda g, x: g("BipolarQuant", x), "'BipolarQuant_1'.*is malformed"),
         (lambda g, x: g("Add", x, "nowhere"), "'Add_1'.*reads 'nowhere'"),
-        (lambda g, x: g("Add", x, g("ConstantOfShape", (1 << 20, 1 << 20))), "'ConstantOfShape_1'.*too large"),
-        (lambda g, x: g("Add", x, g("Add", np.ones((1 << 14, 1)), np.ones(1 << 14))), "'Add_1'.*too large"),
+        (
+            lambda g, x: g("Add", x, g("ConstantOfShape", (1 << 20, 1 << 20))),
+            "'ConstantOfShape_1'.*too large",
+        ),
+        (
+            lambda g, x: g("Add", x, g("Add", np.ones((1 << 14, 1)), np.ones(1 << 14))),
+            "'Add_1'.*too large",
+        ),
     ],
 )
 def test_what_is_not_a_madaline_is_refused_by_node(load, tail, message):
@@ -258,7 +336,10 @@ def test_what_is_not_a_madaline_is_refused_by_node(load, tail, message):
 @pytest.mark.parametrize(("inputs", "largest"), [(64, 1), (200, 127)])
 def test_a_scale_for_each_class_keeps_the_argmax_of_wide_layers(load, inputs, largest):
     random = np.random.default_rng(0)
-    weights, codes = random.integers(-largest, largest + 1, (inputs, 10)), random.integers(0, 2, (3000, inputs))
+    weights, codes = (
+        random.integers(-largest, largest + 1, (inputs, 10)),
+        random.integers(0, 2, (3000, inputs)),
+    )
     scales, shifts = random.uniform(-2, 2, (2, 10)).astype(np.float32)
     g = Graph(inputs)
     g("Add", g("Mul", g("MatMul", "x", weights), scales), shifts)
@@ -276,7 +357,10 @@ def test_real_weights_are_refused(load):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"input_scale": 1 / 255}, "every input signal would be constant for inputs from 0 to 1.*--input-scale"),
+        (
+            {"input_scale": 1 / 255},
+            "every input signal would be constant for inputs from 0 to 1.*--input-scale",
+        ),
         ({"input_scale": float("nan")}, "finite numbers"),
         ({"fields": [Field("a", 8), Field("b", 8)]}, "takes 4 values, but 2 fields"),
     ],

@@ -5,12 +5,12 @@ from hypothesis import given, settings
 
 from hwmad import HwmadError
 from hwmad.export.verilog import to_verilog
-from hwmad.fpga.driver import Driver
-from hwmad.gateware.folded import FoldedCore
-from hwmad.gateware.linked import LinkedCore
-from hwmad.verify.board import SimulatedBoard
-from hwmad.verify.netlist import parse_netlist
-from hwmad.verify.stepper import Stepper
+from hwmad.folded.core import FoldedCore
+from hwmad.link.core import LinkedCore
+from hwmad.link.driver import Driver
+from hwmad.verify.board.simulated import SimulatedBoard
+from hwmad.verify.netlist.netlist import parse_netlist
+from hwmad.verify.simulators.stepper import Stepper
 from tests.boards import random_codes, right_classes, small_model
 from tests.networks import model_of, models
 
@@ -27,10 +27,17 @@ def test_the_simulated_board_gives_plain_arithmetic(model):
 
 def test_the_stepper_agrees_with_amaranth_s_simulator_on_every_clock():
     def design():
-        return LinkedCore(FoldedCore(small_model(1), fold=20, bus_width=8), small_model(1), clock=4, baud=1)
+        return LinkedCore(
+            FoldedCore(small_model(1), fold=20, bus_width=8), small_model(1), clock=4, baud=1
+        )
 
     frames = b"~\x02\x01abc~\x02\x02\xff\x00\x80" + b"~" * 6
-    levels = bytes(level for byte in frames for level in (0, *(byte >> k & 1 for k in range(8)), 1) for _ in range(4))
+    levels = bytes(
+        level
+        for byte in frames
+        for level in (0, *(byte >> k & 1 for k in range(8)), 1)
+        for _ in range(4)
+    )
     top, wanted = design(), []
 
     async def bench(context):
@@ -50,8 +57,8 @@ def test_the_stepper_agrees_with_amaranth_s_simulator_on_every_clock():
 
 def test_a_board_with_other_logic_is_counted_as_disagreeing(monkeypatch):
     model, broken = model_of(([[1, 1]], [0])), model_of(([[1, 1]], [-1]))
-    monkeypatch.setattr("hwmad.gateware.linked.short_id", lambda _: 7)
-    monkeypatch.setattr("hwmad.fpga.driver.short_id", lambda _: 7)
+    monkeypatch.setattr("hwmad.link.core.short_id", lambda _: 7)
+    monkeypatch.setattr("hwmad.link.driver.short_id", lambda _: 7)
     driver = Driver(SimulatedBoard.parallel(broken), model)
     assert driver.predict([[0, 0], [0, 1], [1, 0], [1, 1]]) == ["0", "0", "0", "1"]
     assert driver.disagreements == 2

@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hwmad.verify.corners import corner_rows
-from hwmad.verify.traffic import script
+from hwmad.verify.cosim.corners import corner_rows
+from hwmad.verify.cosim.traffic import script
 from tests.networks import models, random_model
 
 
@@ -31,7 +31,13 @@ def test_corner_rows_stand_on_both_sides_of_every_cut(model):
 
 
 @settings(max_examples=40)
-@given(st.integers(1, 400), st.integers(1, 5), st.integers(1, 40), st.integers(1, 12), st.integers(0, 99))
+@given(
+    st.integers(1, 400),
+    st.integers(1, 5),
+    st.integers(1, 40),
+    st.integers(1, 12),
+    st.integers(0, 99),
+)
 def test_traffic_delivers_every_row_once_and_in_order(rows, beats, latency, interval, seed):
     core = SimpleNamespace(is_stream=True, beats=beats, latency=latency, interval=interval)
     cycles = script(core, rows, seed)

@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 import hwmad
-from hwmad.verify.subset import subset_fault
+from hwmad.verify.netlist.subset import subset_fault
 from tests import verilog_grammar
 from tests.networks import model_of
 
@@ -21,7 +21,10 @@ def passes_in_icarus(folder):
     command = "iverilog -g2012 -o bench madaline_tb.v madaline.v && exec vvp -n bench"
     try:
         return (
-            "PASS" in subprocess.run(command, shell=True, cwd=folder, capture_output=True, timeout=20).stdout.decode()
+            "PASS"
+            in subprocess.run(
+                command, shell=True, cwd=folder, capture_output=True, timeout=20
+            ).stdout.decode()
         )
     except subprocess.TimeoutExpired:
         return False
@@ -37,10 +40,14 @@ def verdict_on(folder, verilog):
 
 @pytest.mark.parametrize(
     ("edit", "stages", "seed"),
-    [(verilog_grammar.edit_combinational, 0, seed) for seed in range(3)] + [(verilog_grammar.edit_stream, 2, 0)],
+    [(verilog_grammar.edit_combinational, 0, seed) for seed in range(3)]
+    + [(verilog_grammar.edit_stream, 2, 0)],
 )
 def test_no_edit_that_fails_in_icarus_is_proved(edit, stages, seed, tmp_path):
-    verilog, chance = hwmad.emit(MODEL, tmp_path, stages=stages).verilog.read_text(), random.Random(seed)
+    verilog, chance = (
+        hwmad.emit(MODEL, tmp_path, stages=stages).verilog.read_text(),
+        random.Random(seed),
+    )
     verdicts, false_proofs = Counter(), []
     for _ in range(EDITS):
         edited, body = edit(verilog, chance)
@@ -113,4 +120,9 @@ def test_a_core_may_be_named_like_a_pragma(tmp_path):
 
 
 def test_the_usual_directives_may_stand_above_a_module():
-    assert subset_fault(b"`timescale 1ns / 1ps // Why not\r\n`default_nettype none\nmodule m; endmodule") is None
+    assert (
+        subset_fault(
+            b"`timescale 1ns / 1ps // Why not\r\n`default_nettype none\nmodule m; endmodule"
+        )
+        is None
+    )

@@ -67,10 +67,15 @@ def test_a_second_model_is_loaded_at_the_pins_of_a_folded_bitstream(tmp_path):
 
 def test_a_second_build_comes_from_the_cache(built, tmp_path):
     again = hwmad.build(MODEL, tmp_path, board="iCEBreaker", baud=3_000_000)
-    assert again.cached and (tmp_path / "top.bin").read_bytes() == (built.folder / "top.bin").read_bytes()
+    assert (
+        again.cached
+        and (tmp_path / "top.bin").read_bytes() == (built.folder / "top.bin").read_bytes()
+    )
 
 
-@pytest.mark.parametrize(("board", "mark"), [("ulx3s-12f", b"LFE5U-12F"), ("tangnano9k", b"1010010111000011")])
+@pytest.mark.parametrize(
+    ("board", "mark"), [("ulx3s-12f", b"LFE5U-12F"), ("tangnano9k", b"1010010111000011")]
+)
 def test_the_other_toolchains_make_bitstreams(board, mark, tmp_path):
     result = hwmad.build(MODEL, tmp_path, board=board)
     assert mark in (tmp_path / result.bitstream).read_bytes()[:1000]
@@ -82,7 +87,11 @@ def test_missed_timing_fails_the_build_of_a_user_s_board(own_board, tmp_path):
     hwmad.save_model(MODEL, "model.json")
     board = own_board("overclocked", "Clock(12e6)", "Clock(400e6)")
     result = CliRunner().invoke(app, f"build model.json --board {board} -o out --stages 2")
-    assert result.exit_code == 1 and "missed timing: with --stages 2" in result.stderr and "400 MHz" in result.stderr
+    assert (
+        result.exit_code == 1
+        and "missed timing: with --stages 2" in result.stderr
+        and "400 MHz" in result.stderr
+    )
     assert not (tmp_path / "out").exists()
 
 
@@ -99,11 +108,16 @@ def test_a_model_too_large_is_refused_with_a_folding_that_fits(tmp_path, monkeyp
     [auto, *smaller] = fit.candidates(model, board, fold="auto", stages=None)
     assert auto.within(board) and all(other.fold > auto.fold for other in smaller)
     with pytest.raises(
-        HwmadError, match=rf"does not fit the icebreaker: .* of 5,280\. Build it with `--fold {auto.fold}`"
+        HwmadError,
+        match=rf"does not fit the icebreaker: .* of 5,280\. Build it with `--fold {auto.fold}`",
     ):
         hwmad.build(model, tmp_path, board="icebreaker")
-    with pytest.raises(HwmadError, match=r"block RAMs, of 30\. No folding fits, .* --board icebreaker"):
-        hwmad.build(random_model((300, 200, 10), largest=3), tmp_path, board="icebreaker", fold="auto")
+    with pytest.raises(
+        HwmadError, match=r"block RAMs, of 30\. No folding fits, .* --board icebreaker"
+    ):
+        hwmad.build(
+            random_model((300, 200, 10), largest=3), tmp_path, board="icebreaker", fold="auto"
+        )
 
 
 @pytest.mark.parametrize(
@@ -142,12 +156,17 @@ def test_a_board_s_budget_leaves_room(name):
 
 @pytest.mark.parametrize(
     ("name", "constraints", "pins"),
-    [("upduino", "top.pcf", {"14", "15", "16", "20"}), ("ulx3s-25f", "top.lpf", {"B2", "G2", "L2", "L4", "M1"})],
+    [
+        ("upduino", "top.pcf", {"14", "15", "16", "20"}),
+        ("ulx3s-25f", "top.lpf", {"B2", "G2", "L2", "L4", "M1"}),
+    ],
 )
 def test_a_board_s_design_drives_only_the_pins_that_it_should(name, constraints, pins):
     """The UPduino's LED, on pin 39, has no resistor. L2 is the ULX3S's wifi_gpio0."""
     plan = find_board(name).platform().build(flow._Pins(), do_build=False)
-    placed = re.findall(r'(?m)^(?:set_io \S+ |LOCATE COMP \S+ SITE ")(\w+)', plan.files[constraints])
+    placed = re.findall(
+        r'(?m)^(?:set_io \S+ |LOCATE COMP \S+ SITE ")(\w+)', plan.files[constraints]
+    )
     assert set(placed) - {"D6"} == pins  # D6 is the ULX3S's reset button.
 
 
@@ -165,7 +184,9 @@ class TestFlash:
         write_program(programs, "iceprog")
         assert hwmad.flash(built.folder).programmer == "openFPGALoader"
         assert (programs / "openFPGALoader.arguments").read_text() == "-b ice40_generic top.bin\n"
-        assert (programs / "openFPGALoader.file").read_bytes() == (built.folder / "top.bin").read_bytes()
+        assert (programs / "openFPGALoader.file").read_bytes() == (
+            built.folder / "top.bin"
+        ).read_bytes()
         assert not (programs / "iceprog.file").exists()
 
     def test_then_the_board_s_own_programmer(self, built, programs):
@@ -192,7 +213,9 @@ class TestFlash:
         record = shutil.copytree(built.folder, programs / "copy") / "build.json"
         record.write_text(record.read_text().replace("icebreaker", "upduino"))
         hwmad.flash(record.parent)
-        assert (programs / "openFPGALoader.arguments").read_text() == "-b ice40_generic -c ft232 top.bin\n"
+        assert (
+            programs / "openFPGALoader.arguments"
+        ).read_text() == "-b ice40_generic -c ft232 top.bin\n"
 
     def test_no_programmer(self, built, programs):
         with pytest.raises(HwmadError, match="install openFPGALoader or iceprog"):
@@ -208,8 +231,15 @@ class TestFlash:
 
 
 def test_the_tang_nano_s_page_moves_the_link_to_an_adapter(tmp_path, monkeypatch):
-    (code,) = re.findall(r"(?s)```python\n(.*?)```", TEMPLATE.with_name("tangnano9k.md").read_text())
+    (code,) = re.findall(
+        r"(?s)```python\n(.*?)```", TEMPLATE.with_name("tangnano9k.md").read_text()
+    )
     (tmp_path / "adapter.py").write_text(code)
     monkeypatch.chdir(tmp_path)
-    constraints = find_board("adapter:WithAdapter").platform().build(flow._Pins(), do_build=False).files["top.cst"]
+    constraints = (
+        find_board("adapter:WithAdapter")
+        .platform()
+        .build(flow._Pins(), do_build=False)
+        .files["top.cst"]
+    )
     assert re.findall(r'IO_LOC "uart\S+ (\d+)', constraints) == ["25", "26"]

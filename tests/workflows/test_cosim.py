@@ -39,22 +39,34 @@ def with_one_weight_changed(model):
     first, last = model.integer.layers
     weights = last.weights.copy()
     weights[0, 0] *= -1
-    return replace(model, integer=replace(model.integer, layers=(first, Layer(weights, last.biases))))
+    return replace(
+        model, integer=replace(model.integer, layers=(first, Layer(weights, last.biases)))
+    )
 
 
 @pytest.mark.parametrize("simulator", ["netlist", "icarus"])
 def test_the_verilog_on_disk_passes_and_the_check_is_recorded(rtl, simulator):
     result = cosim(MODEL, ROWS, rtl=rtl, simulator=simulator, rows=30)
-    assert (result.passed, result.failure, result.simulator, result.data_rows) == (True, None, simulator, 30)
+    assert (result.passed, result.failure, result.simulator, result.data_rows) == (
+        True,
+        None,
+        simulator,
+        30,
+    )
     assert result.ran.startswith("the emitted Verilog")
     assert result.cycles > 3 * (result.data_rows + result.generated_rows)
-    assert [(check.kind, check.outcome) for check in recorded_checks(rtl / "madaline.v")] == [("cosim", "passed")]
+    assert [(check.kind, check.outcome) for check in recorded_checks(rtl / "madaline.v")] == [
+        ("cosim", "passed")
+    ]
 
 
 @pytest.mark.parametrize("stages", [0, 2])
 def test_amaranths_simulator_says_that_it_did_not_run_the_verilog(stages):
     result = cosim(random_model((5, 3)), simulator="amaranth", stages=stages)
-    assert (result.passed, result.ran) == (True, "the Amaranth design, and not the Verilog made of it")
+    assert (result.passed, result.ran) == (
+        True,
+        "the Amaranth design, and not the Verilog made of it",
+    )
 
 
 def test_a_long_run_in_icarus_is_split_and_loses_no_row():
@@ -64,7 +76,9 @@ def test_a_long_run_in_icarus_is_split_and_loses_no_row():
 
 @pytest.mark.parametrize("family", ["ice40", "ecp5", "xc7"])
 def test_mapped_verilog_runs_on_yosyss_cell_models(family):
-    assert cosim(random_model((14, 3), largest=3), simulator="icarus", family=family).failure is None
+    assert (
+        cosim(random_model((14, 3), largest=3), simulator="icarus", family=family).failure is None
+    )
 
 
 @needs_verilator
@@ -102,14 +116,25 @@ def test_an_unknown_output_is_a_mismatch_in_icarus(rtl):
 def test_a_changed_weight_exits_1_and_names_the_cycle_the_row_and_the_values(rtl, tmp_path):
     save_model(with_one_weight_changed(MODEL), tmp_path / "other.json")
     (tmp_path / "rows.csv").write_text("\n".join(",".join(map(str, row)) for row in ROWS))
-    command = [sys.executable, "-m", "hwmad", "cosim", "other.json", "rows.csv", "--rtl", "rtl", "--json"]
+    command = [
+        sys.executable,
+        "-m",
+        "hwmad",
+        "cosim",
+        "other.json",
+        "rows.csv",
+        "--rtl",
+        "rtl",
+        "--json",
+    ]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     result = json.loads(done.stdout)
     row = np.flatnonzero(MODEL.decide(ROWS) != with_one_weight_changed(MODEL).decide(ROWS))[0]
     assert (done.returncode, result["mismatch"]["row"]) == (1, row)
     assert result["mismatch"]["actual"] == MODEL.decide(ROWS)[row]
     assert re.match(
-        rf"mismatch at cycle \d+, data row {row + 1}: wanted m_axis_tdata = 0x\d \(class", result["failure"]
+        rf"mismatch at cycle \d+, data row {row + 1}: wanted m_axis_tdata = 0x\d \(class",
+        result["failure"],
     )
     assert recorded_checks(rtl / "madaline.v") == []
 
@@ -133,7 +158,9 @@ def test_an_edit_that_shows_on_one_input_in_a_million_is_caught(tmp_path):
     emit(MODEL, tmp_path, stages=0)
     edit(tmp_path, r"module madaline\(", "module inner(")
     with (tmp_path / "madaline.v").open("a") as file:
-        file.write("module madaline(input [19:0] x, output [1:0] y);\nwire [1:0] z;\ninner core(x, z);\n")
+        file.write(
+            "module madaline(input [19:0] x, output [1:0] y);\nwire [1:0] z;\ninner core(x, z);\n"
+        )
         file.write("assign y = z ^ (x == 20'h5a5a5);\nendmodule\n")
     assert "packed fields are 0x5a5a5" in cosim(MODEL, rtl=tmp_path).failure
 
@@ -165,7 +192,10 @@ def test_a_comment_is_no_edit_and_the_waveform_has_the_ports(rtl, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"simulator": "modelsim"}, "no simulator 'modelsim': choose from netlist, icarus, verilator, amaranth"),
+        (
+            {"simulator": "modelsim"},
+            "no simulator 'modelsim': choose from netlist, icarus, verilator, amaranth",
+        ),
         ({"rtl": "rtl_out", "bus_width": 8}, "already made: leave out --bus-width"),
         ({"waves": "model.json"}, "ends in .vcd"),
         ({"rows": 0}, "at least 1"),

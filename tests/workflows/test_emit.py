@@ -13,7 +13,9 @@ MODEL = random_model((12, 4, 3))
 
 
 def hwmad(folder, *arguments):
-    return subprocess.run([sys.executable, "-m", "hwmad", *arguments], cwd=folder, capture_output=True, text=True)
+    return subprocess.run(
+        [sys.executable, "-m", "hwmad", *arguments], cwd=folder, capture_output=True, text=True
+    )
 
 
 def contents(folder):
@@ -22,12 +24,16 @@ def contents(folder):
 
 def test_the_command_writes_the_contracts_ports_and_labels_its_estimate(tmp_path):
     save_model(MODEL, tmp_path / "model.json")
-    done = hwmad(tmp_path, "emit", "model.json", "--name", "tiny", "--stages", "5", "--bus-width", "8")
+    done = hwmad(
+        tmp_path, "emit", "model.json", "--name", "tiny", "--stages", "5", "--bus-width", "8"
+    )
     assert done.returncode == 0, done.stderr
     assert "AXI4-Stream, latency 5: 12 bits in 2 beats of 8" in done.stdout
     assert "Estimate for the whole core (generic): " in done.stdout
     manifest = json.loads((tmp_path / "rtl_out" / "manifest.json").read_text())
-    streams = [f"{side}_axis_t{signal}" for side in "sm" for signal in ("data", "valid", "ready", "last")]
+    streams = [
+        f"{side}_axis_t{signal}" for side in "sm" for signal in ("data", "valid", "ready", "last")
+    ]
     assert [port["name"] for port in manifest["ports"]] == ["clk", "rst", *streams, "framing_error"]
     assert (manifest["latency"], manifest["classes"]) == (5, ["0", "1", "2"])
 
@@ -64,7 +70,9 @@ def test_emitting_again_replaces_only_its_own_files(tmp_path):
 
     emitted.verilog.write_text("// my edit")
     before = contents(tmp_path)
-    with pytest.raises(HwmadError, match=r"madaline\.v was changed after hwmad wrote it, and would be lost"):
+    with pytest.raises(
+        HwmadError, match=r"madaline\.v was changed after hwmad wrote it, and would be lost"
+    ):
         emit(MODEL, tmp_path)
     assert contents(tmp_path) == before
     assert emit(MODEL, tmp_path, force=True).manifest == emitted.manifest
@@ -81,7 +89,11 @@ def test_a_users_file_of_the_same_name_stops_all_writing(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [(None, "Give a folder that `hwmad emit` wrote"), ('{"name": "a', "truncated"), ("{}", "missing required field")],
+    [
+        (None, "Give a folder that `hwmad emit` wrote"),
+        ('{"name": "a', "truncated"),
+        ("{}", "missing required field"),
+    ],
 )
 def test_a_damaged_manifest_is_named(tmp_path, text, message):
     if text:

@@ -6,13 +6,13 @@ import pytest
 from sklearn.datasets import load_wine
 
 import hwmad
-from hwmad.circuit.families import FAMILIES
+from hwmad.circuit.options import CoreOptions
 from hwmad.circuit.plan import plan
 from hwmad.export.checks import recorded_checks
 from hwmad.export.design import make_design
-from hwmad.fpga.slices import lut_sites
 from hwmad.fpga.synthesis import measure
-from hwmad.gateware.options import CoreOptions
+from hwmad.targets import xc7
+from hwmad.targets.xc7_sites import lut_sites
 from tests.networks import random_model
 
 MODEL = random_model((30, 8, 4), largest=3, density=0.8)
@@ -55,7 +55,9 @@ def test_a_clock_that_cannot_be_met_is_refused(tmp_path, options, message):
 
 def test_no_ice40_carry_has_the_pins_that_hang_the_router_or_mislead_the_packer():
     circuit = plan(random_model((40, 30, 6), largest=5), family="ice40")
-    carries = [cell.inputs for cells in circuit.primitives for cell in cells if cell.kind == "SB_CARRY"]
+    carries = [
+        cell.inputs for cells in circuit.primitives for cell in cells if cell.kind == "SB_CARRY"
+    ]
     pairs = [pins["I0"] + pins["I1"] for pins in carries if max(pins["I0"] + pins["I1"]) > 0]
     assert len(set(pairs)) == len(pairs) > 100
     assert all(first != second for first, second in pairs)
@@ -94,8 +96,14 @@ def test_sites_are_counted_by_the_slices_rules():
 
 def test_an_xc7_chain_is_charged_for_the_places_at_its_ends(tmp_path, monkeypatch):
     """Counters of seven bits are forced on the planner. Each takes a slice: two links, a way in and a way out."""
-    monkeypatch.setitem(FAMILIES, "xc7", replace(FAMILIES["xc7"], shared_sizes=(7,), bit_costs=(1.5,)))
-    emitted = hwmad.emit(random_model((42, 12), readout="sign"), tmp_path, family="xc7", stages=0, synth=True)
+    monkeypatch.setattr(
+        xc7,
+        "TARGET",
+        replace(xc7.TARGET, fabric=replace(xc7.FABRIC, shared_sizes=(7,), bit_costs=(1.5,))),
+    )
+    emitted = hwmad.emit(
+        random_model((42, 12), readout="sign"), tmp_path, family="xc7", stages=0, synth=True
+    )
     assert emitted.verilog.read_text().count("CARRY4") >= 4
     assert 0.95 * emitted.estimated_cells <= emitted.measured.cells <= emitted.estimated_cells
 

@@ -12,15 +12,14 @@ from typer.testing import CliRunner
 
 import hwmad
 from benchmarks import faults
+from hwmad.circuit.options import CoreOptions
 from hwmad.cli import app
 from hwmad.data.encoding import Cut, Encoding
 from hwmad.export.checks import recorded_checks
 from hwmad.export.design import make_design
 from hwmad.fpga.tools import find_tool
-from hwmad.gateware.options import CoreOptions
-from hwmad.verify import equivalence, stream
-from hwmad.verify import proof as parallel
-from hwmad.verify.folded_proof import HELD, IMAGE, LEFT_TO_SIMULATION, PARTS, SAME
+from hwmad.verify.proof import equivalence, parallel, stream
+from hwmad.verify.proof.folded import HELD, IMAGE, LEFT_TO_SIMULATION, PARTS, SAME
 from tests.hdl import icarus
 from tests.networks import model_of, models, oracle, random_model
 
@@ -48,14 +47,22 @@ def assert_refuted(model, proof):
 
 
 @settings(max_examples=8)
-@given(models(), st.sampled_from(["generic", "ice40", "ecp5", "xc7"]), st.integers(0, 6), st.booleans(), st.booleans())
+@given(
+    models(),
+    st.sampled_from(["generic", "ice40", "ecp5", "xc7"]),
+    st.integers(0, 6),
+    st.booleans(),
+    st.booleans(),
+)
 def test_any_emitted_core_is_proved(tmp_path_factory, model, family, stages, scores, narrow):
     folder, bus_width = tmp_path_factory.mktemp("core"), 8 if narrow and stages else None
     hwmad.emit(model, folder, family=family, stages=stages, scores=scores, bus_width=bus_width)
     assert hwmad.prove(model, rtl=folder, timeout=0).unproved == ()
 
 
-@pytest.mark.parametrize(("family", "bus_width"), [("generic", 8), ("ice40", 24), ("ecp5", 48), ("xc7", 128)])
+@pytest.mark.parametrize(
+    ("family", "bus_width"), [("generic", 8), ("ice40", 24), ("ecp5", 48), ("xc7", 128)]
+)
 def test_every_family_is_proved_with_all_the_rules_of_its_stream(prove, family, bus_width):
     proof = prove(WIDE, *core(WIDE, family=family, bus_width=bus_width), timeout=0)
     rules = {stream.STALL, stream.ORDER, stream.HOLD, stream.RESET, stream.BEATS, parallel.KNOWN}
@@ -65,18 +72,24 @@ def test_every_family_is_proved_with_all_the_rules_of_its_stream(prove, family, 
 
 def test_names_and_wrappers_do_not_matter(prove):
     verilog, manifest = core(WIDE, bus_width=8)
-    inner = set(re.findall(r"(?m)^  (?:wire|reg) (?:\[\S+ )?(\w+)", verilog)) - {port.name for port in manifest.ports}
+    inner = set(re.findall(r"(?m)^  (?:wire|reg) (?:\[\S+ )?(\w+)", verilog)) - {
+        port.name for port in manifest.ports
+    }
     names = {name: f"q{index}" for index, name in enumerate(sorted(inner))}
     renamed = re.sub(r"(?<![\w'\\])\w+", lambda word: names.get(word[0], word[0]), verilog)
     assert prove(WIDE, faults.wrapped(renamed, manifest), manifest).verdict == "proved"
 
 
-@pytest.mark.parametrize("passes", ["opt -full; techmap; opt", "synth -noabc; abc -g AND,OR,XOR; opt_clean"])
+@pytest.mark.parametrize(
+    "passes", ["opt -full; techmap; opt", "synth -noabc; abc -g AND,OR,XOR; opt_clean"]
+)
 def test_a_file_that_yosys_rewrote_is_proved(prove, tmp_path, passes):
     model = random_model((30, 9, 4), largest=3)
     verilog, manifest = core(model, bus_width=8)
     (tmp_path / "old.v").write_text(verilog)
-    find_tool("yosys").run("-q", "-p", f"read_verilog old.v; proc; {passes}; write_verilog new.v", folder=tmp_path)
+    find_tool("yosys").run(
+        "-q", "-p", f"read_verilog old.v; proc; {passes}; write_verilog new.v", folder=tmp_path
+    )
     assert prove(model, (tmp_path / "new.v").read_text(), manifest).verdict == "proved"
 
 
@@ -90,8 +103,14 @@ def test_a_file_that_yosys_rewrote_is_proved(prove, tmp_path, passes):
         (faults.drop_a_register, "ecp5"),
     ],
 )
-def test_verdicts_on_mutants_agree_with_a_simulation_of_every_input(prove, tmp_path, mutate, family):
-    (verilog, manifest), chance, verdicts = core(SMALL, family=family, stages=2), random.Random(0), set()
+def test_verdicts_on_mutants_agree_with_a_simulation_of_every_input(
+    prove, tmp_path, mutate, family
+):
+    (verilog, manifest), chance, verdicts = (
+        core(SMALL, family=family, stages=2),
+        random.Random(0),
+        set(),
+    )
     for _ in range(3):
         verdict = prove(SMALL, mutate(verilog, chance), manifest).verdict
         if verdict != "unknown":
@@ -104,7 +123,9 @@ def test_verdicts_on_mutants_agree_with_a_simulation_of_every_input(prove, tmp_p
 def test_a_fault_on_one_input_of_2_to_the_101_is_found(prove, stages):
     verilog, manifest = core(WIDE, stages=stages)
     other = next(
-        word for word in (RARE * k % 2**101 for k in range(99)) if oracle(WIDE, word)[0] != oracle(WIDE, RARE)[0]
+        word
+        for word in (RARE * k % 2**101 for k in range(99))
+        if oracle(WIDE, word)[0] != oracle(WIDE, RARE)[0]
     )
     proof = prove(WIDE, faults.misread_one_input(verilog, manifest, RARE, other), manifest)
     assert_refuted(WIDE, proof)
@@ -133,8 +154,18 @@ LATE = "reg [39:0] age = 0; always @(posedge clk) age <= age + 1; wire late = &a
         ("rst", "wire t = 0;", "refuted", stream.RESET),
         ("m_axis_tready", f"{LATE} wire t = m_axis_tready | late;", "unknown", stream.HOLD),
         ("s_axis_tvalid", f"{LATE} wire t = s_axis_tvalid | late;", "unknown", stream.ORDER),
-        ("m_axis_tdata", f"{LATE} wire [7:0] t; assign m_axis_tdata = t ^ late;", "unknown", stream.HOLD),
-        ("m_axis_tdata", "wire [7:0] t; assign m_axis_tdata = {1'bz, t[6:0]};", "refuted", parallel.KNOWN),
+        (
+            "m_axis_tdata",
+            f"{LATE} wire [7:0] t; assign m_axis_tdata = t ^ late;",
+            "unknown",
+            stream.HOLD,
+        ),
+        (
+            "m_axis_tdata",
+            "wire [7:0] t; assign m_axis_tdata = {1'bz, t[6:0]};",
+            "refuted",
+            parallel.KNOWN,
+        ),
     ],
 )
 def test_a_broken_rule_is_named(prove, port, body, verdict, rule):
@@ -167,8 +198,12 @@ def test_the_manifest_is_not_trusted(prove, lie):
 
 def test_an_extra_port_or_a_directive_leaves_it_unknown(prove):
     verilog, manifest = core(WIDE, stages=0)
-    extra = faults.wrapped(verilog, manifest).replace("module madaline(", "module madaline(input debug, ")
-    assert "input debug has 1 bits, and should have none" in prove(WIDE, extra, manifest).unproved[0]
+    extra = faults.wrapped(verilog, manifest).replace(
+        "module madaline(", "module madaline(input debug, "
+    )
+    assert (
+        "input debug has 1 bits, and should have none" in prove(WIDE, extra, manifest).unproved[0]
+    )
     hidden = prove(WIDE, f"`ifndef SYNTHESIS\n`endif\n{verilog}", manifest)
     assert (hidden.verdict, hidden.proved) == ("unknown", ())
     assert "line 1 has a compiler directive" in hidden.unproved[0]
@@ -195,7 +230,9 @@ def changed(model, layer, unit):
 DEEP = random_model((40, 16, 12, 6), seed=3)
 
 
-@pytest.mark.parametrize(("layer", "unit", "scores"), [(0, 5, False), (1, 3, False), (2, 1, False), (2, 4, True)])
+@pytest.mark.parametrize(
+    ("layer", "unit", "scores"), [(0, 5, False), (1, 3, False), (2, 1, False), (2, 4, True)]
+)
 def test_the_first_wrong_unit_is_named(prove, layer, unit, scores):
     proof = prove(DEEP, *core(changed(DEEP, layer, unit), stages=0, scores=scores))
     assert proof.where == f"layer {layer}, unit {unit}"
@@ -212,11 +249,18 @@ def test_an_inverted_unit_is_named_and_not_its_readers(prove):
 def test_a_folded_core_is_never_called_proved(prove):
     verilog, manifest = core(SMALL, fold=20)
     proof = prove(SMALL, faults.wrapped(verilog, manifest), manifest)
-    assert (proof.verdict, proof.proved, proof.unproved) == ("unknown", (SAME, IMAGE, PARTS, HELD), LEFT_TO_SIMULATION)
+    assert (proof.verdict, proof.proved, proof.unproved) == (
+        "unknown",
+        (SAME, IMAGE, PARTS, HELD),
+        LEFT_TO_SIMULATION,
+    )
     proof = prove(SMALL, *core(changed(SMALL, 1, 3), fold=20))
     assert_refuted(SMALL, proof)
     assert proof.unproved[:2] == (SAME, IMAGE)
-    assert HELD in prove(SMALL, faults.wrapped(verilog, manifest, m_axis_tready="1'b1"), manifest).unproved
+    assert (
+        HELD
+        in prove(SMALL, faults.wrapped(verilog, manifest, m_axis_tready="1'b1"), manifest).unproved
+    )
 
 
 def test_the_command_and_its_exit_status(tmp_path):
@@ -224,16 +268,22 @@ def test_the_command_and_its_exit_status(tmp_path):
     command, (verilog, manifest) = ["prove", str(tmp_path / "model.json")], core(SMALL, stages=0)
 
     def run(text, *options):
-        return CliRunner().invoke(app, [*command, "--rtl", str(faults.write_core(tmp_path, manifest, text)), *options])
+        return CliRunner().invoke(
+            app, [*command, "--rtl", str(faults.write_core(tmp_path, manifest, text)), *options]
+        )
 
     default = CliRunner().invoke(app, command)
     assert (default.exit_code, default.stdout.split()[0]) == (0, "proved:")
     assert json.loads(run(verilog, "--json").stdout)["verdict"] == "proved"
     assert [check.outcome for check in recorded_checks(tmp_path / "madaline.v")] == ["passed"]
-    refuted = run(faults.wrapped(verilog, manifest, "wire [1:0] t; assign y = t ^ (x == 10'h2a5);", y="t"))
+    refuted = run(
+        faults.wrapped(verilog, manifest, "wire [1:0] t; assign y = t ^ (x == 10'h2a5);", y="t")
+    )
     assert refuted.exit_code == 1
     assert "input: 0x2a5" in refuted.stdout
-    with pytest.raises(hwmad.HwmadError, match=r"emitted from another model \(the model takes 101 bits"):
+    with pytest.raises(
+        hwmad.HwmadError, match=r"emitted from another model \(the model takes 101 bits"
+    ):
         hwmad.prove(WIDE, rtl=tmp_path)
     assert run(f"`define A\n{verilog}").exit_code == 3
 
@@ -256,7 +306,9 @@ def test_a_small_core_written_by_hand_is_decided_by_trying_every_input(prove, mo
     table = sum(oracle(model, word)[0] << word for word in range(2**12))
 
     def written(table):
-        verilog = f"module madaline(input [11:0] x, output y); assign y = 4096'h{table:x} >> x; endmodule"
+        verilog = (
+            f"module madaline(input [11:0] x, output y); assign y = 4096'h{table:x} >> x; endmodule"
+        )
         return prove(model, verilog, core(model, stages=0)[1], timeout=0)
 
     assert written(table).verdict == "proved"
@@ -272,7 +324,11 @@ def test_a_result_that_is_offered_in_a_reset_is_refuted(prove):
     body = """wire t; reg refused = 0; always @(posedge clk) refused <= t & ~m_axis_tready;
         assign m_axis_tvalid = t | rst & refused;"""
     proof = prove(SMALL, faults.wrapped(verilog, manifest, body, m_axis_tvalid="t"), manifest)
-    assert (proof.verdict, proof.mismatch.port, stream.RESET in proof.unproved) == ("refuted", "m_axis_tvalid", True)
+    assert (proof.verdict, proof.mismatch.port, stream.RESET in proof.unproved) == (
+        "refuted",
+        "m_axis_tvalid",
+        True,
+    )
 
 
 @pytest.mark.parametrize("options", [{"stages": 0}, {"bus_width": 8}, {"bus_width": 65536}])

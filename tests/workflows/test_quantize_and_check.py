@@ -31,7 +31,11 @@ def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rows = "".join(f"{a},{b},{c},{label}\n" for (a, b, c), label in zip(BITS, LABELS, strict=True))
     (tmp_path / "t.csv").write_text("x0,x1,x2,label\n" + rows)
-    for name, model in {"real": REAL, "coarse": COARSE, "integer": replace(COARSE, real=None)}.items():
+    for name, model in {
+        "real": REAL,
+        "coarse": COARSE,
+        "integer": replace(COARSE, real=None),
+    }.items():
         hwmad.save_model(model, f"{name}.json")
     return lambda line: CliRunner().invoke(app, line.split(), catch_exceptions=False)
 
@@ -40,7 +44,9 @@ def test_quantize_keeps_the_real_weights_and_every_decision(run):
     assert run("quantize real.json t.csv -o q.json").exit_code == 0
     model = hwmad.load_model("q.json")
     assert model.real.layers[0].weights.tolist() == [[0.31, 0.19, 0.12]]
-    assert model.integer.layers[0].weight_bits == 3 and hwmad.predict(model, "t.csv").labels == LABELS
+    assert (
+        model.integer.layers[0].weight_bits == 3 and hwmad.predict(model, "t.csv").labels == LABELS
+    )
     assert run("check q.json t.csv --exact --min-accuracy 100").exit_code == 0
 
 
@@ -55,13 +61,19 @@ def test_check_names_the_row_and_the_unit(run):
     assert result.exit_code == 1
     assert "row 5: yes became no" in result.stdout and "layer 0, unit 0: on 1" in result.stdout
     report = json.loads(run("check coarse.json t.csv --json").stdout)
-    assert (report["outcome"], report["real_accuracy"], report["integer_accuracy"]) == ("failed", 1, 0.875)
+    assert (report["outcome"], report["real_accuracy"], report["integer_accuracy"]) == (
+        "failed",
+        1,
+        0.875,
+    )
 
 
 def test_only_the_unit_at_fault_is_blamed():
     hidden, output = np.eye(3, dtype=int), Layer(np.ones((1, 3), int), np.array([0]))
     real = Network((Layer(hidden / 2, np.zeros(3)), Layer(output.weights / 2, np.zeros(1))), "sign")
-    model = replace(REAL, real=real, integer=Network((Layer(hidden, np.array([0, 9, 0])), output), "sign"))
+    model = replace(
+        REAL, real=real, integer=Network((Layer(hidden, np.array([0, 9, 0])), output), "sign")
+    )
     result = hwmad.check(model, BITS)
     assert [change.row for change in result.changes] == [2, 5]
     assert [(cause.layer, cause.unit, cause.rows) for cause in result.causes] == [(0, 1, 2)]
@@ -92,7 +104,10 @@ def test_an_exact_check_that_runs_out_of_time_is_undecided(run):
     wide = Model(Encoding.of_bits(41), (), network([1] * 41, 0), network([0.3] * 41, 0.01))
     hwmad.save_model(wide, "wide.json")
     np.savetxt("wide.csv", np.ones((2, 41)), fmt="%d", delimiter=",")
-    assert [run(f"check wide.json wide.csv --exact --time-limit {seconds}").exit_code for seconds in (0, 60)] == [3, 0]
+    assert [
+        run(f"check wide.json wide.csv --exact --time-limit {seconds}").exit_code
+        for seconds in (0, 60)
+    ] == [3, 0]
 
 
 def test_an_integer_model_can_be_narrowed():
@@ -139,8 +154,13 @@ def test_every_rule_ends_in_hardware_that_agrees_with_it(rule, options):
 def test_doing_no_better_than_the_majority_class_fails_by_default():
     model = model_of(([[-1], [1]], [0, 0]), readout="argmax")
     x = np.array([[0]] * 6 + [[1]] * 4)
-    good, bad = (hwmad.check(model, (x, labels)) for labels in ([0] * 7 + [1] * 3, [0] * 8 + [1] * 2))
-    assert (good.outcome, good.checked) == ("passed", ("the majority class, which gets 70.00% right",))
+    good, bad = (
+        hwmad.check(model, (x, labels)) for labels in ([0] * 7 + [1] * 3, [0] * 8 + [1] * 2)
+    )
+    assert (good.outcome, good.checked) == (
+        "passed",
+        ("the majority class, which gets 70.00% right",),
+    )
     assert (bad.outcome, bad.integer_accuracy) == ("failed", 0.8)
     assert hwmad.check(model, (x, [0] * 8 + [1] * 2), min_accuracy=75).outcome == "passed"
     assert hwmad.check(model, (x[:7], [0] * 7)).outcome == "passed"

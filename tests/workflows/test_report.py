@@ -18,11 +18,13 @@ from hwmad.cli import app
 from hwmad.export.checks import record_check
 from hwmad.files import digest
 from hwmad.fpga.record import Build
-from hwmad.gateware.protocol import Description
+from hwmad.link.protocol import Description
 from tests.networks import model_of, random_model
 from tests.tables import HOSTILE, untrained, write
 
-BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+BROWSER = next(
+    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+)
 
 # The page allows no script, so one outside its frame measures it.
 FRAME = """<!doctype html><meta charset="utf-8"><body onload="
@@ -46,7 +48,9 @@ def bits(count, seed):
 
 def text_of(path, section=""):
     page = path.read_text(encoding="utf-8").partition(section or "<body>")[2]
-    return " ".join(re.sub(r"<[^>]*>", " ", page.partition("</section>")[0] if section else page).split())
+    return " ".join(
+        re.sub(r"<[^>]*>", " ", page.partition("</section>")[0] if section else page).split()
+    )
 
 
 def test_the_figures_agree_with_a_count_by_other_means(tmp_path):
@@ -58,7 +62,10 @@ def test_the_figures_agree_with_a_count_by_other_means(tmp_path):
     evaluation = result.evaluation
     assert evaluation.scores.accuracy == evaluation.unrounded == evaluation.by_width[8] == 0.9
     assert evaluation.scores.majority == np.mean(test_y == np.bincount(y).argmax())
-    assert (evaluation.logistic, evaluation.fitted_rows) == (LogisticRegression().fit(x, y).score(test_x, test_y), 200)
+    assert (evaluation.logistic, evaluation.fitted_rows) == (
+        LogisticRegression().fit(x, y).score(test_x, test_y),
+        200,
+    )
     assert np.trace(evaluation.scores.confusion) == 81
     assert result.hardware is None and "Run hwmad quantize" in text_of(result.path)
 
@@ -69,8 +76,14 @@ def test_only_checks_on_this_very_verilog_are_listed(tmp_path):
     hwmad.cosim(model, rtl=tmp_path / "rtl", simulator="icarus")
     record_check(verilog, "synthesis", "passed", "a tool", {"cells": 77, "fmax": 12.5})
     hardware = hwmad.report(model, output=page, rtl=tmp_path / "rtl").hardware
-    assert re.search("cosim passed .* synthesis passed a tool prove not", text_of(page, 'id="checks">'))
-    assert (hardware.latency, hardware.sizes[1].cells, hardware.sizes[1].samples_a_second) == (2, 77, 12.5e6)
+    assert re.search(
+        "cosim passed .* synthesis passed a tool prove not", text_of(page, 'id="checks">')
+    )
+    assert (hardware.latency, hardware.sizes[1].cells, hardware.sizes[1].samples_a_second) == (
+        2,
+        77,
+        12.5e6,
+    )
 
     verilog.write_text(verilog.read_text() + "module added; endmodule\n")
     assert hwmad.report(model, output=page, rtl=tmp_path / "rtl").hardware.checks == ()
@@ -84,7 +97,9 @@ def test_a_folded_core_has_block_ram_and_a_rate(tmp_path):
     interval = hwmad.emit(model, tmp_path, family="ice40", fold=64).manifest.interval
     result = hwmad.report(model, output=tmp_path / "r.html", rtl=tmp_path)
     assert result.hardware.sizes[0].block_rams > 0
-    assert f"every {interval} clocks, which is {1e6 / interval:,.0f} samples a second" in text_of(result.path)
+    assert f"every {interval} clocks, which is {1e6 / interval:,.0f} samples a second" in text_of(
+        result.path
+    )
 
 
 @pytest.mark.parametrize(
@@ -107,7 +122,9 @@ def test_the_smallest_models_on_the_fewest_rows(model, tmp_path):
 def test_a_builds_figures_are_shown_as_measured(tmp_path):
     model = random_model((6, 4, 3))
     link = Description(12_000_000, 115_200, 3)
-    build = Build("icebreaker", hwmad.model_id(model), "top.bin", digest(b"bits"), link, 4321, 55, 2, 31.4)
+    build = Build(
+        "icebreaker", hwmad.model_id(model), "top.bin", digest(b"bits"), link, 4321, 55, 2, 31.4
+    )
     write(tmp_path, b"bits", "top.bin")
     write(tmp_path, build.to_json(), "build.json")
     page = text_of(hwmad.report(model, output=tmp_path / "r.html", build=tmp_path).path)
@@ -122,17 +139,38 @@ def test_a_report_replaces_no_other_file(tmp_path):
 @pytest.mark.skipif(BROWSER is None, reason="needs Chromium")
 def test_in_a_browser_wide_and_narrow(tmp_path):
     labels = [*HOSTILE, "w" * 300]
-    data = write(tmp_path, [HOSTILE, *([*row[:5], labels[index % 7]] for index, row in enumerate(bits(70, 0)[0]))])
+    data = write(
+        tmp_path,
+        [HOSTILE, *([*row[:5], labels[index % 7]] for index, row in enumerate(bits(70, 0)[0]))],
+    )
     record = {"curve": [{"epoch": 1, "training": 0.5}], HOSTILE[2]: "x" * 300}
     hwmad.save_model(replace(untrained(data), training=record), tmp_path / "model.json")
-    arguments = ["report", str(tmp_path / "model.json"), str(data), "-o", str(tmp_path / "r.html"), "--json"]
+    arguments = [
+        "report",
+        str(tmp_path / "model.json"),
+        str(data),
+        "-o",
+        str(tmp_path / "r.html"),
+        "--json",
+    ]
     printed = json.loads(CliRunner().invoke(app, arguments, catch_exceptions=False).stdout)
 
     page = html.escape((tmp_path / "r.html").read_text(encoding="utf-8"))
     frames = "".join(f'<iframe width="{width}" srcdoc="{page}"></iframe>' for width in (1300, 340))
-    command = [BROWSER, "--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"]
-    command += [f"--user-data-dir={tmp_path}/profile", write(tmp_path, FRAME + frames, "frames.html").as_uri()]
-    dom = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True).stdout
+    command = [
+        BROWSER,
+        "--headless",
+        "--no-sandbox",
+        "--disable-background-networking",
+        "--dump-dom",
+    ]
+    command += [
+        f"--user-data-dir={tmp_path}/profile",
+        write(tmp_path, FRAME + frames, "frames.html").as_uri(),
+    ]
+    dom = subprocess.run(
+        command, capture_output=True, encoding="utf-8", timeout=120, check=True
+    ).stdout
     wide, narrow = json.loads(html.unescape(dom[dom.index('">[{') + 2 : dom.rindex("</body>")]))
 
     assert (wide["columns"], narrow["columns"]) == (2, 1)

@@ -38,18 +38,27 @@ def swept(tmp_path_factory):
 
 def test_the_table_describes_the_model_files(swept):
     rows = list(csv.DictReader((swept.folder / "sweep.csv").read_text().splitlines()))
-    assert sorted((int(row["budget"]), int(row["seed"])) for row in rows) == [(6, 0), (6, 1), (20, 0), (20, 1)]
+    assert sorted((int(row["budget"]), int(row["seed"])) for row in rows) == [
+        (6, 0),
+        (6, 1),
+        (20, 0),
+        (20, 1),
+    ]
     for row in rows:
         model = hwmad.load_model(swept.folder / row["model"])
         assert plan(model, family="xc7").cells == int(row["cells"]) <= int(row["budget"])
-        assert np.mean(np.array(hwmad.predict(model, X[60:]).labels, int) == Y[60:]) == float(row["test_accuracy"])
+        assert np.mean(np.array(hwmad.predict(model, X[60:]).labels, int) == Y[60:]) == float(
+            row["test_accuracy"]
+        )
     assert "xc7 cells" in (swept.folder / "front.svg").read_text()
 
 
 @given(st.lists(st.tuples(st.integers(1, 6), st.integers(0, 5)), min_size=1))
 def test_the_front_is_what_nothing_beats(points):
     runs = with_front([Run(9, seed, *point, None, "") for seed, point in enumerate(points)])
-    unbeaten = {p for p in points if not any(q != p and q[0] <= p[0] and q[1] >= p[1] for q in points)}
+    unbeaten = {
+        p for p in points if not any(q != p and q[0] <= p[0] and q[1] >= p[1] for q in points)
+    }
     assert [(run.cells, run.accuracy) for run in runs if run.on_front] == sorted(unbeaten)
 
 
@@ -67,9 +76,14 @@ def test_it_resumes_after_an_interruption(swept, tmp_path):
 def test_other_data_resumes_nothing(swept, tmp_path):
     shutil.copytree(swept.folder, tmp_path / "out")
     data = write(tmp_path, np.column_stack([X, 1 - Y])[:60].tolist())
-    arguments = f"sweep {data} -o {tmp_path}/out --cells 6 --seeds 1 --family xc7 --effort 0.1 --json"
+    arguments = (
+        f"sweep {data} -o {tmp_path}/out --cells 6 --seeds 1 --family xc7 --effort 0.1 --json"
+    )
     printed = json.loads(CliRunner().invoke(app, arguments, catch_exceptions=False).stdout)
-    assert (printed["resumed"], [run["model"] for run in printed["runs"]]) == (0, ["cells6-seed0.json"])
+    assert (printed["resumed"], [run["model"] for run in printed["runs"]]) == (
+        0,
+        ["cells6-seed0.json"],
+    )
 
 
 def test_a_users_file_is_not_replaced(tmp_path):
@@ -85,7 +99,12 @@ def test_jobs_run_in_other_processes():
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same(swept, tmp_path):
-    settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    settings = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
     with (
         distributed.LocalCluster(**settings, memory_limit=0, silence_logs=50) as cluster,
         cluster.get_client() as client,
@@ -94,10 +113,18 @@ def test_a_cluster_that_loses_a_worker_gives_the_same(swept, tmp_path):
 
         def kill_a_busy_worker(doing, share):
             if share == 0.25:
-                killed.append(next(worker for worker, tasks in client.processing().items() if tasks))
+                killed.append(
+                    next(worker for worker, tasks in client.processing().items() if tasks)
+                )
                 os.kill(pids[killed[0]], signal.SIGKILL)
 
-        hwmad.sweep(DATA, tmp_path, scheduler=cluster.scheduler_address, progress=kill_a_busy_worker, **OPTIONS)
+        hwmad.sweep(
+            DATA,
+            tmp_path,
+            scheduler=cluster.scheduler_address,
+            progress=kill_a_busy_worker,
+            **OPTIONS,
+        )
         assert killed[0] not in client.scheduler_info()["workers"]
     assert files(tmp_path) == files(swept.folder)
 

@@ -8,14 +8,13 @@ from typer.testing import CliRunner
 
 import hwmad
 from hwmad import HwmadError
-from hwmad.circuit.image import check_compatible, compatibility
 from hwmad.circuit.plan import plan
 from hwmad.cli import app
 from hwmad.data.splits import stratified_split
+from hwmad.folded.image import check_compatible, compatibility
 from hwmad.fpga.boards import find_board
 from hwmad.learning.margin.cuts import stored_bits
 from hwmad.learning.problems import cube, monks, robots
-from hwmad.learning.rules.table import find_rule
 from hwmad.model.file import model_json
 from tests.networks import random_model
 
@@ -30,20 +29,27 @@ def accuracy(model, x, y):
 def test_defaults_learn_digits_and_report_what_the_saved_model_does(tmp_path):
     trained = hwmad.train(DIGITS, tmp_path / "m.json", effort=0.5)
     _, held = stratified_split(DIGITS[1], 0.2, 0)
-    assert trained.held_out.accuracy == accuracy(tmp_path / "m.json", DIGITS[0][held], DIGITS[1][held]) >= 0.95
+    assert (
+        trained.held_out.accuracy
+        == accuracy(tmp_path / "m.json", DIGITS[0][held], DIGITS[1][held])
+        >= 0.95
+    )
     assert trained.model.training["curve"][-1]["validation"] == trained.held_out.accuracy
 
 
 @pytest.mark.parametrize("rule", [1, 2])
 def test_defaults_find_the_monks_rules(rule):
     x, y = robots(rule)
-    letters, rows = np.array(list(" abcd"))[x], np.random.default_rng(0).permutation(432)[: 79 + 45 * rule]
+    letters, rows = (
+        np.array(list(" abcd"))[x],
+        np.random.default_rng(0).permutation(432)[: 79 + 45 * rule],
+    )
     assert hwmad.train((letters[rows], y[rows]), test=(letters, y)).held_out.accuracy >= 0.9
 
 
-def test_the_table_of_rules_runs_it_on_bare_signals():
+def test_bare_signals_are_learned():
     task = monks(1, seed=0).train
-    assert task.error(find_rule("improved-margin").learn(task, effort=0.5).network) == 0
+    assert hwmad.train((task.signals, task.targets), holdout=0, effort=0.5).training.accuracy == 1
 
 
 @pytest.mark.parametrize("bits", [2, 4])
@@ -60,7 +66,9 @@ def test_several_targets_become_a_sign_readout():
     assert hwmad.predict(model, x).labels == ["".join("01"[int(t > 0)] for t in row) for row in y]
 
 
-@pytest.mark.parametrize(("hidden", "bits"), [((), 3), ((20,), 1), ((20, 12), 2), ((20, 16, 12), 8)])
+@pytest.mark.parametrize(
+    ("hidden", "bits"), [((), 3), ((20,), 1), ((20, 12), 2), ((20, 16, 12), 8)]
+)
 def test_any_depth_and_width(hidden, bits):
     trained = hwmad.train(IRIS, hidden=hidden, weight_bits=bits, noise=0.025, effort=0.4)
     assert trained.model.network.shape[1:] == (*hidden, 3)
@@ -83,7 +91,9 @@ def test_a_seed_repeats_on_any_number_of_threads(monkeypatch):
     assert texts[0] == texts[1] != texts[2]
 
 
-@pytest.mark.parametrize(("family", "cells"), [("xc7", 250), ("ice40", 500), ("ecp5", 400), ("generic", 300)])
+@pytest.mark.parametrize(
+    ("family", "cells"), [("xc7", 250), ("ice40", 500), ("ecp5", 400), ("generic", 300)]
+)
 def test_a_budget_is_used_and_never_passed(family, cells):
     trained = hwmad.train(DIGITS, cells=cells, family=family, effort=0.08, noise=0.05, margin=1)
     assert 0.85 * cells <= plan(trained.model, family=family).cells == trained.cells <= cells
@@ -92,7 +102,10 @@ def test_a_budget_is_used_and_never_passed(family, cells):
 
 def test_a_budget_too_small_says_so_and_writes_nothing(tmp_path):
     x = cube(8)
-    with pytest.raises(HwmadError, match=r"1 ice40 cells is too small to beat the majority class, which gets 50\.0%"):
+    with pytest.raises(
+        HwmadError,
+        match=r"1 ice40 cells is too small to beat the majority class, which gets 50\.0%",
+    ):
         hwmad.train((x, x.prod(axis=1)), tmp_path / "m.json", cells=1, family="ice40", effort=0.01)
     assert not list(tmp_path.iterdir())
 
@@ -100,7 +113,9 @@ def test_a_budget_too_small_says_so_and_writes_nothing(tmp_path):
 def test_a_board_sets_the_family_and_leaves_room_for_the_stored_bits():
     trained = hwmad.train(IRIS, board="icebreaker", effort=0.02)
     assert trained.family == "ice40"
-    assert trained.cells <= find_board("icebreaker").cell_budget(stored_bits(trained.model.encoding))
+    assert trained.cells <= find_board("icebreaker").cell_budget(
+        stored_bits(trained.model.encoding)
+    )
 
 
 def test_like_keeps_the_shape_the_widths_and_the_encoding():
@@ -122,7 +137,9 @@ def test_class_weights_buy_recall_of_the_rare_class():
     random = np.random.default_rng(0)
     y = (random.random(3000) < 0.04).astype(int)
     x = random.normal(size=(3000, 2)) + y[:, None]
-    plain, balanced = (hwmad.train((x, y), class_weight=weight, **QUICK).held_out for weight in (None, "balanced"))
+    plain, balanced = (
+        hwmad.train((x, y), class_weight=weight, **QUICK).held_out for weight in (None, "balanced")
+    )
     assert balanced.balanced_accuracy > plain.balanced_accuracy + 0.1
     assert plain.accuracy > balanced.accuracy
 
@@ -131,7 +148,9 @@ def test_shifts_teach_images_that_are_off_centre():
     pictures = np.pad(DIGITS[0].reshape(-1, 8, 8), ((0, 0), (1, 1), (1, 1))).astype(np.uint8)
     moved = (np.roll(pictures, 1, axis=2), DIGITS[1])
     options = {"test": moved, "hidden": (150,), "fan_in": 6, "noise": 0, "effort": 0.5}
-    plain, shifted = (hwmad.train((pictures, DIGITS[1]), image=image, **options) for image in (None, (10, 10)))
+    plain, shifted = (
+        hwmad.train((pictures, DIGITS[1]), image=image, **options) for image in (None, (10, 10))
+    )
     assert shifted.held_out.accuracy > plain.held_out.accuracy + 0.15
 
 
@@ -151,7 +170,9 @@ def test_ctrl_c_keeps_a_network_within_the_budget(when, tmp_path):
             pressed.append(doing)
             raise KeyboardInterrupt
 
-    hwmad.train(DIGITS, tmp_path / "m.json", cells=300, family="xc7", effort=0.1, noise=0.05, progress=press)
+    hwmad.train(
+        DIGITS, tmp_path / "m.json", cells=300, family="xc7", effort=0.1, noise=0.05, progress=press
+    )
     model = hwmad.load_model(tmp_path / "m.json")
     assert model.training["interrupted"]
     assert plan(model, family="xc7").cells <= 300
@@ -165,7 +186,10 @@ def test_ctrl_c_keeps_a_network_within_the_budget(when, tmp_path):
         ({"momentum": 0.5}, "improved-margin has no option momentum"),
         ({"rule": "mr2", "cells": 100}, "the rule mr2 has no option cells"),
         ({"cells": 0}, "cells must be a whole number from 1"),
-        ({"cells": 50, "family": "virtex"}, "family must be one of generic, ice40, ecp5, xc7, not 'virtex'"),
+        (
+            {"cells": 50, "family": "virtex"},
+            "family must be one of generic, ice40, ecp5, xc7, not 'virtex'",
+        ),
         ({"real": True, "weight_bits": 3}, "real and weight_bits cannot be given together"),
         ({"cells": 50, "weight_bits": 1}, "use 2 bits"),
         ({"board": "icebreaker", "cells": 50}, "the board settles both"),
@@ -175,7 +199,10 @@ def test_ctrl_c_keeps_a_network_within_the_budget(when, tmp_path):
         ({"class_weight": {"7": 2}}, "there is no class '7' to weight"),
         ({"class_weight": {"1": -2}}, "must be above 0"),
         ({"test": IRIS, "holdout": 0.3}, "test and holdout cannot be given together"),
-        ({"like": random_model((4, 3)), "hidden": (3,)}, "like and hidden cannot be given together"),
+        (
+            {"like": random_model((4, 3)), "hidden": (3,)},
+            "like and hidden cannot be given together",
+        ),
     ],
 )
 def test_bad_options_are_named(options, message):
@@ -185,10 +212,22 @@ def test_bad_options_are_named(options, message):
 
 @pytest.fixture
 def command(tmp_path):
-    rows = [",".join([["se", "ve", "vi"][label], *map(str, row)]) for row, label in zip(*IRIS, strict=True)]
+    rows = [
+        ",".join([["se", "ve", "vi"][label], *map(str, row)])
+        for row, label in zip(*IRIS, strict=True)
+    ]
     (tmp_path / "iris.csv").write_text("\n".join(["kind,a,b,c,d", *rows]))
-    start = ["train", str(tmp_path / "iris.csv"), "--target", "kind", "-o", str(tmp_path / "m.json")]
-    return lambda words: CliRunner().invoke(app, start + words.split(), catch_exceptions=False).stdout
+    start = [
+        "train",
+        str(tmp_path / "iris.csv"),
+        "--target",
+        "kind",
+        "-o",
+        str(tmp_path / "m.json"),
+    ]
+    return lambda words: (
+        CliRunner().invoke(app, start + words.split(), catch_exceptions=False).stdout
+    )
 
 
 def test_the_command_prints_held_out_accuracy_beside_the_majoritys(command):
@@ -200,12 +239,15 @@ def test_the_command_prints_held_out_accuracy_beside_the_majoritys(command):
 
 
 def test_the_command_passes_a_rules_options_and_gives_json(command, tmp_path):
-    result = json.loads(command(f"--rule mr1 --gate or --hidden 3 --json --test {tmp_path / 'iris.csv'}"))
+    result = json.loads(
+        command(f"--rule mr1 --gate or --hidden 3 --json --test {tmp_path / 'iris.csv'}")
+    )
     assert (result["rule"], result["gate"], result["held_out"]["rows"]) == ("mr1", "or", 150)
 
 
 @pytest.mark.parametrize(
-    ("words", "message"), [("--hidden 8x", "such as 64,32"), ("--image 4", "28x28"), ("--class-weight se", "fraud=20")]
+    ("words", "message"),
+    [("--hidden 8x", "such as 64,32"), ("--image 4", "28x28"), ("--class-weight se", "fraud=20")],
 )
 def test_the_command_explains_a_malformed_value(command, words, message):
     with pytest.raises(HwmadError, match=message):
@@ -229,7 +271,9 @@ def test_a_network_that_could_not_be_saved_is_refused_before_the_data_is_read():
         hwmad.train("no such file.csv", hidden=(4000, 4000))
 
 
-@pytest.mark.parametrize("text", ["name,label\nhwmad-model,a\nx,b\n", '{"format": "hwmad-model", "notes": "mine"}'])
+@pytest.mark.parametrize(
+    "text", ["name,label\nhwmad-model,a\nx,b\n", '{"format": "hwmad-model", "notes": "mine"}']
+)
 def test_a_file_that_only_mentions_the_format_is_not_replaced(text, tmp_path):
     (tmp_path / "mine").write_text(text)
     with pytest.raises(HwmadError, match="is not a model file"):

@@ -11,7 +11,7 @@ import numpy as np
 from hwmad.circuit.plan import plan
 from hwmad.data.encoding import Codes, Encoding
 from hwmad.learning.margin.cuts import stored_bits
-from hwmad.learning.margin.design import Design, Prices, recipe_of, shape_of, widths_of
+from hwmad.learning.margin.design import Hyperparameters, Prices, recipe_of, shape_of, widths_of
 from hwmad.learning.margin.kernel import BATCH, Array
 from hwmad.learning.margin.samples import Samples
 from hwmad.learning.margin.trainer import PRUNED, Recipe, Trainer
@@ -25,7 +25,7 @@ _COOLING = (0.62, 0.8, 0.96)
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class TrainingSet:
     """`encoding` has the cuts on offer. `targets` are class indices, or rows of ±1 for a sign readout."""
 
     encoding: Encoding
@@ -49,8 +49,10 @@ class Problem:
             return np.bincount(self.targets, minlength=self.outputs)
         return np.full(self.outputs, len(self.targets) / self.outputs)
 
-    def recipe(self, design: Design) -> Recipe:
-        return recipe_of(design, self.settings, self.outputs, len(self.cut_costs), float(self.cut_costs.sum()))
+    def recipe(self, design: Hyperparameters) -> Recipe:
+        return recipe_of(
+            design, self.settings, self.outputs, len(self.cut_costs), float(self.cut_costs.sum())
+        )
 
     def loss(self, model: Model, rows: Array) -> float:
         """The squared chance of a mistake on some rows, at the best temperature. It is steadier than their count."""
@@ -66,15 +68,31 @@ class Problem:
         return float(np.average(chances**2, axis=1, weights=self.weights[rows] + 1e-12).min())
 
 
-class Job:
+class TrainingRun:
     """One network. With `exact`, the planner's count is held to the budget, and otherwise only a guess at it."""
 
-    def __init__(self, problem: Problem, design: Design, samples: Samples, steps: float, *, seed: int, exact: bool):
-        self.problem, self.settings, self.design, self.exact = problem, problem.settings, design, exact
+    def __init__(
+        self,
+        problem: TrainingSet,
+        design: Hyperparameters,
+        samples: Samples,
+        steps: float,
+        *,
+        seed: int,
+        exact: bool,
+    ):
+        self.problem, self.settings, self.design, self.exact = (
+            problem,
+            problem.settings,
+            design,
+            exact,
+        )
         self.rounds = min(60, max(12, math.ceil(steps) // 100))
         # Only --epochs asks for an exact number of samples. Otherwise each round has whole batches.
         whole_steps = self.rounds * math.ceil(steps / self.rounds)
-        self.samples_to_show = round(BATCH * (steps if self.settings.options["epochs"] else whole_steps))
+        self.samples_to_show = round(
+            BATCH * (steps if self.settings.options["epochs"] else whole_steps)
+        )
         self.done = 0.0
         self.rate = self.settings.options["rate"] or min(0.06, 2 / math.ceil(steps) ** 0.5)
         random = np.random.default_rng([self.settings.seed, seed])
@@ -90,7 +108,9 @@ class Job:
         while schedule:
             self.done = schedule.pop(0)
             rounds = len(self.curve) + 1
-            shown_before, shown = (self.samples_to_show * count // self.rounds for count in (rounds - 1, rounds))
+            shown_before, shown = (
+                self.samples_to_show * count // self.rounds for count in (rounds - 1, rounds)
+            )
             wrong, unsure = self.trainer.advance(self.done, shown - shown_before, self.rate)
             if corrections and self.done >= corrections[0] and schedule and not stop.is_set():
                 corrections.pop(0)
@@ -99,7 +119,9 @@ class Job:
             watched = watch(self.draft()) if watch and due else None
             epoch = round(shown / len(self.problem.codes), 2)
             self.curve.append({"epoch": epoch, "training": 1 - wrong, "validation": watched})
-            ending = stop.is_set() or (self.done > PRUNED and not unsure and shown - shown_before >= BATCH)
+            ending = stop.is_set() or (
+                self.done > PRUNED and not unsure and shown - shown_before >= BATCH
+            )
             if validation is not None:
                 losses.append(self.problem.loss(self.draft(), validation))
                 ending |= len(losses) - np.argmin(losses) > self.settings.options["patience"]
@@ -115,17 +137,27 @@ class Job:
         while True:
             model = self.draft()
             cells, budget = self._count(model)
-            if cells <= _aim(budget) or not (connections := int(np.count_nonzero(self.trainer.readout))):
+            if cells <= _aim(budget) or not (
+                connections := int(np.count_nonzero(self.trainer.readout))
+            ):
                 return replace(model, training={"cells": cells, "budget": budget})
-            surplus = math.ceil(boldness * (cells - _aim(budget)) / Prices.of(self.settings).heap_bit)
+            surplus = math.ceil(
+                boldness * (cells - _aim(budget)) / Prices.of(self.settings).heap_bit
+            )
             self.trainer.thin(max(connections // 2, connections - surplus))
             boldness *= 1.5
 
     def _count(self, model: Model) -> tuple[int, int]:
         """The model's cells, and how many it may have."""
         settings = self.settings
-        cells = plan(model, family=settings.family).cells if self.exact else Prices.of(settings).guess(model)
-        return cells, (settings.cells or 0) - (stored_bits(model.encoding) if settings.stored_bits else 0)
+        cells = (
+            plan(model, family=settings.family).cells
+            if self.exact
+            else Prices.of(settings).guess(model)
+        )
+        return cells, (settings.cells or 0) - (
+            stored_bits(model.encoding) if settings.stored_bits else 0
+        )
 
     def _correct(self) -> None:
         """Change the readout's connections by most of what the budget has left, or lacks."""
@@ -133,27 +165,41 @@ class Job:
             return  # The search chose a much smaller network.
         (cells, budget), readout = self._count(self.draft()), self.trainer.readout
         connections = np.count_nonzero(readout)
-        wanted = connections + 0.8 * (0.998 * _aim(budget) - cells) / Prices.of(self.settings).heap_bit
-        self.trainer.connections = int(max(connections / 2, min(wanted, 1.3 * connections + 2, 0.85 * readout.size)))
+        wanted = (
+            connections + 0.8 * (0.998 * _aim(budget) - cells) / Prices.of(self.settings).heap_bit
+        )
+        self.trainer.connections = int(
+            max(connections / 2, min(wanted, 1.3 * connections + 2, 0.85 * readout.size))
+        )
 
     def draft(self) -> Model:
         """Unless its shape was given, the network loses the units and cuts that nothing reads."""
         problem, network = self.problem, self.trainer.network()
-        weights, biases = [layer.weights for layer in network.layers], [layer.biases for layer in network.layers]
+        weights, biases = (
+            [layer.weights for layer in network.layers],
+            [layer.biases for layer in network.layers],
+        )
         signals, free = self.trainer.signals, shape_of(problem.settings) is None
         for depth in reversed(range(len(weights))):
             used = np.asarray(weights[depth].any(axis=0))
             used[0] |= not used.any()
             if depth and free:
                 weights[depth] = weights[depth][:, used]
-                weights[depth - 1], biases[depth - 1] = weights[depth - 1][used], biases[depth - 1][used]
+                weights[depth - 1], biases[depth - 1] = (
+                    weights[depth - 1][used],
+                    biases[depth - 1][used],
+                )
             elif not depth and not problem.fixed_cuts:
                 weights[0], signals = weights[0][:, used], signals[used]
         layers = map(Layer, weights, biases, widths_of(problem.settings, len(weights)))
         network = Network(tuple(layers), network.readout)
-        encoding = Encoding(problem.encoding.fields, tuple(problem.encoding.cuts[signal] for signal in signals))
+        encoding = Encoding(
+            problem.encoding.fields, tuple(problem.encoding.cuts[signal] for signal in signals)
+        )
         classes = tuple(map(str, range(self.trainer.samples.classes)))
-        return Model(encoding, classes, *((network, None) if network.is_integer else (None, network)))
+        return Model(
+            encoding, classes, *((network, None) if network.is_integer else (None, network))
+        )
 
 
 def _aim(budget: int) -> int:

@@ -25,7 +25,9 @@ DECAY = 0.5
 
 Array = NDArray[Any]
 # Without wrappers for Python and C, the helpers compile in half the time. They are cached within `run_steps`.
-_compiled = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, fastmath={"reassoc", "nsz"}, error_model="numpy")
+_compiled = njit(
+    no_cpython_wrapper=True, no_cfunc_wrapper=True, fastmath={"reassoc", "nsz"}, error_model="numpy"
+)
 
 
 class Pool(NamedTuple):
@@ -44,7 +46,9 @@ class Pool(NamedTuple):
     signals: Array  # (inputs, BATCH): ±1.
     bits: Array  # (inputs, LANES): the same, packed.
     sums: Array  # (units, BATCH)
-    wanted: Array  # (units, BATCH): the sign says which way a unit should move, and 0 leaves it alone.
+    wanted: (
+        Array  # (units, BATCH): the sign says which way a unit should move, and 0 leaves it alone.
+    )
 
 
 class Feed(NamedTuple):
@@ -56,7 +60,9 @@ class Feed(NamedTuple):
     noise: Array
     targets: Array  # (1, rows) of class indices for an argmax, or else (outputs, rows) of ±1.
     argmax: bool
-    draws: Array  # (steps, RUNS, 3): for each run its first row, its shift, and a place in the noise.
+    draws: (
+        Array  # (steps, RUNS, 3): for each run its first row, its shift, and a place in the noise.
+    )
     shown: int  # How many samples are shown. The rest of the last step's batch adapts nothing.
 
 
@@ -79,7 +85,11 @@ def _pack(values: Array, row: int, least: int, bits: Array, place: int) -> None:
     for lane in range(LANES):
         byte = np.uint8(0)
         for bit in range(8):
-            byte |= np.uint8(1 << bit) if values[row, bit * LANES + lane] >= np.int8(least) else np.uint8(0)
+            byte |= (
+                np.uint8(1 << bit)
+                if values[row, bit * LANES + lane] >= np.int8(least)
+                else np.uint8(0)
+            )
         bits[place, lane] = byte
 
 
@@ -87,13 +97,19 @@ def _pack(values: Array, row: int, least: int, bits: Array, place: int) -> None:
 def _present(feed: Feed, step: int, signals: Array, targets: Array) -> None:
     positions, noise, spots = feed.positions, feed.noise, len(feed.noise) - RUN - 1
     for run in range(RUNS):
-        first, shift, spot = np.uint64(feed.draws[step, run, 0]), feed.draws[step, run, 1], feed.draws[step, run, 2]
+        first, shift, spot = (
+            np.uint64(feed.draws[step, run, 0]),
+            feed.draws[step, run, 1],
+            feed.draws[step, run, 2],
+        )
         base = np.uint64(run * RUN)
         for signal in range(len(signals)):
             column, bound = feed.columns[shift, signal], feed.bounds[signal]
             start = np.uint64((spot + column * (2 * spot + 1) * RUN + column) & spots)
             for b in range(np.uint64(RUN)):
-                position = np.int16(positions[column, first + np.uint64(b)] + noise[start + np.uint64(b)])
+                position = np.int16(
+                    positions[column, first + np.uint64(b)] + noise[start + np.uint64(b)]
+                )
                 signals[signal, base + np.uint64(b)] = 1 if position >= bound else -1
         for output in range(len(targets)):
             for b in range(RUN):
@@ -225,7 +241,9 @@ def _judge(pool: Pool, targets: Array, argmax: bool, shown: int, pace: Pace) -> 
             rival, lead = (unit, gap) if gap < lead else (rival, lead)
         if argmax and lead < margin:
             wanted[own, b], wanted[rival, b] = 1, -1
-        wrong += bool(lead < 0 or (lead == 0 and (rival < own if argmax else targets[rival, b] < 0)))
+        wrong += bool(
+            lead < 0 or (lead == 0 and (rival < own if argmax else targets[rival, b] < 0))
+        )
         close += bool(lead < margin)
     return wrong, close
 
@@ -272,7 +290,9 @@ def _adapt(pool: Pool, rate: float, bias_rate: float) -> None:
             source, against = pool.sources[unit, slot], 0
             for word in range(RUNS):
                 against += _ones(level[word] & (up[word] ^ inputs[source, word]))
-            latent[unit, slot] += step * (np.float32(moves - 2 * against) - pull * pool.means[source])
+            latent[unit, slot] += step * (
+                np.float32(moves - 2 * against) - pull * pool.means[source]
+            )
         keep = np.float32(1 - DECAY * rate)
         for slot in range(pool.fan_in, latent.shape[1]):
             latent[unit, slot] *= keep
@@ -292,7 +312,9 @@ def run_steps(pools: tuple[Pool, ...], feed: Feed, pace: Pace) -> tuple[int, int
             _fire(pools[depth], pools[depth + 1])
         _round_readout(pools[top], pace)
         _forward(pools[top])
-        missed, near = _judge(pools[top], targets, feed.argmax, min(BATCH, feed.shown - step * BATCH), pace)
+        missed, near = _judge(
+            pools[top], targets, feed.argmax, min(BATCH, feed.shown - step * BATCH), pace
+        )
         wrong, close = wrong + missed, close + near
         # The window varies from step to step. A fixed one can lose sight of a unit for good.
         window = pace.window * 2 * ((0.5 + step * 0.618034) % 1)

@@ -33,13 +33,23 @@ class Samples:
 
 
 def arrange(
-    encoding: Encoding, codes: Codes, targets: Array, classes: int, rows: Array, image: tuple[int, int] | None = None
+    encoding: Encoding,
+    codes: Codes,
+    targets: Array,
+    classes: int,
+    rows: Array,
+    image: tuple[int, int] | None = None,
 ) -> Samples:
     """The given `rows`, in their order. `targets` are class indices or, with no `classes`, rows of ±1."""
     order = np.resize(rows, len(rows) + RUN)
     groups = _groups(encoding)
-    positions = np.zeros((len(groups) + 1, len(order)), np.uint8)  # The last column is what lies outside an image.
-    columns, bounds = np.empty(len(encoding.cuts), np.uint32), np.empty(len(encoding.cuts), np.int16)
+    positions = np.zeros(
+        (len(groups) + 1, len(order)), np.uint8
+    )  # The last column is what lies outside an image.
+    columns, bounds = (
+        np.empty(len(encoding.cuts), np.uint32),
+        np.empty(len(encoding.cuts), np.int16),
+    )
     means = np.empty(len(encoding.cuts), np.float32)
     for column, signals in enumerate(groups):
         first = encoding.cuts[signals[0]]
@@ -47,11 +57,17 @@ def arrange(
         if first.test == "==":
             positions[column] = (values == first.code) * np.uint8(255)
         else:
-            positions[column] = _place(values, np.array([encoding.cuts[signal].code for signal in signals]), step)
+            positions[column] = _place(
+                values, np.array([encoding.cuts[signal].code for signal in signals]), step
+            )
         columns[signals], bounds[signals] = column, step * np.arange(1, len(signals) + 1)
-        below = np.bincount(positions[column, : len(rows)], minlength=256).cumsum()[bounds[signals] - 1]
+        below = np.bincount(positions[column, : len(rows)], minlength=256).cumsum()[
+            bounds[signals] - 1
+        ]
         means[signals] = 1 - 2 * below / len(rows)
-    shifted = columns[None] if image is None else _shifts(encoding, columns, image, outside=len(groups))
+    shifted = (
+        columns[None] if image is None else _shifts(encoding, columns, image, outside=len(groups))
+    )
     labels = np.ascontiguousarray(targets[order].reshape(len(order), -1).T, np.int32)
     return Samples(positions, shifted, bounds, means, labels, classes, len(rows))
 
@@ -62,7 +78,11 @@ def _groups(encoding: Encoding) -> list[list[int]]:
     for signal, cut in sorted(enumerate(encoding.cuts), key=lambda item: item[1].code):
         groups[cut.field, signal if cut.test == "==" else None].append(signal)
     size = _CUTS_A_COLUMN
-    return [group[start : start + size] for group in groups.values() for start in range(0, len(group), size)]
+    return [
+        group[start : start + size]
+        for group in groups.values()
+        for start in range(0, len(group), size)
+    ]
 
 
 def _place(values: Array, cuts: Array, step: int) -> Array:
@@ -90,4 +110,6 @@ def _shifts(encoding: Encoding, columns: Array, image: tuple[int, int], outside:
     of_pixel[fields] = columns
     framed = np.pad(of_pixel.reshape(image), 1, constant_values=outside)
     corners = [(1, 1), (1, 1), (0, 1), (2, 1), (1, 0), (1, 2), (0, 0), (0, 2), (2, 0), (2, 2)]
-    return np.array([framed[top : top + height, left : left + width].ravel()[fields] for top, left in corners])
+    return np.array(
+        [framed[top : top + height, left : left + width].ravel()[fields] for top, left in corners]
+    )

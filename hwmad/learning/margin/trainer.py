@@ -5,7 +5,18 @@ from itertools import pairwise
 
 import numpy as np
 
-from hwmad.learning.margin.kernel import BATCH, HYSTERESIS, LANES, RUN, RUNS, Array, Feed, Pace, Pool, run_steps
+from hwmad.learning.margin.kernel import (
+    BATCH,
+    HYSTERESIS,
+    LANES,
+    RUN,
+    RUNS,
+    Array,
+    Feed,
+    Pace,
+    Pool,
+    run_steps,
+)
 from hwmad.learning.margin.samples import Samples
 from hwmad.model.network import Layer, Network
 
@@ -47,26 +58,42 @@ class _Layer:
 
     def worth(self) -> Array:
         """How much depends on each input."""
-        worth: Array = (self.latent**2 * (0.1 + (self.image != 0))).sum(axis=0) * (1.001 - self.means**2) ** 0.2
+        worth: Array = (self.latent**2 * (0.1 + (self.image != 0))).sum(axis=0) * (
+            1.001 - self.means**2
+        ) ** 0.2
         return worth
 
     def keep_units(self, kept: Array) -> None:
         self.latent, self.image = self.latent[kept], self.image[kept]
-        self.biases, self.offsets, self.usage = self.biases[kept], self.offsets[kept], self.usage[kept]
+        self.biases, self.offsets, self.usage = (
+            self.biases[kept],
+            self.offsets[kept],
+            self.usage[kept],
+        )
 
     def keep_inputs(self, kept: Array) -> None:
-        self.latent, self.image, self.means = self.latent[:, kept], self.image[:, kept], self.means[kept]
+        self.latent, self.image, self.means = (
+            self.latent[:, kept],
+            self.image[:, kept],
+            self.means[kept],
+        )
 
 
 class Trainer:
     """`signals` numbers the cuts that are left."""
 
-    def __init__(self, samples: Samples, recipe: Recipe, cut_costs: Array, random: np.random.Generator) -> None:
+    def __init__(
+        self, samples: Samples, recipe: Recipe, cut_costs: Array, random: np.random.Generator
+    ) -> None:
         self.samples, self.recipe, self.cut_costs, self.random = samples, recipe, cut_costs, random
         self.signals = np.arange(len(samples.bounds))
         self.connections = recipe.connections
         self.started = False
-        sizes = (len(self.signals), *(round(units * recipe.spare_units) for units in recipe.hidden), samples.outputs)
+        sizes = (
+            len(self.signals),
+            *(round(units * recipe.spare_units) for units in recipe.hidden),
+            samples.outputs,
+        )
         self.layers = [self._new_layer(inputs, units) for inputs, units in pairwise(sizes)]
         self.layers[0].means = samples.means
 
@@ -90,12 +117,16 @@ class Trainer:
             self._prune(max(0.0, 1 - done / PRUNED) ** 2)
         self.started = True
         pools, feed = self._pools(), self._feed(samples)
-        pace = Pace(rate * (1 - done), float(recipe.margin), float(recipe.window), max(1, self.connections))
+        pace = Pace(
+            rate * (1 - done), float(recipe.margin), float(recipe.window), max(1, self.connections)
+        )
         wrong, unsure = run_steps(pools, feed, pace)
         for layer, pool in zip(self.layers, pools, strict=True):
             layer.latent, layer.image = np.zeros((2, *layer.latent.shape), np.float32)
             np.put_along_axis(layer.latent, pool.sources, pool.latent, axis=1)
-            np.put_along_axis(layer.image, pool.sources[:, : pool.fan_in], pool.image[:, : pool.fan_in], axis=1)
+            np.put_along_axis(
+                layer.image, pool.sources[:, : pool.fan_in], pool.image[:, : pool.fan_in], axis=1
+            )
             layer.offsets = pool.offsets
         return wrong / max(1, samples), unsure
 
@@ -117,7 +148,9 @@ class Trainer:
         if (total := self.cut_costs.sum()) > recipe.cut_cells:
             costs = self.cut_costs[self.signals]
             ranked = np.argsort(-(first.worth() + 1e-6) / (costs + 1e-9), kind="stable")
-            allowance = max(recipe.cut_cells * (total / recipe.cut_cells) ** spare, costs[ranked[0]])
+            allowance = max(
+                recipe.cut_cells * (total / recipe.cut_cells) ** spare, costs[ranked[0]]
+            )
             kept = np.sort(ranked[costs[ranked].cumsum() <= allowance])
             first.keep_inputs(kept)
             self.signals = self.signals[kept]
@@ -128,7 +161,11 @@ class Trainer:
         pools = []
         for depth, layer in enumerate(self.layers):
             units, inputs = layer.latent.shape
-            if depth == len(self.recipe.hidden) or depth in self.recipe.dense or inputs <= self.recipe.fan_in:
+            if (
+                depth == len(self.recipe.hidden)
+                or depth in self.recipe.dense
+                or inputs <= self.recipe.fan_in
+            ):
                 fan_in, sources = inputs, np.tile(np.arange(inputs, dtype=np.uint32), (units, 1))
             else:
                 fan_in, sources = self.recipe.fan_in, self._slots(layer, self.recipe.fan_in)
@@ -156,7 +193,9 @@ class Trainer:
         """Each unit's strongest inputs in order, then the most promising candidates, then some new ones."""
         inputs = layer.latent.shape[1]
         slots = min(inputs, fan_in + max(_CANDIDATES, fan_in // 2))
-        strength = np.abs(layer.latent) * np.where(layer.image, np.float32(1 + HYSTERESIS), np.float32(1))
+        strength = np.abs(layer.latent) * np.where(
+            layer.image, np.float32(1 + HYSTERESIS), np.float32(1)
+        )
         chance = self.random.random(strength.shape, np.float32)
         kept = (fan_in + slots) // 2
         bar = np.partition(strength, inputs - kept, axis=1)[:, inputs - kept, None]
@@ -170,7 +209,9 @@ class Trainer:
         samples, random, runs = self.samples, self.random, steps * RUNS
         an_epoch = -(-samples.rows // RUN)
         epochs = np.tile(np.arange(an_epoch) * RUN, (-(-runs // an_epoch), 1))
-        firsts = random.permuted(epochs, axis=1) + random.integers(samples.rows, size=(len(epochs), 1))
+        firsts = random.permuted(epochs, axis=1) + random.integers(
+            samples.rows, size=(len(epochs), 1)
+        )
         draws = (
             firsts.ravel()[:runs] % samples.rows,
             random.integers(len(samples.columns), size=runs),
@@ -190,7 +231,9 @@ class Trainer:
     def network(self) -> Network:
         """The network of the forward pass. Its inputs are the signals numbered in `signals`."""
         kind = np.float64 if self.recipe.magnitudes is None else np.int64
-        layers = tuple(Layer(layer.image.astype(kind), layer.offsets.astype(kind)) for layer in self.layers)
+        layers = tuple(
+            Layer(layer.image.astype(kind), layer.offsets.astype(kind)) for layer in self.layers
+        )
         return Network(layers, "argmax" if self.samples.classes else "sign")
 
 

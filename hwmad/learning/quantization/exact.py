@@ -40,7 +40,12 @@ class Verdict:
 
 
 def compare_units(
-    encoding: Encoding, real: Network, integer: Network, *, seconds: float, progress: Progress = silent
+    encoding: Encoding,
+    real: Network,
+    integer: Network,
+    *,
+    seconds: float,
+    progress: Progress = silent,
 ) -> Iterator[Verdict]:
     """The first layer is compared on all that the encoder can give it, and the others on all ±1 inputs."""
     deadline = time.monotonic() + seconds
@@ -49,7 +54,9 @@ def compare_units(
     for index, twins in enumerate(zip(real.layers, integer.layers, strict=True)):
         inputs = _Inputs(Encoding.of_bits(twins[0].inputs) if index else encoding)
         argmax = compared and index == len(real.layers) - 1
-        probes, exhaustive = inputs.probes(_PROBE_VALUES // max(*twins[0].weights.shape, len(inputs.codes)))
+        probes, exhaustive = inputs.probes(
+            _PROBE_VALUES // max(*twins[0].weights.shape, len(inputs.codes))
+        )
         apart = _apart(twins, inputs.encoding.signals(probes), argmax)
         for unit in range(apart.shape[1]):
             progress(f"Comparing layer {index}", 1 - left / total)
@@ -62,14 +69,19 @@ def compare_units(
                     found, impossible = inputs.solve(case, until - time.monotonic())
                     decided &= impossible
                     # The solver works to a tolerance, so its answer is believed only when the layers bear it out.
-                    if found is not None and _apart(twins, inputs.encoding.signals(found), argmax)[0, unit]:
+                    if (
+                        found is not None
+                        and _apart(twins, inputs.encoding.signals(found), argmax)[0, unit]
+                    ):
                         codes, differs = found, True
                         break
             left -= 1
             name = None if argmax else unit
             if differs:
                 signals = tuple(inputs.encoding.signals(codes)[0].tolist())
-                yield Verdict(index, name, "differs", signals, None if index else encoding.pack(codes)[0])
+                yield Verdict(
+                    index, name, "differs", signals, None if index else encoding.pack(codes)[0]
+                )
             else:
                 yield Verdict(index, name, "equal" if decided else "unknown")
 
@@ -77,7 +89,9 @@ def compare_units(
 def _apart(twins: tuple[Layer, Layer], signals: Signals, argmax: bool) -> NDArray[np.bool_]:
     real, integer = (layer.sums(signals) for layer in twins)
     apart: NDArray[np.bool_] = (
-        (real.argmax(axis=1) != integer.argmax(axis=1))[:, None] if argmax else (real >= 0) != (integer >= 0)
+        (real.argmax(axis=1) != integer.argmax(axis=1))[:, None]
+        if argmax
+        else (real >= 0) != (integer >= 0)
     )
     return apart
 
@@ -99,7 +113,9 @@ def _sign_cases(real: Layer, integer: Layer, unit: int) -> Iterator[list[Inequal
 
 def _argmax_cases(real: Layer, integer: Layer) -> Iterator[list[Inequality]]:
     def beats(layer: Layer, a: int, b: int) -> Inequality:
-        return _holds(layer.weights[a] - layer.weights[b], layer.biases[a] - layer.biases[b], strictly=a > b)
+        return _holds(
+            layer.weights[a] - layer.weights[b], layer.biases[a] - layer.biases[b], strictly=a > b
+        )
 
     for winner, rival in permutations(range(real.units), 2):
         others = (other for other in range(real.units) if other != winner)
@@ -117,9 +133,14 @@ class _Inputs:
         self.codes, blocks = [], []
         for field, indices in zip(encoding.fields, cuts, strict=True):
             own = [encoding.cuts[index] for index in indices]
-            edges = {field.lowest, *(min(cut.code + step, field.highest) for cut in own for step in (0, 1))}
+            edges = {
+                field.lowest,
+                *(min(cut.code + step, field.highest) for cut in own for step in (0, 1)),
+            }
             code_of = {
-                tuple(code >= cut.code if cut.test == ">=" else code == cut.code for cut in own): code
+                tuple(
+                    code >= cut.code if cut.test == ">=" else code == cut.code for cut in own
+                ): code
                 for code in sorted(edges, reverse=True)
             }
             self.codes.append(np.array(list(code_of.values())))
@@ -127,7 +148,9 @@ class _Inputs:
         self.counts = [len(codes) for codes in self.codes]
         order = np.argsort([index for indices in cuts for index in indices])
         self.signals = sparse.block_diag(blocks, format="csc")[:, order]
-        self.one_each = LinearConstraint(sparse.block_diag([np.ones((1, count)) for count in self.counts]), 1, 1)
+        self.one_each = LinearConstraint(
+            sparse.block_diag([np.ones((1, count)) for count in self.counts]), 1, 1
+        )
 
     def probes(self, most: int) -> tuple[NDArray[np.int64], bool]:
         """The codes of all inputs if there are at most `most`, or else of random ones, and whether they are all."""
@@ -140,7 +163,9 @@ class _Inputs:
             columns.append(codes[choice])
         return np.column_stack(columns), True
 
-    def solve(self, case: list[Inequality], seconds: float) -> tuple[NDArray[np.int64] | None, bool]:
+    def solve(
+        self, case: list[Inequality], seconds: float
+    ) -> tuple[NDArray[np.int64] | None, bool]:
         """The codes of an input that meets the inequalities, if one was found, and whether there is provably none."""
         if seconds <= 0:
             return None, False

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwmad.data.encoding import Signals
-from hwmad.learning.quantization.rounding import Draft, Reals, largest_weight
+from hwmad.learning.quantization.rounding import Floats, LatentLayer, largest_weight
 from hwmad.model.network import Network, sign
 
 _RATE = 0.3
@@ -20,11 +20,18 @@ _WORK = 3e9
 """The most additions in one call, unless they would not pay for 20 steps."""
 
 
-def repair(drafts: list[Draft], real: Network, signals: Signals, random: np.random.Generator) -> list[Draft]:
+def repair(
+    drafts: list[LatentLayer], real: Network, signals: Signals, random: np.random.Generator
+) -> list[LatentLayer]:
     """Drafts that decide these rows as `real` does, or else the closest that the steps came."""
     hidden, wanted = [sign(sums) for sums in real.trace(signals)[:-1]], real.decide(signals)
     weights = sum(draft.latent.size for draft in drafts)
-    fewest, best, first, streaks = len(signals), drafts, signals.astype(np.float64), np.zeros(len(signals))
+    fewest, best, first, streaks = (
+        len(signals),
+        drafts,
+        signals.astype(np.float64),
+        np.zeros(len(signals)),
+    )
     for _ in range(int(np.clip(_WORK / weights / (len(signals) + 200), 20, _STEPS))):
         inputs, sums = [first], []
         for draft in drafts:
@@ -39,7 +46,10 @@ def repair(drafts: list[Draft], real: Network, signals: Signals, random: np.rand
             break
         gaps = [_gaps(s[changed], d[changed]) for s, d in zip(sums[:-1], hidden, strict=True)]
         # The more of its inputs are wrong, the less the readout is to blame.
-        gaps.append(readout[changed] / (1 + 3 * sum(np.count_nonzero(gap, axis=1, keepdims=True) for gap in gaps)))
+        gaps.append(
+            readout[changed]
+            / (1 + 3 * sum(np.count_nonzero(gap, axis=1, keepdims=True) for gap in gaps))
+        )
         # Steps are uneven, which breaks cycles, and they grow for a row that stays wrong.
         streaks = (streaks + 1) * changed
         rates = _RATE * (1 + streaks[changed, None] / 10).clip(max=8)
@@ -50,12 +60,12 @@ def repair(drafts: list[Draft], real: Network, signals: Signals, random: np.rand
     return best
 
 
-def _gaps(sums: Reals, wanted: Signals) -> Reals:
+def _gaps(sums: Floats, wanted: Signals) -> Floats:
     """How far, and which way, each sum must move to give the wanted sign."""
     return np.where(sign(sums) == wanted, 0, wanted - sums)
 
 
-def _readout_gaps(sums: Reals, decisions: NDArray[Any]) -> Reals:
+def _readout_gaps(sums: Floats, decisions: NDArray[Any]) -> Floats:
     if decisions.ndim == 2:
         return _gaps(sums, sign(decisions - 0.5))
     rows, rivals, gaps = np.arange(len(sums)), sums.argmax(axis=1), np.zeros_like(sums)
@@ -65,7 +75,7 @@ def _readout_gaps(sums: Reals, decisions: NDArray[Any]) -> Reals:
     return gaps
 
 
-def _stepped(draft: Draft, x: Reals, gaps: Reals) -> Draft:
+def _stepped(draft: LatentLayer, x: Floats, gaps: Floats) -> LatentLayer:
     """`w += ρ·d·x`, with ρ sized to close the gap, averaged over a unit's rows."""
     steps = gaps / ((x**2).sum(axis=1, keepdims=True) + 1) / np.count_nonzero(gaps, axis=0).clip(1)
     limit = largest_weight(draft.bits) + 0.5

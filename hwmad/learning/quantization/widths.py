@@ -28,7 +28,9 @@ def check_tolerance(points: float) -> None:
         raise HwmadError(f"the tolerance is in points of accuracy, from 0 to 100, not {points:g}")
 
 
-def within(tolerance: float, real: NDArray[Any], integer: NDArray[Any], labels: NDArray[Any] | None) -> bool:
+def within(
+    tolerance: float, real: NDArray[Any], integer: NDArray[Any], labels: NDArray[Any] | None
+) -> bool:
     """Whether the integer decisions lose at most `tolerance` points of accuracy. At 0, no decision may change.
 
     Where there are no labels, the real decisions stand in for them.
@@ -54,11 +56,15 @@ def quantize_network(
         return quantizer.at(weight_bits)[0]
     at = cache(quantizer.at)
     widths = range(1, MAX_WEIGHT_BITS)
-    found = bisect_left(widths, True, key=lambda bits: within(tolerance, quantizer.wanted, at(bits)[1], labels))
+    found = bisect_left(
+        widths, True, key=lambda bits: within(tolerance, quantizer.wanted, at(bits)[1], labels)
+    )
     return at(found + 1)[0]
 
 
-def by_width(real: Network, signals: Signals, widths: Iterable[int] = range(1, 9)) -> dict[int, Network]:
+def by_width(
+    real: Network, signals: Signals, widths: Iterable[int] = range(1, 9)
+) -> dict[int, Network]:
     """`real` rounded and repaired at each of the widths."""
     quantizer = _Quantizer(real, signals, silent)
     return {bits: quantizer.at(bits)[0] for bits in widths}
@@ -68,7 +74,9 @@ class _Quantizer:
     def __init__(self, real: Network, signals: Signals, progress: Progress) -> None:
         self.real, self.signals, self.progress = real, signals, progress
         self.wanted = decide_all(real, signals)
-        self.rounds = min(_ROUNDS, max(3, _WORK / len(signals) / sum(layer.weights.size for layer in real.layers)))
+        self.rounds = min(
+            _ROUNDS, max(3, _WORK / len(signals) / sum(layer.weights.size for layer in real.layers))
+        )
         sample = signals[np.random.default_rng(0).permutation(len(signals))[:_SAMPLE]]
         inputs = [sample, *map(sign, real.trace(sample)[:-1])]
         self.rounders = [
@@ -83,7 +91,10 @@ class _Quantizer:
         """
         if not 1 <= bits <= MAX_WEIGHT_BITS:
             raise HwmadError(f"weights have 1 to {MAX_WEIGHT_BITS} bits, not {bits}")
-        drafts, random = [rounder.draft(bits) for rounder in self.rounders], np.random.default_rng(bits)
+        drafts, random = (
+            [rounder.draft(bits) for rounder in self.rounders],
+            np.random.default_rng(bits),
+        )
         watched = np.full(len(self.signals), len(self.signals) <= _SAMPLE // 4)
         rounds: list[tuple[int, Network, NDArray[np.int64]]] = []
         while True:
@@ -95,7 +106,11 @@ class _Quantizer:
             self.progress(f"{bits}-bit weights: {min(counts):,} rows changed", None)
             # With few rows left, a round's outcome is mostly luck, and it is worth waiting for.
             patience = 6 if min(counts) <= 10 else 2
-            if not counts[-1] or len(rounds) > self.rounds or len(rounds) - np.argmin(counts) > patience:
+            if (
+                not counts[-1]
+                or len(rounds) > self.rounds
+                or len(rounds) - np.argmin(counts) > patience
+            ):
                 return rounds[np.argmin(counts)][1:]
             watched |= changed
             rows = random.permutation(np.flatnonzero(watched))[:_SAMPLE]

@@ -1,11 +1,11 @@
 """The two things that an Adaline does with a sample, compiled."""
 
 from hwmad.compiled import kernel
-from hwmad.learning.rules.task import Array
+from hwmad.learning.rules.task import AnyArray
 
 
 @kernel(fastmath=True)
-def dot(w: Array, x: Array) -> float:
+def dot(w: AnyArray, x: AnyArray) -> float:
     s = 0.0
     for i in range(len(x)):
         s += w[i] * x[i]
@@ -13,7 +13,7 @@ def dot(w: Array, x: Array) -> float:
 
 
 @kernel()
-def add(w: Array, c: float, x: Array) -> None:
+def add(w: AnyArray, c: float, x: AnyArray) -> None:
     """`w += c·x`, with no temporary array."""
     for i in range(len(x)):
         w[i] += c * x[i]

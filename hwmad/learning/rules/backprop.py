@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from hwmad.learning.rules.epochs import run_epochs
-from hwmad.learning.rules.task import Array, Learned, Matrix, Task
+from hwmad.learning.rules.task import AnyArray, Learned, Matrix, Task
 from hwmad.model.network import sign
 
 _BATCH = 32
@@ -21,7 +21,9 @@ _HARDENING = (0.4, 0.95)
 """The shares of the epochs between which the hidden units harden."""
 
 
-def gradients(layers: list[Matrix], x: Array, d: Array, gain: float, blend: float) -> tuple[float, list[Matrix]]:
+def gradients(
+    layers: list[Matrix], x: AnyArray, d: AnyArray, gain: float, blend: float
+) -> tuple[float, list[Matrix]]:
     """The batch's mean loss and its gradient, where a hidden unit gives `blend·tanh(gain·s) + (1 - blend)·sign(s)`."""
     signals, slopes = [x], []
     for w in layers[:-1]:
@@ -33,7 +35,10 @@ def gradients(layers: list[Matrix], x: Array, d: Array, gain: float, blend: floa
     deltas = [(y - d) * (1 - y**2) / len(x)]
     for w, slope in zip(layers[:0:-1], slopes[::-1], strict=True):
         deltas.insert(0, deltas[0] @ w[:, :-1] * slope)
-    steps = [np.column_stack([delta.T @ z, delta.sum(axis=0)]) for delta, z in zip(deltas, signals, strict=True)]
+    steps = [
+        np.column_stack([delta.T @ z, delta.sum(axis=0)])
+        for delta, z in zip(deltas, signals, strict=True)
+    ]
     return float(((y - d) ** 2).sum() / 2 / len(x)), steps
 
 
@@ -42,9 +47,15 @@ def adapted(rate: float, loss: float, before: float) -> float:
     return rate * (1.05 if loss < before else 0.7 if loss > 1.04 * before else 1)
 
 
-def learn(task: Task, *, rate: float, momentum: float, schedule: str, hardening: str, epochs: int | None) -> Learned:
+def learn(
+    task: Task, *, rate: float, momentum: float, schedule: str, hardening: str, epochs: int | None
+) -> Learned:
     (rows, inputs), outputs = task.signals.shape, task.wanted.shape[1]
-    sizes = (inputs, *((min(8 + 8 * outputs, 128),) if task.hidden is None else task.hidden), outputs)
+    sizes = (
+        inputs,
+        *((min(8 + 8 * outputs, 128),) if task.hidden is None else task.hidden),
+        outputs,
+    )
     batches = -(-rows // _BATCH)
     total = epochs or min(max(_STEPS // batches, 20), 1000)
     random = np.random.default_rng(task.seed)
@@ -56,7 +67,7 @@ def learn(task: Task, *, rate: float, momentum: float, schedule: str, hardening:
     velocities = [np.zeros_like(w) for w in layers]
     current, before = rate, np.inf
 
-    def epoch(index: int, order: Array) -> None:
+    def epoch(index: int, order: AnyArray) -> None:
         nonlocal current, before
         hardness = float(np.interp((index + 1) / total, _HARDENING, (0, 1)))
         gain, blend = (_STEEPEST**hardness, 1.0) if hardening == "steepen" else (1.0, 1 - hardness)

@@ -9,17 +9,17 @@ from typing import Any
 
 from hwmad.compiled import callback
 from hwmad.learning.rules.search import Update, search
-from hwmad.learning.rules.task import Array, Learned, Task
+from hwmad.learning.rules.task import AnyArray, Learned, Task
 from hwmad.learning.rules.trials import UPDATE
 
 
 @callback(UPDATE)
-def single(s: float, d: float, n: float, settings: Array) -> Any:
+def single(s: float, d: float, n: float, settings: AnyArray) -> Any:
     return 0.0 if (s >= 0) == (d > 0) else settings[0] * d
 
 
 @callback(UPDATE)
-def flip(s: float, d: float, n: float, settings: Array) -> Any:
+def flip(s: float, d: float, n: float, settings: AnyArray) -> Any:
     """Each step moves the sum by ρ·n. A sum of 0 gives +1, so the way down must pass it."""
     if (s >= 0) == (d > 0):
         return 0.0

@@ -9,11 +9,13 @@ from hwmad.compiled import kernel
 from hwmad.errors import HwmadError
 from hwmad.learning.rules.adaline import add, dot
 from hwmad.learning.rules.epochs import run_epochs
-from hwmad.learning.rules.task import Array, Learned, Matrix, Task
+from hwmad.learning.rules.task import AnyArray, Learned, Matrix, Task
 
 
 @kernel()
-def adapt(weights: Matrix, inputs: Array, wanted: Array, order: Array, rate: float) -> None:
+def adapt(
+    weights: Matrix, inputs: AnyArray, wanted: AnyArray, order: AnyArray, rate: float
+) -> None:
     for row in order:
         x = inputs[row]
         for unit in range(len(weights)):
@@ -25,9 +27,11 @@ def learn(task: Task, *, rate: float | None, decay: float, epochs: int) -> Learn
     n = task.inputs.shape[1]
     first, w = rate or 0.25 / n, np.zeros((task.wanted.shape[1], n))
     if first >= 1 / n:
-        raise HwmadError(f"lms diverges at a rate of {first:g}: with {n - 1} inputs, give one below {1 / n:.3g}")
+        raise HwmadError(
+            f"lms diverges at a rate of {first:g}: with {n - 1} inputs, give one below {1 / n:.3g}"
+        )
 
-    def epoch(index: int, order: Array) -> None:
+    def epoch(index: int, order: AnyArray) -> None:
         adapt(w, task.inputs, task.wanted, order, first / (1 + decay * index))
 
     return run_epochs(task, epochs, [w], epoch, "last")

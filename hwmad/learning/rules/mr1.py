@@ -9,11 +9,13 @@ import numpy as np
 from hwmad.compiled import kernel
 from hwmad.learning.rules.adaline import add, dot
 from hwmad.learning.rules.epochs import run_epochs
-from hwmad.learning.rules.task import INITIAL_WEIGHT, Array, Learned, Matrix, Task
+from hwmad.learning.rules.task import INITIAL_WEIGHT, AnyArray, Learned, Matrix, Task
 
 
 @kernel()
-def adapt(weights: Matrix, inputs: Array, wanted: Array, order: Array, quorum: int, rate: float) -> None:
+def adapt(
+    weights: Matrix, inputs: AnyArray, wanted: AnyArray, order: AnyArray, quorum: int, rate: float
+) -> None:
     """A gate gives +1 when at least `quorum` of its units do."""
     size = len(weights) // wanted.shape[1]
     doubt = np.empty(size)
@@ -36,9 +38,15 @@ def adapt(weights: Matrix, inputs: Array, wanted: Array, order: Array, quorum: i
 def learn(task: Task, *, rate: float, gate: str, epochs: int) -> Learned:
     (size,), outputs = task.hidden or (9,), task.wanted.shape[1]
     quorum = {"or": 1, "and": size, "majority": size // 2 + 1}[gate]
-    gates = np.column_stack([np.eye(outputs).repeat(size, axis=1), np.full(outputs, size - 2 * quorum + 1)])
+    gates = np.column_stack(
+        [np.eye(outputs).repeat(size, axis=1), np.full(outputs, size - 2 * quorum + 1)]
+    )
     random = np.random.default_rng(task.seed)
     w = random.uniform(-INITIAL_WEIGHT, INITIAL_WEIGHT, (outputs * size, task.inputs.shape[1]))
     return run_epochs(
-        task, epochs, [w, gates], lambda _, order: adapt(w, task.inputs, task.wanted, order, quorum, rate), "first fit"
+        task,
+        epochs,
+        [w, gates],
+        lambda _, order: adapt(w, task.inputs, task.wanted, order, quorum, rate),
+        "first fit",
     )

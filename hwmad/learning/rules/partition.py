@@ -10,7 +10,7 @@ Each region becomes an AND unit over the sides that bound it, and each output an
 import numpy as np
 
 from hwmad.errors import HwmadError
-from hwmad.learning.rules.task import Array, Learned, Matrix, Task
+from hwmad.learning.rules.task import AnyArray, Learned, Matrix, Task
 
 MAX_REGIONS = 2048
 MAX_SIGNALS = 50_000_000
@@ -21,20 +21,29 @@ _THRESHOLDS = 64
 
 def learn(task: Task, *, planes: str) -> Learned:
     if task.signals.size > MAX_SIGNALS:
-        raise HwmadError(f"partition takes at most {MAX_SIGNALS:,} signals over all rows: use another rule")
+        raise HwmadError(
+            f"partition takes at most {MAX_SIGNALS:,} signals over all rows: use another rule"
+        )
     targets, labels = np.unique(task.wanted, axis=0, return_inverse=True)
-    splits: list[Array] = []
-    regions: list[tuple[dict[int, int], Array]] = []
-    pending: list[tuple[dict[int, int], Array]] = [({}, np.arange(len(labels)))]
+    splits: list[AnyArray] = []
+    regions: list[tuple[dict[int, int], AnyArray]] = []
+    pending: list[tuple[dict[int, int], AnyArray]] = [({}, np.arange(len(labels)))]
     while pending:
         sides, rows = pending.pop()
-        x, (present, classes) = task.signals[rows].astype(np.float32), np.unique(labels[rows], return_inverse=True)
+        x, (present, classes) = (
+            task.signals[rows].astype(np.float32),
+            np.unique(labels[rows], return_inverse=True),
+        )
         if len(present) == 1 or (x == x[0]).all():
             regions.append((sides, targets[np.bincount(labels[rows]).argmax()]))
-            task.progress(f"{len(regions)} regions", 1 - sum(len(rows) for _, rows in pending) / len(labels))
+            task.progress(
+                f"{len(regions)} regions", 1 - sum(len(rows) for _, rows in pending) / len(labels)
+            )
             continue
         if len(regions) + len(pending) + 2 > MAX_REGIONS:
-            raise HwmadError(f"these samples need more than {MAX_REGIONS} regions: use a rule that tolerates noise")
+            raise HwmadError(
+                f"these samples need more than {MAX_REGIONS} regions: use a rule that tolerates noise"
+            )
         if planes == "regular":
             source = _purest(x > 0, classes)
             above = x[:, source] > 0
@@ -50,32 +59,45 @@ def learn(task: Task, *, planes: str) -> Learned:
     return Learned(network, (task.error(network),))
 
 
-def _planes(x: Array, classes: Array) -> Matrix:
+def _planes(x: AnyArray, classes: AnyArray) -> Matrix:
     """Planes across two directions: the least-squares one for the largest class, and the distance from one sample."""
-    centred, largest = x - x.mean(axis=0, dtype=np.float64), classes == np.bincount(classes).argmax()
+    centred, largest = (
+        x - x.mean(axis=0, dtype=np.float64),
+        classes == np.bincount(classes).argmax(),
+    )
     if x.shape[1] < min(len(x), _MOST_FITTED_INPUTS):
-        fitted = np.linalg.solve(centred.T @ centred + np.eye(x.shape[1]) * len(x) / 10, centred.T @ largest)
+        fitted = np.linalg.solve(
+            centred.T @ centred + np.eye(x.shape[1]) * len(x) / 10, centred.T @ largest
+        )
     else:
         fitted = centred.T @ largest
     planes = []
-    for w in (np.rint(fitted * _LARGEST_WEIGHT / (np.abs(fitted).max() + 1e-9)), x[0].astype(np.float64)):
+    for w in (
+        np.rint(fitted * _LARGEST_WEIGHT / (np.abs(fitted).max() + 1e-9)),
+        x[0].astype(np.float64),
+    ):
         levels = np.unique(x @ w)
         between = (levels[:-1] + levels[1:]) / 2
-        planes += [np.append(w, -threshold) for threshold in between[:: len(between) // _THRESHOLDS + 1]]
+        planes += [
+            np.append(w, -threshold) for threshold in between[:: len(between) // _THRESHOLDS + 1]
+        ]
     return np.array(planes)
 
 
-def _purest(above: Array, classes: Array) -> int:
+def _purest(above: AnyArray, classes: AnyArray) -> int:
     """Which column of `above` parts the samples with the least Gini impurity."""
     upper = np.array([above[classes == label].sum(axis=0) for label in range(classes.max() + 1)])
     lower = np.bincount(classes)[:, None] - upper
     with np.errstate(invalid="ignore"):
         return int(
-            np.nanargmax((upper**2).sum(axis=0) / upper.sum(axis=0) + (lower**2).sum(axis=0) / lower.sum(axis=0))
+            np.nanargmax(
+                (upper**2).sum(axis=0) / upper.sum(axis=0)
+                + (lower**2).sum(axis=0) / lower.sum(axis=0)
+            )
         )
 
 
-def _and_or(regions: list[tuple[dict[int, int], Array]], inputs: int) -> tuple[Matrix, Matrix]:
+def _and_or(regions: list[tuple[dict[int, int], AnyArray]], inputs: int) -> tuple[Matrix, Matrix]:
     needed = [region for region in regions if (region[1] > 0).any()] or regions
     ands = np.zeros((len(needed), inputs + 1))
     for unit, (sides, _) in zip(ands, needed, strict=True):

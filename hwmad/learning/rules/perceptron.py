@@ -5,11 +5,13 @@ import numpy as np
 from hwmad.compiled import kernel
 from hwmad.learning.rules.adaline import add, dot
 from hwmad.learning.rules.epochs import run_epochs
-from hwmad.learning.rules.task import Array, Learned, Matrix, Task
+from hwmad.learning.rules.task import AnyArray, Learned, Matrix, Task
 
 
 @kernel()
-def adapt(weights: Matrix, inputs: Array, wanted: Array, order: Array, rate: float) -> None:
+def adapt(
+    weights: Matrix, inputs: AnyArray, wanted: AnyArray, order: AnyArray, rate: float
+) -> None:
     for row in order:
         x = inputs[row]
         for unit in range(len(weights)):
@@ -21,4 +23,10 @@ def adapt(weights: Matrix, inputs: Array, wanted: Array, order: Array, rate: flo
 
 def learn(task: Task, *, rate: float, epochs: int) -> Learned:
     w = np.zeros((task.wanted.shape[1], task.inputs.shape[1]))
-    return run_epochs(task, epochs, [w], lambda _, order: adapt(w, task.inputs, task.wanted, order, rate), "first fit")
+    return run_epochs(
+        task,
+        epochs,
+        [w],
+        lambda _, order: adapt(w, task.inputs, task.wanted, order, rate),
+        "first fit",
+    )

@@ -35,7 +35,9 @@ class Option:
         """The value in this option's type. Numbers may come as text."""
         if self.choices:
             if value not in self.choices:
-                raise HwmadError(f"{self.name} must be one of {', '.join(self.choices)}, not {value!r}")
+                raise HwmadError(
+                    f"{self.name} must be one of {', '.join(self.choices)}, not {value!r}"
+                )
             return str(value)
         try:
             number = float(value)
@@ -43,19 +45,22 @@ class Option:
             number = math.nan
         if not self.low <= number <= self.high or (self.kind is int and not number.is_integer()):
             what = "a whole number" if self.kind is int else "a number"
-            raise HwmadError(f"{self.name} must be {what} from {self.low:g} to {self.high:g}, not {value!r}")
+            raise HwmadError(
+                f"{self.name} must be {what} from {self.low:g} to {self.high:g}, not {value!r}"
+            )
         return self.kind(number)
 
 
 @dataclass(frozen=True)
 class Rule:
     """`module` has a function `learn(task, **options) -> Learned`, and is imported at first use.
+    The default rule has none: it learns from fields, not signals, so `learning/fit.py` calls it.
 
     `depths` holds the numbers of hidden layers that may be asked for.
     """
 
     name: str
-    module: str
+    module: str | None
     summary: str
     options: tuple[Option, ...] = ()
     depths: range = range(17)
@@ -69,7 +74,8 @@ class Rule:
                 others = f"Its options are {', '.join(known)}" if known else "It has none"
                 raise HwmadError(f"the rule {self.name} has no option {name}. {others}")
         settings = {
-            name: option.checked(given[name]) if name in given else option.default for name, option in known.items()
+            name: option.checked(given[name]) if name in given else option.default
+            for name, option in known.items()
         }
         for name, option in known.items():
             if option.needs and settings[option.needs[0]] not in option.needs[1:]:
@@ -84,13 +90,28 @@ class Rule:
             return None
         if len(hidden) not in self.depths:
             low, high = self.depths[0], self.depths[-1]
-            allowed = "no hidden size" if high == 0 else "one hidden size" if high == 1 else f"{low} to {high} of them"
-            raise HwmadError(f"{len(hidden)} hidden sizes were given, but the rule {self.name} takes {allowed}")
+            allowed = (
+                "no hidden size"
+                if high == 0
+                else "one hidden size"
+                if high == 1
+                else f"{low} to {high} of them"
+            )
+            raise HwmadError(
+                f"{len(hidden)} hidden sizes were given, but the rule {self.name} takes {allowed}"
+            )
         if not all(int(units) == units and 1 <= units <= MAX_UNITS for units in hidden):
-            raise HwmadError(f"a hidden layer has 1 to {MAX_UNITS} units, not {', '.join(map(str, hidden))}")
+            raise HwmadError(
+                f"a hidden layer has 1 to {MAX_UNITS} units, not {', '.join(map(str, hidden))}"
+            )
         return tuple(map(int, hidden))
 
     def learn(self, task: "Task", **options: Any) -> "Learned":
-        task, settings = replace(task, hidden=self.checked_hidden(task.hidden)), self.settings(options)
+        task, settings = (
+            replace(task, hidden=self.checked_hidden(task.hidden)),
+            self.settings(options),
+        )
+        if self.module is None:
+            raise ValueError(f"{self.name} does not learn from bare signals")
         learned: Learned = import_module(self.module).learn(task, **settings)
         return learned

@@ -58,7 +58,9 @@ class Start:
 
     @property
     def network(self) -> Network:
-        layers = zip(np.split(self.weights, np.cumsum(self.counts)[:-1]), self.sizes[1:], strict=True)
+        layers = zip(
+            np.split(self.weights, np.cumsum(self.counts)[:-1]), self.sizes[1:], strict=True
+        )
         return self.task.network(weights.reshape(units, -1) for weights, units in layers)
 
     def present(self, orders: NDArray[np.int64]) -> list[int]:
@@ -69,7 +71,9 @@ class Start:
         return list(present(*update, *network, orders, *policy, self.tally).tolist())
 
     def run(self, epochs: int) -> list[int]:
-        return self.present(self.random.permuted(np.tile(np.arange(len(self.task.signals)), (epochs, 1)), axis=1))
+        return self.present(
+            self.random.permuted(np.tile(np.arange(len(self.task.signals)), (epochs, 1)), axis=1)
+        )
 
 
 @dataclass(frozen=True, order=True)
@@ -82,10 +86,16 @@ class _Outcome:
     curve: list[int] = field(compare=False)
 
 
-def search(task: Task, update: Update, *, epochs: int | None, restarts: int, **policy: Any) -> Learned:
+def search(
+    task: Task, update: Update, *, epochs: int | None, restarts: int, **policy: Any
+) -> Learned:
     """The best network that any start reached. With no hidden sizes, it is the smallest that fits the samples."""
     random = np.random.default_rng(task.seed)
-    shapes = [task.hidden] if task.hidden is not None else [(n,) for n in _SIZES if 1 << n >= task.wanted.shape[1]]
+    shapes = (
+        [task.hidden]
+        if task.hidden is not None
+        else [(n,) for n in _SIZES if 1 << n >= task.wanted.shape[1]]
+    )
     best, best_index = None, 0
     for index, hidden in enumerate(shapes):
         budget = epochs or affordable_epochs(task, hidden, _WORK)
@@ -93,7 +103,9 @@ def search(task: Task, update: Update, *, epochs: int | None, restarts: int, **p
         for spent, outcome in _outcomes(starts, budget):
             if best is None or outcome < best:
                 best, best_index = outcome, index
-            task.progress(f"Searching: {best.error:.1%} wrong", (index + spent / budget) / len(shapes))
+            task.progress(
+                f"Searching: {best.error:.1%} wrong", (index + spent / budget) / len(shapes)
+            )
         if best and (not best.error or index - best_index == _FRUITLESS_SIZES):
             break
     assert best is not None
@@ -111,7 +123,10 @@ def _outcomes(starts: Iterator[Start], budget: int) -> Iterator[tuple[int, _Outc
             mistakes = start.run(min(stride, budget - spent))
             spent, curve, network = spent + len(mistakes), curve + mistakes, start.network
             error = start.task.error(network)
-            yield spent, _Outcome(error, 0 if error else -_margin(network, start.task), network, curve)
+            yield (
+                spent,
+                _Outcome(error, 0 if error else -_margin(network, start.task), network, curve),
+            )
 
 
 def _margin(network: Network, task: Task) -> float:

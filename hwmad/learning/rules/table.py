@@ -36,15 +36,33 @@ RULES = {
             "improved",
             "The thesis's rule: the MRII search with the perceptron's update.",
             _rate(0.2),
-            _choice("steps", "Repeat the update until the unit flips, or take a single step.", "flip", "single"),
+            _choice(
+                "steps",
+                "Repeat the update until the unit flips, or take a single step.",
+                "flip",
+                "single",
+            ),
             *_SEARCH,
         ),
         _rule(
             "mr2",
             "Madaline Rule II.",
             _rate(1.0),
-            _choice("update", "Mays's relaxation, Mays's increment, or α-LMS.", "relaxation", "increment", "lms"),
-            Option("level", float, 1.0, "The sum that relaxation aims at.", low=1e-9, needs=("update", "relaxation")),
+            _choice(
+                "update",
+                "Mays's relaxation, Mays's increment, or α-LMS.",
+                "relaxation",
+                "increment",
+                "lms",
+            ),
+            Option(
+                "level",
+                float,
+                1.0,
+                "The sum that relaxation aims at.",
+                low=1e-9,
+                needs=("update", "relaxation"),
+            ),
             Option(
                 "dead_zone",
                 float,
@@ -62,7 +80,13 @@ RULES = {
             _epochs(200),
             depths=range(1, 2),
         ),
-        _rule("perceptron", "Rosenblatt's rule, for one layer.", _rate(0.5), _epochs(100), depths=range(1)),
+        _rule(
+            "perceptron",
+            "Rosenblatt's rule, for one layer.",
+            _rate(0.5),
+            _epochs(100),
+            depths=range(1),
+        ),
         _rule(
             "lms",
             "The Widrow-Hoff rule, for one layer.",
@@ -78,13 +102,20 @@ RULES = {
             _rate(0.02),
             Option("momentum", float, 0.9, "The share of the last step that is kept.", high=0.999),
             _choice("schedule", "Whether the rate follows the error.", "adaptive", "fixed"),
-            _choice("hardening", "Blend the sigmoid with a step, or steepen it.", "blend", "steepen"),
+            _choice(
+                "hardening", "Blend the sigmoid with a step, or steepen it.", "blend", "steepen"
+            ),
             _epochs(None),
         ),
         _rule(
             "partition",
             "Add hyperplanes until each region holds one class.",
-            _choice("planes", "Whether planes may cross inside the cube (irregular) or not.", "irregular", "regular"),
+            _choice(
+                "planes",
+                "Whether planes may cross inside the cube (irregular) or not.",
+                "irregular",
+                "regular",
+            ),
             depths=range(1),
         ),
     )

@@ -18,7 +18,7 @@ INITIAL_WEIGHT = 0.1
 
 _BATCH_VALUES = 1 << 21
 
-Array = NDArray[Any]
+AnyArray = NDArray[Any]
 Matrix = NDArray[np.float64]
 """A layer while it learns: a row for each unit, with the bias last."""
 
@@ -38,12 +38,18 @@ class Task:
 
     def __post_init__(self) -> None:
         if self.signals.ndim != 2 or not self.signals.size or (np.abs(self.signals) != 1).any():
-            raise HwmadError("the signals must be a matrix of +1 and -1, with a row for each sample")
+            raise HwmadError(
+                "the signals must be a matrix of +1 and -1, with a row for each sample"
+            )
         if self.targets.ndim not in (1, 2) or len(self.targets) != len(self.signals):
-            raise HwmadError(f"there are {len(self.signals)} samples, but targets of shape {self.targets.shape}")
+            raise HwmadError(
+                f"there are {len(self.signals)} samples, but targets of shape {self.targets.shape}"
+            )
         if self.targets.ndim == 2 and (np.abs(self.targets) != 1).any():
             raise HwmadError("several targets at once must each be +1 or -1")
-        if self.targets.ndim == 1 and (self.targets.dtype.kind not in "iu" or self.targets.min() < 0):
+        if self.targets.ndim == 1 and (
+            self.targets.dtype.kind not in "iu" or self.targets.min() < 0
+        ):
             raise HwmadError("classes must be given as indices from 0")
 
     @cached_property
@@ -54,7 +60,9 @@ class Task:
     @cached_property
     def inputs(self) -> Signals:
         """The signals, then the constant input that the bias multiplies."""
-        return np.ascontiguousarray(np.pad(self.signals.astype(np.int8), ((0, 0), (0, 1)), constant_values=1))
+        return np.ascontiguousarray(
+            np.pad(self.signals.astype(np.int8), ((0, 0), (0, 1)), constant_values=1)
+        )
 
     @cached_property
     def wanted(self) -> Signals:
@@ -64,7 +72,9 @@ class Task:
         return np.ascontiguousarray(sign(self.targets.reshape(len(self.targets), -1) - 0.5))
 
     def network(self, matrices: Iterable[NDArray[Any]]) -> Network:
-        return Network(tuple(Layer(matrix[:, :-1], matrix[:, -1]) for matrix in matrices), self.readout)
+        return Network(
+            tuple(Layer(matrix[:, :-1], matrix[:, -1]) for matrix in matrices), self.readout
+        )
 
     def error(self, network: Network) -> float:
         """The share of samples that get a wrong decision."""
@@ -82,10 +92,14 @@ class Learned:
 def decide_all(network: Network, signals: Signals) -> NDArray[np.int64]:
     """The network's decisions, taken a few rows at a time so that memory stays bounded."""
     size = max(1, _BATCH_VALUES // max(network.shape))
-    return np.concatenate([network.decide(signals[start : start + size]) for start in range(0, len(signals), size)])
+    return np.concatenate(
+        [network.decide(signals[start : start + size]) for start in range(0, len(signals), size)]
+    )
 
 
-def differs(first: Array, second: Array) -> NDArray[np.bool_]:
+def differs(first: AnyArray, second: AnyArray) -> NDArray[np.bool_]:
     """The rows on which two sets of decisions differ."""
-    rows: NDArray[np.bool_] = (first.reshape(len(first), -1) != second.reshape(len(second), -1)).any(axis=1)
+    rows: NDArray[np.bool_] = (
+        first.reshape(len(first), -1) != second.reshape(len(second), -1)
+    ).any(axis=1)
     return rows

@@ -12,7 +12,7 @@ import numpy as np
 from numba import from_dtype, types, uint64
 
 from hwmad.compiled import kernel
-from hwmad.learning.rules.task import Array
+from hwmad.learning.rules.task import AnyArray
 
 UPDATE = types.float64(types.float64, types.float64, types.float64, types.float64[::1])
 """An update is a function (s, d, n, settings) -> c, and the unit then takes the step `w += c·x`."""
@@ -22,14 +22,26 @@ TALLY = np.dtype([(name, np.float64) for name in ("additions", "updates", "step"
 
 
 @cache
-def trial_order(candidates: int, largest: int) -> Array:
+def trial_order(candidates: int, largest: int) -> AnyArray:
     """Single units, then pairs, then triples. Bit r of a trial stands for the unit of rank r in confidence."""
-    groups = (sorted(combinations(range(candidates), size), key=sum) for size in range(1, largest + 1))
-    return np.array([sum(1 << rank for rank in trial) for group in groups for trial in group], dtype=np.int64)
+    groups = (
+        sorted(combinations(range(candidates), size), key=sum) for size in range(1, largest + 1)
+    )
+    return np.array(
+        [sum(1 << rank for rank in trial) for group in groups for trial in group], dtype=np.int64
+    )
 
 
 @kernel(fastmath=True)
-def forward(weights: Array, sizes: Array, signals: Array, sums: Array, first: int, wanted: Array, tally: Array) -> int:
+def forward(
+    weights: AnyArray,
+    sizes: AnyArray,
+    signals: AnyArray,
+    sums: AnyArray,
+    first: int,
+    wanted: AnyArray,
+    tally: AnyArray,
+) -> int:
     """Compute the layers from `first` on, and return the number of wrong outputs."""
     at = 0
     for layer in range(len(sizes) - 1):
@@ -50,7 +62,9 @@ def forward(weights: Array, sizes: Array, signals: Array, sums: Array, first: in
 
 
 @kernel()
-def _rank(sums: Array, usage: Array, bias: float, units: int, ranked: Array, keys: Array) -> None:
+def _rank(
+    sums: AnyArray, usage: AnyArray, bias: float, units: int, ranked: AnyArray, keys: AnyArray
+) -> None:
     """Fill `ranked` with the least confident units, where an often-adapted unit counts as more confident."""
     keys[:] = np.inf
     for unit in range(units):
@@ -63,7 +77,7 @@ def _rank(sums: Array, usage: Array, bias: float, units: int, ranked: Array, key
 
 
 @kernel()
-def _invert(signals: Array, ranked: Array, trial: int) -> None:
+def _invert(signals: AnyArray, ranked: AnyArray, trial: int) -> None:
     for rank in range(len(ranked)):
         if trial >> rank & 1:
             signals[ranked[rank]] *= -1
@@ -71,7 +85,14 @@ def _invert(signals: Array, ranked: Array, trial: int) -> None:
 
 @kernel()
 def _adapt(
-    update: Any, settings: Array, weights: Array, sizes: Array, signals: Array, sums: Array, usage: Array, tally: Array
+    update: Any,
+    settings: AnyArray,
+    weights: AnyArray,
+    sizes: AnyArray,
+    signals: AnyArray,
+    sums: AnyArray,
+    usage: AnyArray,
+    tally: AnyArray,
 ) -> None:
     """Offer every unit the update, toward the output that `signals` now holds for it."""
     at = 0
@@ -96,25 +117,34 @@ _REALS, _INTEGERS, _SIGNS = types.float64[::1], types.int64[::1], types.int8[:, 
 # The stated signature makes the update a function pointer, so that one cached kernel serves every rule.
 @kernel(
     _INTEGERS(
-        *(types.FunctionType(UPDATE), _REALS, _REALS, _INTEGERS, _SIGNS, _SIGNS, types.int64[:, ::1], _INTEGERS),
+        *(
+            types.FunctionType(UPDATE),
+            _REALS,
+            _REALS,
+            _INTEGERS,
+            _SIGNS,
+            _SIGNS,
+            types.int64[:, ::1],
+            _INTEGERS,
+        ),
         *(_INTEGERS, types.float64[:, ::1], types.float64, from_dtype(TALLY)[::1]),
     ),
     nogil=True,
 )
 def present(
     update: Any,
-    settings: Array,
-    weights: Array,
-    sizes: Array,
-    inputs: Array,
-    targets: Array,
-    orders: Array,
-    trials: Array,
-    candidates: Array,
-    usage: Array,
+    settings: AnyArray,
+    weights: AnyArray,
+    sizes: AnyArray,
+    inputs: AnyArray,
+    targets: AnyArray,
+    orders: AnyArray,
+    trials: AnyArray,
+    candidates: AnyArray,
+    usage: AnyArray,
     usage_bias: float,
-    tally: Array,
-) -> Array:
+    tally: AnyArray,
+) -> AnyArray:
     """Present the samples in each of `orders`, and return each epoch's mistakes. An epoch with none is the last."""
     signals, sums = np.empty((len(sizes), max(sizes) + 1)), np.empty(usage.shape)
     for layer in range(len(sizes)):

@@ -11,8 +11,8 @@ from joblib import Parallel, delayed
 
 from hwmad.learning import problems
 from hwmad.learning.rules.search import affordable_epochs
-from hwmad.learning.rules.task import Array
-from hwmad.learning.study.estimates import Estimate, lead, mean, share
+from hwmad.learning.rules.task import AnyArray
+from hwmad.learning.study.estimates import Interval, lead, mean, share
 from hwmad.learning.study.runs import Subject, run_seeds
 from hwmad.progress import Progress
 
@@ -23,8 +23,14 @@ RATES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 
 _TUNED_RATES = [float(f"{rate:.2g}") for rate in np.geomspace(0.001, 10, 16)]
 CONTENDERS: dict[str, tuple[str, list[dict[str, Any]]]] = {
-    "improved, until the flip": ("improved", [{"steps": "flip", "rate": rate} for rate in _TUNED_RATES]),
-    "improved, single step": ("improved", [{"steps": "single", "rate": rate} for rate in _TUNED_RATES]),
+    "improved, until the flip": (
+        "improved",
+        [{"steps": "flip", "rate": rate} for rate in _TUNED_RATES],
+    ),
+    "improved, single step": (
+        "improved",
+        [{"steps": "single", "rate": rate} for rate in _TUNED_RATES],
+    ),
     "Mays's relaxation": (
         "mr2",
         [
@@ -70,13 +76,13 @@ class Point:
     epochs: int
     contender: str
     options: dict[str, Any]
-    success: Estimate
-    presentations: Estimate | None
-    operations: Estimate | None
-    test_accuracy: Estimate | None
-    confidence: Estimate | None = None
-    steps: Estimate | None = None
-    disturbance: Estimate | None = None
+    success: Interval
+    presentations: Interval | None
+    operations: Interval | None
+    test_accuracy: Interval | None
+    confidence: Interval | None = None
+    steps: Interval | None = None
+    disturbance: Interval | None = None
 
 
 @dataclass(frozen=True)
@@ -107,21 +113,37 @@ def generated(name: str, hidden: tuple[int, ...] | None, epochs: int | None) -> 
 
 
 def subject(
-    name: str, problem: Callable[[int], problems.Problem], hidden: tuple[int, ...], epochs: int | None
+    name: str,
+    problem: Callable[[int], problems.Problem],
+    hidden: tuple[int, ...],
+    epochs: int | None,
 ) -> Subject:
     return Subject(
-        name, problem, hidden, epochs or min(MOST_EPOCHS, affordable_epochs(problem(0).train, hidden, _WORK))
+        name,
+        problem,
+        hidden,
+        epochs or min(MOST_EPOCHS, affordable_epochs(problem(0).train, hidden, _WORK)),
     )
 
 
 def run_study(
-    compared: Sequence[Subject], probed: Sequence[Subject], seeds: range, *, jobs: int, progress: Progress
+    compared: Sequence[Subject],
+    probed: Sequence[Subject],
+    seeds: range,
+    *,
+    jobs: int,
+    progress: Progress,
 ) -> Study:
     tuning_seeds = range(seeds.stop, seeds.stop + max(2, len(seeds) // 3))
     with Parallel(jobs, return_as="generator") as parallel:
 
-        def run_all(doing: str, plan: Iterable[tuple[Subject, str, Any]], seeds: range, **how: bool) -> list[Array]:
-            calls = [delayed(run_seeds)(on, CONTENDERS[name][0], options, seeds, **how) for on, name, options in plan]
+        def run_all(
+            doing: str, plan: Iterable[tuple[Subject, str, Any]], seeds: range, **how: bool
+        ) -> list[AnyArray]:
+            calls = [
+                delayed(run_seeds)(on, CONTENDERS[name][0], options, seeds, **how)
+                for on, name, options in plan
+            ]
             results = []
             for result in parallel(calls):
                 results.append(result)
@@ -132,7 +154,10 @@ def run_study(
         grid = [(on, name, options) for on, name in pairs for options in CONTENDERS[name][1]]
         costs = [_cost(runs) for runs in run_all("Tuning", grid, tuning_seeds)]
         size = len(grid) // len(pairs)
-        bests = [min(range(first, first + size), key=costs.__getitem__) for first in range(0, len(grid), size)]
+        bests = [
+            min(range(first, first + size), key=costs.__getitem__)
+            for first in range(0, len(grid), size)
+        ]
         chosen = [grid[best] for best in bests]
         results = run_all("Comparing the rules", chosen, seeds)
         plan = [
@@ -144,9 +169,21 @@ def run_study(
 
     claims = []
     for on in compared:
-        ranked = sorted((i for i, entry in enumerate(chosen) if entry[0] is on), key=lambda i: costs[bests[i]])
-        ours, theirs = (next(i for i in ranked if CONTENDERS[chosen[i][1]][0] == rule) for rule in ("improved", "mr2"))
-        claims.append(Claim(on.name, chosen[ours][1], chosen[theirs][1], _verdicts(results[ours], results[theirs])))
+        ranked = sorted(
+            (i for i, entry in enumerate(chosen) if entry[0] is on), key=lambda i: costs[bests[i]]
+        )
+        ours, theirs = (
+            next(i for i in ranked if CONTENDERS[chosen[i][1]][0] == rule)
+            for rule in ("improved", "mr2")
+        )
+        claims.append(
+            Claim(
+                on.name,
+                chosen[ours][1],
+                chosen[theirs][1],
+                _verdicts(results[ours], results[theirs]),
+            )
+        )
     comparison = tuple(_point(*entry, runs) for entry, runs in zip(chosen, results, strict=True))
     by_rate = tuple(_rate_point(*entry, runs) for entry, runs in zip(plan, rates, strict=True))
     return Study(tuple(seeds), tuple(tuning_seeds), comparison, tuple(claims), by_rate)
@@ -158,33 +195,44 @@ def _structures(hidden: tuple[int, ...]) -> list[tuple[int, ...]]:
     return [hidden, wide, tuple(4 * units for units in hidden), (*wide, hidden[-1])]
 
 
-def _cost(runs: Array) -> tuple[float, float]:
+def _cost(runs: AnyArray) -> tuple[float, float]:
     """Presentations for each success, failed starts included. Where none succeeded, the training error decides."""
     successes = runs["success"].sum()
-    return runs["presentations"].sum() / successes if successes else np.inf, -runs["training"].mean()
+    return runs["presentations"].sum() / successes if successes else np.inf, -runs[
+        "training"
+    ].mean()
 
 
-def _converged(runs: Array, measure: str) -> Array:
+def _converged(runs: AnyArray, measure: str) -> AnyArray:
     return np.where(runs["success"], runs[measure], np.nan)
 
 
-def _verdicts(ours: Array, theirs: Array) -> dict[str, int | None]:
+def _verdicts(ours: AnyArray, theirs: AnyArray) -> dict[str, int | None]:
     return {
         "success": lead(ours["success"], theirs["success"]),
-        "presentations": lead(_converged(theirs, "presentations"), _converged(ours, "presentations")),
+        "presentations": lead(
+            _converged(theirs, "presentations"), _converged(ours, "presentations")
+        ),
         "operations": lead(_converged(theirs, "operations"), _converged(ours, "operations")),
         "test_accuracy": lead(ours["test"], theirs["test"]),
     }
 
 
-def _point(on: Subject, contender: str, options: dict[str, Any], runs: Array) -> Point:
+def _point(on: Subject, contender: str, options: dict[str, Any], runs: AnyArray) -> Point:
     costs = mean(_converged(runs, "presentations")), mean(_converged(runs, "operations"))
     return Point(
-        on.name, on.hidden, on.epochs, contender, options, share(runs["success"]), *costs, mean(runs["test"], highest=1)
+        on.name,
+        on.hidden,
+        on.epochs,
+        contender,
+        options,
+        share(runs["success"]),
+        *costs,
+        mean(runs["test"], highest=1),
     )
 
 
-def _rate_point(on: Subject, contender: str, options: dict[str, Any], runs: Array) -> Point:
+def _rate_point(on: Subject, contender: str, options: dict[str, Any], runs: AnyArray) -> Point:
     return replace(
         _point(on, contender, options, runs),
         confidence=mean(runs["confidence"]),

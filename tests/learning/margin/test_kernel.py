@@ -37,9 +37,15 @@ def test_one_step_is_the_perceptron_step_on_the_unsure_units_of_samples_within_t
     for _ in range(5):
         run_steps(pools, feed, Pace(0.0, 1.0, 0.5, 15))
     before = [dense(pool, pool.latent) for pool in pools]
-    w, b, connected = dense(hidden, hidden.image[:, :4]), hidden.offsets.copy(), dense(hidden, np.ones((7, 4)))
+    w, b, connected = (
+        dense(hidden, hidden.image[:, :4]),
+        hidden.offsets.copy(),
+        dense(hidden, np.ones((7, 4))),
+    )
 
-    wrong, close = run_steps(pools, feed, Pace(0.01, 1.0, 0.5, int(np.count_nonzero(readout.image))))
+    wrong, close = run_steps(
+        pools, feed, Pace(0.01, 1.0, 0.5, int(np.count_nonzero(readout.image)))
+    )
 
     v, sums = readout.image.astype(int), x @ w.T + b
     h = np.where(sums >= 0, 1, -1)
@@ -50,14 +56,20 @@ def test_one_step_is_the_perceptron_step_on_the_unsure_units_of_samples_within_t
     assert (wrong, close) == ((scores.argmax(axis=1) != labels).sum(), within.sum())
     assert 0 < close < BATCH
 
-    d = np.sign(v[labels] - v[rivals]) * within[:, None] * (np.abs(sums) <= 0.5 * np.linalg.norm(w, axis=1))
+    d = (
+        np.sign(v[labels] - v[rivals])
+        * within[:, None]
+        * (np.abs(sums) <= 0.5 * np.linalg.norm(w, axis=1))
+    )
     assert d.any()
     stepped = before[0] + 0.01 / np.sqrt(hidden.usage[:, None] + 0.1) * (d.T @ (x - x.mean(axis=0)))
     stepped *= np.where((connected == 0) & d.any(axis=0)[:, None], 1 - DECAY * 0.01, 1)
     assert dense(hidden, hidden.latent) == pytest.approx(stepped, abs=1e-5)
 
     d = (own.astype(int) - np.eye(3, dtype=int)[rivals]) * within[:, None]
-    stepped = before[1].clip(-2.5, 2.5) + 0.01 / np.sqrt(readout.usage[:, None] + 0.1) * (d.T @ (h - readout.means))
+    stepped = before[1].clip(-2.5, 2.5) + 0.01 / np.sqrt(readout.usage[:, None] + 0.1) * (
+        d.T @ (h - readout.means)
+    )
     assert readout.latent == pytest.approx(stepped, abs=1e-4)
 
 
@@ -79,7 +91,9 @@ def test_the_network_that_is_returned_is_the_one_that_was_trained():
 @given(encodings(), st.integers(0, 1000), st.sampled_from([3, 200]))
 def test_positions_give_the_encodings_own_signals(encoding, seed, rows):
     random = np.random.default_rng(seed)
-    codes = np.column_stack([random.integers(f.lowest, f.highest + 1, rows) for f in encoding.fields])
+    codes = np.column_stack(
+        [random.integers(f.lowest, f.highest + 1, rows) for f in encoding.fields]
+    )
     order = random.permutation(rows)
     samples = arrange(encoding, codes, np.zeros(rows, int), 2, order)
     signals = samples.bounds <= samples.positions[samples.columns[0], :rows].T
@@ -90,12 +104,24 @@ def test_a_field_may_have_more_cuts_than_a_byte_has_values():
     encoding = Encoding((Field("a", 10),), tuple(Cut(0, ">=", code) for code in range(1, 900, 2)))
     codes = np.arange(1024, dtype=np.uint16)[:, None]
     samples = arrange(encoding, codes, np.zeros(1024, int), 2, np.arange(1024))
-    assert ((samples.bounds <= samples.positions[samples.columns[0], :1024].T) == (encoding.signals(codes) > 0)).all()
+    assert (
+        (samples.bounds <= samples.positions[samples.columns[0], :1024].T)
+        == (encoding.signals(codes) > 0)
+    ).all()
 
 
 def test_shifts_move_an_image_by_one_pixel_and_let_in_the_background():
     picture = np.random.default_rng(1).integers(0, 2, (4, 5), dtype=np.uint8)
-    samples = arrange(Encoding.of_bits(20), picture.reshape(1, 20), np.zeros(1, int), 2, np.arange(1), image=(4, 5))
+    samples = arrange(
+        Encoding.of_bits(20),
+        picture.reshape(1, 20),
+        np.zeros(1, int),
+        2,
+        np.arange(1),
+        image=(4, 5),
+    )
     seen = {tuple(samples.positions[columns, 0] >= samples.bounds) for columns in samples.columns}
     framed = np.pad(picture, 1)
-    assert seen == {tuple(framed[i : i + 4, j : j + 5].ravel() > 0) for i in range(3) for j in range(3)}
+    assert seen == {
+        tuple(framed[i : i + 4, j : j + 5].ravel() > 0) for i in range(3) for j in range(3)
+    }

@@ -31,7 +31,9 @@ def flat(network):
 def test_perceptron_by_hand():
     w = np.zeros((1, 3))
     # A sum of 0 gives +1, so the first sample is right, the second wrong, and the third, at -0.5, wrong.
-    perceptron.adapt(w, rows([1, 1, 1], [1, -1, 1], [-1, -1, 1]), rows([1], [-1], [1]), np.arange(3), 0.25)
+    perceptron.adapt(
+        w, rows([1, 1, 1], [1, -1, 1], [-1, -1, 1]), rows([1], [-1], [1]), np.arange(3), 0.25
+    )
     assert w.tolist() == [[-1, 0, 0]]
 
 
@@ -83,7 +85,8 @@ def test_hebb_does_not_overflow():
 
 
 @pytest.mark.parametrize(
-    ("quorum", "d", "moved"), [(1, 1, []), (3, 1, [2]), (5, 1, [0, 2, 4]), (1, -1, [1, 3]), (2, -1, [3]), (3, -1, [])]
+    ("quorum", "d", "moved"),
+    [(1, 1, []), (3, 1, [2]), (5, 1, [0, 2, 4]), (1, -1, [1, 3]), (2, -1, [3]), (3, -1, [])],
 )
 def test_mr1_adapts_the_fewest_and_least_confident_units(quorum, d, moved):
     w = np.array([[-3.0, 0], [2, 0], [-1, 0], [0.5, 0], [-2, 0]])
@@ -97,7 +100,9 @@ def test_mr1_solves_xor_under_a_fixed_gate(gate, fires):
     task = replace(parity(2).train, hidden=(5,))
     network = RULES["mr1"].learn(task, gate=gate).network
     assert task.error(network) == 0
-    assert ((network.layers[1].sums(cube(5)) >= 0).ravel() == ((cube(5) > 0).sum(axis=1) >= fires)).all()
+    assert (
+        (network.layers[1].sums(cube(5)) >= 0).ravel() == ((cube(5) > 0).sum(axis=1) >= fires)
+    ).all()
 
 
 @pytest.mark.parametrize("sizes", [(4, 2), (4, 3, 2), (3, 4, 3, 1)])
@@ -126,7 +131,9 @@ def test_the_adaptive_rate_rescues_a_rate_that_is_too_low():
     task = replace(parity(3).train, hidden=(8,))
     errors = {
         schedule: task.error(
-            RULES["backprop"].learn(task, rate=0.002, momentum=0.5, schedule=schedule, epochs=600).network
+            RULES["backprop"]
+            .learn(task, rate=0.002, momentum=0.5, schedule=schedule, epochs=600)
+            .network
         )
         for schedule in ("fixed", "adaptive")
     }
@@ -141,11 +148,24 @@ def test_backprop_ends_in_sign_units_that_solve_parity(hardening):
 
 @pytest.mark.parametrize("planes", ["regular", "irregular"])
 @settings(max_examples=40)
-@given(seed=st.integers(0, 2**32), bits=st.integers(1, 7), classes=st.integers(1, 5), several=st.booleans())
+@given(
+    seed=st.integers(0, 2**32),
+    bits=st.integers(1, 7),
+    classes=st.integers(1, 5),
+    several=st.booleans(),
+)
 def test_partition_fits_any_truth_table(planes, seed, bits, classes, several):
     random = np.random.default_rng(seed)
-    targets = random.choice([-1, 1], (2**bits, classes)) if several else random.integers(classes, size=2**bits)
-    decisions = RULES["partition"].learn(Task(cube(bits), targets), planes=planes).network.decide(cube(bits))
+    targets = (
+        random.choice([-1, 1], (2**bits, classes))
+        if several
+        else random.integers(classes, size=2**bits)
+    )
+    decisions = (
+        RULES["partition"]
+        .learn(Task(cube(bits), targets), planes=planes)
+        .network.decide(cube(bits))
+    )
     assert (decisions.reshape(targets.shape) == np.maximum(targets, 0)).all()
 
 
@@ -154,7 +174,9 @@ def test_regular_planes_cut_off_one_class_and_do_not_cross_inside_the_cube():
     layer = RULES["partition"].learn(Task(x, labels), planes="regular").network.layers[0]
     assert all(len(set(labels[side])) == 1 for side in (layer.sums(x) >= 0).T)
     for pair in map(list, combinations(range(layer.units), 2)):
-        crossing = linprog(np.zeros(4), A_eq=layer.weights[pair], b_eq=-layer.biases[pair], bounds=(-1, 1))
+        crossing = linprog(
+            np.zeros(4), A_eq=layer.weights[pair], b_eq=-layer.biases[pair], bounds=(-1, 1)
+        )
         assert crossing.status == 2
 
 

@@ -24,7 +24,9 @@ def one_sample(layers, x, wanted, update=FLIP, usage=None, **policy):
     if usage:
         start.usage[0] = usage
     start.present(np.array([[0]]))
-    return [np.column_stack([layer.weights, layer.biases]).tolist() for layer in start.network.layers]
+    return [
+        np.column_stack([layer.weights, layer.biases]).tolist() for layer in start.network.layers
+    ]
 
 
 def wrong_outputs(layers, x, wanted):
@@ -45,7 +47,9 @@ def wrong_outputs(layers, x, wanted):
 )
 def test_each_update_by_hand(update, c):
     # s = -1.75, d = +1 and n = 4.
-    assert one_sample([[[-0.5, 0.25, 0, -1]]], [1, -1, 1], [1], update) == [[[-0.5 + c, 0.25 - c, c, -1 + c]]]
+    assert one_sample([[[-0.5, 0.25, 0, -1]]], [1, -1, 1], [1], update) == [
+        [[-0.5 + c, 0.25 - c, c, -1 + c]]
+    ]
 
 
 @pytest.mark.parametrize("update", ["relaxation", "increment"])
@@ -67,7 +71,15 @@ def test_the_closed_form_takes_as_many_steps_as_repeating_the_update(eighths, si
 
 
 def test_trials_go_by_rising_confidence_from_singles_to_triples():
-    assert [f"{trial:03b}" for trial in trial_order(3, 3)] == ["001", "010", "100", "011", "101", "110", "111"]
+    assert [f"{trial:03b}" for trial in trial_order(3, 3)] == [
+        "001",
+        "010",
+        "100",
+        "011",
+        "101",
+        "110",
+        "111",
+    ]
 
 
 def moved_units(output, **options):
@@ -97,7 +109,9 @@ def test_an_accepted_trial_lowers_the_samples_error(seed, sizes):
     layers = [random.normal(size=(units, n + 1)).tolist() for n, units in pairwise(sizes)]
     x, wanted = random.choice([-1, 1], sizes[0]), random.choice([-1, 1], sizes[-1])
     after = one_sample(layers, x, wanted)
-    errors = [wrong_outputs(after[:depth] + layers[depth:], x, wanted) for depth in range(len(layers) + 1)]
+    errors = [
+        wrong_outputs(after[:depth] + layers[depth:], x, wanted) for depth in range(len(layers) + 1)
+    ]
     for depth, (old, new) in enumerate(pairwise(errors)):
         assert new < old or after[depth] == layers[depth]
     assert errors[-1] == 0
@@ -113,7 +127,10 @@ def test_improved_solves_parity(bits):
 def test_restarts_rescue_stalled_starts():
     def solved(restarts):
         tasks = [replace(parity(2).train, hidden=(2,), seed=seed) for seed in range(20)]
-        return sum(not task.error(RULES["improved"].learn(task, restarts=restarts).network) for task in tasks)
+        return sum(
+            not task.error(RULES["improved"].learn(task, restarts=restarts).network)
+            for task in tasks
+        )
 
     assert solved(0) < 15 and solved(30) == 20
 

@@ -12,7 +12,10 @@ from hwmad.learning.rules.task import Task
 
 def test_the_table_imports_nothing_heavy():
     code = "import sys, hwmad.learning.rules.table; print(sorted({'numpy', 'numba'} & set(sys.modules)))"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
+    assert (
+        subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+        == "[]\n"
+    )
 
 
 def test_an_unknown_rule_is_refused_with_the_list():
@@ -43,12 +46,19 @@ def test_bad_options_are_refused(rule, options, message):
 
 
 def test_numbers_may_be_text_and_none_is_not_given():
-    assert RULES["perceptron"].settings({"rate": "0.25", "momentum": None}) == {"rate": 0.25, "epochs": 100}
+    assert RULES["perceptron"].settings({"rate": "0.25", "momentum": None}) == {
+        "rate": 0.25,
+        "epochs": 100,
+    }
 
 
 @pytest.mark.parametrize(
     ("rule", "hidden", "message"),
-    [("lms", (4,), "takes no hidden size"), ("mr1", (4, 4), "takes one hidden size"), ("mr2", (0,), "1 to 16384")],
+    [
+        ("lms", (4,), "takes no hidden size"),
+        ("mr1", (4, 4), "takes one hidden size"),
+        ("mr2", (0,), "1 to 16384"),
+    ],
 )
 def test_bad_shapes_are_refused(rule, hidden, message):
     xor = parity(2).train

@@ -1,0 +1,1 @@
+"""The planner's passes, which `circuit/plan.py` runs."""

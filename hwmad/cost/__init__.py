@@ -1,0 +1,1 @@
+"""Estimates of size, from each target's own figures: for training, for a whole core, and for a folded one."""

@@ -1,0 +1,64 @@
+"""A core behind the bridge: all of a board's design but its pins."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Signal
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from hwmad.folded.core import FoldedCore
+from hwmad.folded.image import compatibility, short_id
+from hwmad.gateware.stream import StreamShell
+from hwmad.link.bridge import Bridge
+from hwmad.link.protocol import Description
+from hwmad.model.model import Model
+
+
+class LinkedCore(wiring.Component):
+    """`core`, a classifier of `model` with a byte-wide bus, on the UART `rx` and `tx`. `clock` is in hertz.
+
+    The link can load other weights into a folded core.
+    """
+
+    def __init__(self, core: StreamShell, model: Model, *, clock: int, baud: int) -> None:
+        self._core, self._model = core, model
+        loading = (core.interval, compatibility(model)) if isinstance(core, FoldedCore) else ()
+        self.description = Description(clock, baud, core.latency, *loading)
+        super().__init__({"rx": In(1, init=1), "tx": Out(1, init=1)})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.core = core = self._core
+        m.submodules.bridge = bridge = Bridge(
+            self.description, sample_bytes=core.beats, result_bytes=len(core.o.p.data) // 8
+        )
+        m.d.comb += [
+            bridge.rx.eq(self.rx),
+            self.tx.eq(bridge.tx),
+            core.i.p.data.eq(bridge.sample.payload),
+            core.i.valid.eq(bridge.sample.valid),
+            bridge.sample.ready.eq(core.i.ready),
+            bridge.result.payload.eq(core.o.p.data),
+            bridge.result.valid.eq(core.o.valid),
+            core.o.ready.eq(bridge.result.ready),
+        ]
+        if isinstance(core, FoldedCore):
+            m.d.comb += bridge.model_id.eq(core.model_id)
+            _drive_bus(m, bridge.write, core.axil)
+        else:
+            m.d.comb += bridge.model_id.eq(short_id(self._model))
+        return m
+
+
+def _drive_bus(m: Module, write: Any, bus: Any) -> None:
+    """Make an AXI4-Lite write of each transfer on the stream `write`."""
+    taken = Signal(2)
+    m.d.comb += [
+        Cat(bus.awvalid, bus.wvalid).eq(write.valid.replicate(2) & ~taken),
+        bus.awaddr.eq(write.p.address),
+        bus.wdata.eq(write.p.word),
+        bus.wstrb.eq(-1),
+        bus.bready.eq(1),
+        write.ready.eq(bus.bvalid),
+    ]
+    m.d.sync += taken.eq(write.valid.replicate(2) & (taken | Cat(bus.awready, bus.wready)))

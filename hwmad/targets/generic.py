@@ -1,0 +1,32 @@
+"""Portable logic: full adders and small truth tables, which any synthesis tool maps by itself."""
+
+from dataclasses import replace
+
+from hwmad.logic.fabric import EstimateFactors, Fabric
+from hwmad.targets import ecp5
+from hwmad.targets.block_ram import RAM_4K
+from hwmad.targets.target import Target
+
+# The two outputs of an adder count as one cell, as they do in a fabric of six-input tables.
+FABRIC = Fabric(
+    table_inputs=6,
+    counter_inputs=3,
+    twin_inputs=3,
+    table_delay=1.0,
+    register_delay=1.0,
+    bit_costs=(1.0,),
+    fit=EstimateFactors(alone=1.02, first_saving=0.56, full_saving=0.47, total=0.84),
+    shared_sizes=(3,),
+)
+
+# Portable logic has no chip. Wherever one is needed, for a measurement or a folded core's estimate, it is an ECP5.
+TARGET = Target(
+    name="generic",
+    fabric=FABRIC,
+    block_ram=ecp5.TARGET.block_ram,
+    padded_ram=RAM_4K,  # It may end in an iCE40.
+    folded_costs=replace(ecp5.TARGET.folded_costs, counted_bit=3.2),
+    resources=ecp5.TARGET.resources,
+    synthesis=ecp5.TARGET.synthesis,
+    cell_fabric=ecp5.FABRIC,
+)

@@ -1,0 +1,1 @@
+"""Simulated boards, for the host's driver to talk to."""

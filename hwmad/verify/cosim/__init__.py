@@ -1,0 +1,1 @@
+"""What co-simulation sends to a core, and what it expects back."""

@@ -1,0 +1,1 @@
+"""Read a Verilog file as gates, registers and memories."""

@@ -1,0 +1,1 @@
+"""Prove that a core's netlist is its model."""

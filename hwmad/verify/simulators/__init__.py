@@ -1,0 +1,1 @@
+"""The simulators that co-simulation can run a core in."""
