@@ -1,6 +1,6 @@
 """Logic cells on identical weights: hwmad beside plain `+`, alkaid and alkaid with shared subexpressions.
 
-    python benchmarks/cells.py FOLDER_OF_NPZ [--counter SCRIPT] [--write docs/circuits.md]
+    python benchmarks/cells.py FOLDER_OF_NPZ [--counter SCRIPT]
 
 Each design is checked in Icarus, then counted. Every peer is counted with ABC's short script. The best one is counted
 again with the default script, and keeps the lower count. Results are cached by the design's hash.

@@ -50,3 +50,15 @@ def test_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
             ]
+
+
+def test_the_worked_example_prints_and_emits_what_it_says(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    page = text("docs/worked-example.md")
+    python, printed, verilog = (
+        "".join(re.findall(f"```{language}\n(.*?)```", page, re.DOTALL))
+        for language in ("python", "text", "verilog")
+    )
+    exec(python, {})
+    assert capsys.readouterr().out == printed
+    assert verilog in Path("rtl/madaline.v").read_text()
