@@ -1,296 +1,241 @@
-"""Check that a planned circuit computes its model for every input, from the local facts that the planner left.
+"""Check that a planned circuit computes its model for every input, from the planner's facts.
 
-Nothing here trusts a pass of the planner. It reads only the gates' truth tables, and the model.
+Nothing here trusts a pass of the planner. The sums that must be computed come from the model,
+through `hwmad.circuit.claims`. The facts only say which wires compute them and why, and
+`hwmad.circuit.sum_checker` confirms each from the gates' truth tables. The argument has four steps:
+
+1. The gates have no loop, and the nodes, which are what is built, compute what the gates do.
+2. Layer by layer, each signal's literal is the sign of its sum over literals already confirmed.
+3. If the readout needs them, some wires hold the last sums, and the tournament finds the largest.
+4. Each output of the circuit equals the literal that steps 2 and 3 confirmed for that bit.
 """
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from functools import lru_cache
-from math import gcd
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hwmad.circuit.circuit import Circuit
 from hwmad.circuit.claims import (
+    Contender,
     Literals,
+    Sums,
     bit_sum,
-    built,
     contending,
     cut_form,
     greater_form,
-    score_bits,
-    seeded,
+    sign_literal,
     unit_form,
+    value_bits,
 )
+from hwmad.circuit.sum_checker import CertificateError, SumChecker, checked_quotient, require
 from hwmad.data.encoding import Encoding
-from hwmad.logic.facts import INPUT, Certificate, Gate, Sign, Step, Steps, Totals
-from hwmad.logic.forms import Form, Terms, binary
+from hwmad.logic.facts import INPUT, Certificate, Gate, Match, Sign, Totals
+from hwmad.logic.forms import Form, binary
 from hwmad.logic.gates import cone
-from hwmad.logic.literals import FALSE, TRUE
+from hwmad.logic.literals import literal_of
 from hwmad.logic.nets import wires_of
-from hwmad.logic.tables import MUX, compose, rows, variables
+from hwmad.logic.tables import COPY, MUX, as_variables
 from hwmad.model.model import Model
-from hwmad.model.network import Layer
+from hwmad.model.network import Layer, Network
 from hwmad.model.output import OutputLayout
 
-_MOST_ENUMERATED = 20
-_NEAR = 3
+__all__ = ["CertificateError", "check_certificate", "check_encoder", "check_sum"]
 
-
-class CertificateError(Exception):
-    """A fact does not hold, so the circuit is not shown to be right. This is a fault in the planner."""
+_Signals = Sequence[Sign | None]
 
 
 def check_certificate(model: Model, circuit: Circuit) -> None:
-    """Raise CertificateError unless `circuit.nodes` and `circuit.outputs` compute the model."""
-    _check(
-        circuit,
-        model.encoding.width,
-        lambda checker: _outputs(checker, model, circuit.certificate, circuit.scores),
-    )
+    """Raise CertificateError unless the nodes and outputs of `circuit` compute the `model`."""
+    network = model.hardware
+    certificate = circuit.certificate
+    with _checking(circuit, model.encoding.width) as checker:
+        cuts, *layers = certificate.signs
+        _check_cuts(checker, model.encoding, cuts)
+
+        # A last layer that gives sums has no signs. Reading the outputs fails if any other lacks
+        # them.
+        signals = cuts
+        for layer, signs in zip(network.layers, layers, strict=False):
+            _check_layer(checker, layer, signals, signs)
+            signals = signs
+
+        layout = OutputLayout.of(network, scores=circuit.scores)
+        _check_outputs(checker, circuit, _checked_readout(checker, network, certificate, layout))
 
 
 def check_encoder(encoding: Encoding, circuit: Circuit) -> None:
-    """Raise CertificateError unless the circuit's outputs are the encoding's signals, as `plan_encoder` promises."""
-
-    def signals(checker: _Checker) -> list[int]:
+    """Raise CertificateError unless `circuit` is what `plan_encoder` promises for `encoding`."""
+    with _checking(circuit, encoding.width) as checker:
         (signs,) = circuit.certificate.signs
         _check_cuts(checker, encoding, signs)
-        return [built(sign) for sign in signs]
-
-    _check(circuit, encoding.width, signals)
+        _check_outputs(checker, circuit, [sign_literal(sign) for sign in signs])
 
 
 def check_sum(weights: NDArray[np.int64], circuit: Circuit) -> None:
-    """Raise CertificateError unless the circuit's outputs are the sum that `plan_sum` promises."""
-
-    def total(checker: _Checker) -> list[int]:
-        layer, inputs, width = bit_sum(weights)
+    """Raise CertificateError unless `circuit` is what `plan_sum` promises for `weights`."""
+    with _checking(circuit, len(weights)) as checker:
+        unit = bit_sum(weights)
         totals = circuit.certificate.totals
         if totals is None:
             raise CertificateError("the sums are missing")
-        (value,), (remainder,) = _values(checker, layer, inputs, totals)
-        bits = score_bits(value, remainder)
-        _check_scores(totals, [bits], width)
-        return list(bits)
 
-    _check(circuit, len(weights), total)
+        sums = _checked_sums(checker, unit.layer, unit.inputs, totals)
+        _check_scores(totals, sums, unit.width)
+        (score,) = sums.scores()
+        _check_outputs(checker, circuit, score)
 
 
-def _check(
-    circuit: Circuit, input_width: int, wanted_outputs: Callable[["_Checker"], list[int]]
-) -> None:
+@contextmanager
+def _checking(circuit: Circuit, input_width: int) -> Iterator[SumChecker]:
+    """Check the circuit's structure, and give a checker for its gates.
+
+    Facts of the wrong length, or that name the wrong wires, raise LookupError or ValueError
+    wherever they are used. Inside this context, those too are refusals.
+    """
+    gates = circuit.certificate.gates
     try:
+        _check_gates(gates, input_width)
         _check_nodes(circuit, input_width)
-        checker = _Checker(circuit.certificate.gates)
-        for place, (literal, output) in enumerate(
-            zip(wanted_outputs(checker), circuit.outputs, strict=True)
-        ):
-            _require(
-                checker.computes(output, variables(1)[0], [literal]),
-                f"output {place} is another wire",
-            )
+        yield SumChecker(gates)
     except (LookupError, ValueError) as error:
         raise CertificateError(f"the facts do not fit together: {error!r}") from error
 
 
-def _check_cuts(checker: "_Checker", encoding: Encoding, signs: Sequence[Sign | None]) -> None:
-    for cut, sign in zip(encoding.cuts, signs, strict=True):
-        if sign:
-            checker.sign(cut_form(encoding, cut), sign)
-
-
-def _check_scores(totals: Totals, sums: Sequence[Literals], width: int) -> None:
-    frame = (any(totals.common), totals.divisor, totals.offset, {len(bits) for bits in sums})
-    _require(frame == (False, 2, -1 << width - 1, {width}), "the scores are misaligned")
-
-
-def _require(holds: object, otherwise: str) -> None:
-    if not holds:
-        raise CertificateError(otherwise)
+def _check_gates(gates: Sequence[Gate], input_width: int) -> None:
+    """Every wire is a function of the input word: there is no loop, and no other free wire."""
+    for wire, (sources, table) in enumerate(gates):
+        require(all(source < wire for source in sources), f"wire {wire} depends on a later one")
+        is_input = 1 <= wire <= input_width
+        marked_as_input = table == INPUT
+        require(marked_as_input == is_input, f"wire {wire} is mistaken for an input")
 
 
 def _check_nodes(circuit: Circuit, input_width: int) -> None:
-    """The gates have no loop, and the nodes, which are what is built, compute the gates of the same wires."""
-    gates = circuit.certificate.gates
-    for wire, (sources, table) in enumerate(gates):
-        _require(all(source < wire for source in sources), f"wire {wire} depends on a later one")
-        _require(
-            (table == INPUT) == (0 < wire <= input_width), f"wire {wire} is mistaken for an input"
-        )
+    """The facts are about gates, but nodes are what is built. Each must equal its wire's gate."""
     driven = set(range(input_width + 1))
     for node in circuit.nodes:
-        known = dict(zip(node.inputs, variables(len(node.inputs)), strict=True))
-        _require(
+        require(
             driven.issuperset(node.inputs) and node.wire not in driven,
             f"node {node.wire} is out of order",
         )
-        _require(
-            node.table == cone(gates, 2 * node.wire, known, len(known)),
-            f"node {node.wire} is another function",
-        )
+        known = as_variables(node.inputs)
+        table = cone(circuit.certificate.gates, literal_of(node.wire), known, len(known))
+        require(node.table == table, f"node {node.wire} is another function")
         driven.add(node.wire)
-    _require(driven.issuperset(wires_of(circuit.outputs)), "an output has no node")
+    require(driven.issuperset(wires_of(circuit.outputs)), "an output has no node")
 
 
-def _outputs(
-    checker: "_Checker", model: Model, certificate: Certificate, scores: bool
+def _check_cuts(checker: SumChecker, encoding: Encoding, signs: _Signals) -> None:
+    """Each comparator that was built gives its cut's signal."""
+    for cut, sign in zip(encoding.cuts, signs, strict=True):
+        if sign is not None:
+            checker.check_sign(cut_form(encoding, cut), sign)
+
+
+def _check_layer(checker: SumChecker, layer: Layer, inputs: _Signals, signs: _Signals) -> None:
+    """Each unit that was built gives the sign of its sum.
+
+    It is safe to skip the others, because `unit_form` fails on any use of a missing signal.
+    """
+    for weights, bias, sign in zip(layer.weights, layer.biases, signs, strict=True):
+        if sign is not None:
+            checker.check_sign(unit_form(weights, bias, inputs), sign)
+
+
+def _checked_readout(
+    checker: SumChecker, network: Network, certificate: Certificate, layout: OutputLayout
 ) -> list[int]:
-    """Literals that are shown to equal the bits of the model's output word."""
-    network, signs = model.hardware, certificate.signs
-    _check_cuts(checker, model.encoding, signs[0])
-    for layer, signals, units in zip(network.layers, signs, signs[1:], strict=False):
-        for weights, bias, sign in zip(layer.weights, layer.biases, units, strict=True):
-            if sign:
-                checker.sign(unit_form(weights, bias, signals), sign)
-    if certificate.totals is None:
-        _require(network.readout == "sign" and not scores, "the sums are missing")
-        return [built(sign) for sign in signs[len(network.layers)]]
+    """Literals that are shown to equal the output word, once every sign has been checked."""
+    depth = len(network.layers)
+    totals = certificate.totals
+    if totals is None:
+        require(network.readout == "sign" and not layout.scores, "the sums are missing")
+        return [sign_literal(sign) for sign in certificate.signs[depth]]
 
-    totals, layout = certificate.totals, OutputLayout.of(network, scores=scores)
-    contenders, last = contending(network.layers[-1], scores=scores)
-    values, remainders = _values(checker, last, signs[len(network.layers) - 1], totals)
-    sums = [
-        score_bits(value, remainder) for value, remainder in zip(values, remainders, strict=True)
-    ]
-    if scores or network.readout == "sign":
+    # The checker decides for itself which classes may be left out.
+    units, last = contending(network.layers[-1], scores=bool(layout.scores))
+    sums = _checked_sums(checker, last, certificate.signs[depth - 1], totals)
+
+    # An argmax needs only the order of the sums. Scores and signs need the sums themselves.
+    if layout.scores or network.readout == "sign":
         _check_scores(totals, sums, layout.score_width)
-    if network.readout == "sign":
-        decision = [bits[-1] ^ 1 for bits in sums]
+
+    if network.readout == "argmax":
+        contenders = sums.contenders(units, layout.decision_width)
+        decision = _checked_winner(checker, contenders, certificate.matches)
     else:
-        decision = _winner(
-            checker, certificate, seeded(contenders, values, remainders, layout.decision_width)
-        )
-    return [*decision, *(bit for bits in sums[: layout.scores] for bit in bits)]
+        decision = sums.signs()
+    return sums.output_word(decision, layout)
 
 
-def _values(
-    checker: "_Checker", layer: Layer, signals: Sequence[Sign | None], totals: Totals
-) -> tuple[list[Literals], list[int]]:
-    values: list[Literals] = []
+def _checked_sums(checker: SumChecker, layer: Layer, inputs: _Signals, totals: Totals) -> Sums:
+    """The layer's sums, once each of the totals is shown to be the number that it claims to be.
+
+    The planner may choose any common weights, offset and divisor. They are the same for all units,
+    so they keep the order of the sums. The remainders are worked out here, from the model.
+    """
+    common = np.array(totals.common)
     remainders = []
     for weights, bias, step in zip(layer.weights, layer.biases, totals.values, strict=True):
-        form = unit_form(weights - np.array(totals.common), int(bias) - totals.offset, signals)
-        values.append(tuple(bit for _, bit in step.new))
+        form = unit_form(weights - common, int(bias) - totals.offset, inputs)
+
+        # The step must start from this unit's sum, end in a plain binary number, and be exact.
+        quotient = checked_quotient(form, totals.divisor)
+        require(Form.of(step.old) == quotient, "a total adds other terms")
+        is_binary = step.new == binary(value_bits(step))
+        require(is_binary and checker.is_equality(step), "a total is not the sum")
         remainders.append(form.constant % totals.divisor)
-        _require(_quotient(form, totals.divisor) == Form.of(step.old), "a total adds other terms")
-        _require(
-            step.new == binary(values[-1]) and checker.is_equality(step), "a total is not the sum"
-        )
-    return values, remainders
+    return Sums.of(totals, remainders)
 
 
-def _winner(
-    checker: "_Checker", certificate: Certificate, contenders: list[tuple[Literals, Literals]]
-) -> list[int]:
-    """Neighbours meet, and the earlier keeps a tie, so the last one left is the first of the largest."""
-    for match in certificate.matches:
-        _require(match.position >= 0, "a match has no contenders")
-        first, second = contenders[match.position : match.position + 2]
-        checker.sign(greater_form(second[0], first[0]), match.second_wins)
-        for results, low, high in zip((match.value, match.index), first, second, strict=True):
-            for result, *pair in zip(results, low, high, strict=True):
-                _require(
-                    checker.computes(result, MUX, [match.second_wins.literal, *pair]),
-                    "a match keeps the loser",
-                )
-        contenders[match.position : match.position + 2] = [(match.value, match.index)]
-    ((_, index),) = contenders
-    return list(index)
-
-
-def _quotient(form: Form, divisor: int) -> Form:
-    _require(
-        divisor > 0 and form.divisor() % divisor == 0, "a divisor leaves a remainder that varies"
+def _check_scores(totals: Totals, sums: Sums, width: int) -> None:
+    """The totals are scaled and offset as `Sums.scores` needs, for scores of `width` bits."""
+    lowest_score = -(1 << (width - 1))
+    is_aligned = (
+        not any(totals.common)
+        and totals.divisor == 2
+        and totals.offset == lowest_score
+        and {len(score) for score in sums.scores()} == {width}
     )
-    return form.divided(divisor)
+    require(is_aligned, "the scores are misaligned")
 
 
-@lru_cache(maxsize=1 << 12)
-def _sums(tables: tuple[tuple[int, int], ...], inputs: int) -> NDArray[np.int64]:
-    _require(
-        sum(abs(coefficient) for coefficient, _ in tables) < 1 << 62,
-        "a step's numbers are too large",
-    )
-    terms = (coefficient * rows(table, inputs).astype(np.int64) for coefficient, table in tables)
-    return sum(terms, start=np.zeros(1 << inputs, dtype=np.int64))
+def _checked_winner(
+    checker: SumChecker, contenders: Sequence[Contender], matches: Sequence[Match]
+) -> Literals:
+    """The index of the first contender with the largest value, once every match is checked.
+
+    Only neighbours meet, and the earlier one wins a tie. So the planner may order the matches in
+    any way, and the last contender left is still the first of the largest.
+    """
+    remaining = list(contenders)
+    for match in matches:
+        require(match.position >= 0, "a match has no contenders")
+        pair = slice(match.position, match.position + 2)
+        (first_value, first_index), (second_value, second_index) = remaining[pair]
+
+        checker.check_sign(greater_form(second_value, first_value), match.second_wins)
+        select = match.second_wins.literal
+        _check_multiplexer(checker, match.value, select, first_value, second_value)
+        _check_multiplexer(checker, match.index, select, first_index, second_index)
+        remaining[pair] = [(match.value, match.index)]
+
+    # This fails if the matches leave more than one contender.
+    ((_, index),) = remaining
+    return index
 
 
-class _Checker:
-    def __init__(self, gates: Sequence[Gate]) -> None:
-        self.gates = gates
-        self._equalities: dict[Step, bool] = {}
+def _check_multiplexer(
+    checker: SumChecker, result: Literals, select: int, low: Literals, high: Literals
+) -> None:
+    """The result is `high` when the literal `select` is 1, and otherwise `low`."""
+    for bit, low_bit, high_bit in zip(result, low, high, strict=True):
+        require(checker.computes(bit, MUX, [select, low_bit, high_bit]), "a match keeps the loser")
 
-    def sign(self, form: Form, claim: Sign) -> None:
-        form = _quotient(form.complement() if claim.inverted else form, claim.divisor)
-        self._apply(form, claim.steps, exact=False)
-        literal = claim.literal ^ claim.inverted
-        own = form.coefficients.pop(literal >> 1, 0)
-        low, high = form.bounds()
-        when_false, when_true = (own, 0) if literal & 1 else (0, own)
-        _require(
-            literal == FALSE or low + when_true >= 0, "a sum may be negative while its sign is 1"
-        )
-        _require(literal == TRUE or high + when_false < 0, "a sum may reach 0 while its sign is 0")
 
-    def computes(self, literal: int, table: int, operands: Sequence[int]) -> bool:
-        known, inputs = self._independent(operands)
-        result, *tables = (cone(self.gates, bit, known, inputs) for bit in (literal, *operands))
-        return result == compose(table, tuple(tables), inputs)
-
-    def is_equality(self, step: Step) -> bool:
-        if step not in self._equalities:
-            follows = self._follows(step) if step.because else np.array_equal(*self._sides(step))
-            self._equalities[step] = follows
-        return self._equalities[step]
-
-    def _follows(self, step: Step) -> bool:
-        """The sides differ by a multiple of something that is too large to fit between them."""
-        difference = Form.of(step.old)
-        difference.add(step.new, -1)
-        low, high = difference.bounds()
-        self._apply(difference, step.because, exact=True)
-        modulus = gcd(difference.divisor(), difference.constant)
-        return modulus == 0 or -modulus < low <= high < modulus
-
-    def _apply(self, form: Form, steps: Steps, *, exact: bool) -> None:
-        for step, factor in steps:
-            form.add(step.old, -factor)
-            if not self.is_equality(step):
-                _require(
-                    not exact and not step.because and self._hides(form, step, factor),
-                    "a step changes a sum",
-                )
-            form.add(step.new, factor)
-
-    def _hides(self, rest: Form, step: Step, factor: int) -> bool:
-        """Whichever side is added to it, do the same values of the rest bring the sum to 0 or above?"""
-        low, high = rest.bounds()
-        stride = rest.divisor() or 1
-        for old, new in set(zip(*(side.tolist() for side in self._sides(step)), strict=True)):
-            strides_short = (-((low + side * factor) // stride) for side in (old, new))
-            if len({min(max(short, 0), (high - low) // stride + 1) for short in strides_short}) > 1:
-                return False
-        return True
-
-    def _sides(self, step: Step) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        known, inputs = self._independent([literal for _, literal in step.old])
-
-        def side(terms: Terms) -> NDArray[np.int64]:
-            return _sums(
-                tuple((value, cone(self.gates, bit, known, inputs)) for value, bit in terms), inputs
-            )
-
-        return side(step.old), side(step.new)
-
-    def _independent(self, literals: Sequence[int]) -> tuple[dict[int, int], int]:
-        """A truth table for each wire: its own input, unless it is plainly a function of the wires before it."""
-        wires = sorted(wires_of(literals))
-        _require(len(wires) <= _MOST_ENUMERATED, "a step has too many inputs to enumerate")
-        known: dict[int, int] = {}
-        for wire, table in zip(wires, variables(len(wires)), strict=True):
-            with suppress(LookupError):
-                table = cone(self.gates, 2 * wire, known, len(wires), _NEAR)
-            known[wire] = table
-        return known, len(wires)
+def _check_outputs(checker: SumChecker, circuit: Circuit, wanted: Sequence[int]) -> None:
+    """Each output equals the wanted literal. It may be a copy, made to get the right polarity."""
+    for place, (literal, output) in enumerate(zip(wanted, circuit.outputs, strict=True)):
+        require(checker.computes(output, COPY, [literal]), f"output {place} is another wire")

@@ -1,83 +1,193 @@
-"""What the model asks of a circuit, as sums over its wires. The planner builds these, and the proof checks them."""
+"""What a model asks of a circuit, as sums over the circuit's wires and as an order of output bits.
+
+The planner builds logic for these claims, and the checker holds that logic against them. Nothing
+here builds or checks anything. The proof trusts this module, so the tests compare its results with
+an oracle that shares none of its code.
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hwmad.data.encoding import Cut, Encoding
-from hwmad.logic.facts import Sign
+from hwmad.logic.facts import Sign, Step, Totals
 from hwmad.logic.forms import Form, binary, input_literal
-from hwmad.logic.literals import FALSE, TRUE
+from hwmad.logic.literals import FALSE, TRUE, negate
 from hwmad.model.network import Layer
+from hwmad.model.output import OutputLayout
 
 Literals = tuple[int, ...]
+"""The bits of a number, lowest first."""
+
+Contender = tuple[Literals, Literals]
+"""A class in the argmax's tournament: the bits of its value, and the bits of its index."""
 
 
 def cut_form(encoding: Encoding, cut: Cut) -> Form:
-    """A sum that is at least 0 just when the cut gives +1."""
-    field, offset = encoding.fields[cut.field], encoding.offsets[cut.field]
+    """A sum of input bits that is at least 0 exactly when this `cut` of the `encoding` gives +1."""
+    field = encoding.fields[cut.field]
+    offset = encoding.offsets[cut.field]
     bits = [input_literal(offset + place) for place in range(field.width)]
-    bits[-1] ^= field.signed  # This counts the field from its lowest code.
+
+    # Count both the field and the cut's code from the field's lowest code, so that both are
+    # unsigned. For two's complement, that inverts the sign bit.
+    if field.signed:
+        bits[-1] = negate(bits[-1])
     code = cut.code - field.lowest
+
     if cut.test == ">=":
         return Form.of([*binary(bits), (-code, TRUE)])
-    return Form.of((-1, bit ^ (code >> place & 1)) for place, bit in enumerate(bits))
+
+    # The test is for equality. Minus the number of bits that differ is 0 only if none does.
+    differing = [negate(bit, (code >> place) & 1) for place, bit in enumerate(bits)]
+    return Form.of((-1, literal) for literal in differing)
 
 
 def unit_form(weights: NDArray[np.int64], bias: int, signals: Sequence[Sign | None]) -> Form:
-    """`w·x + b`, where a signal x is `2 * literal - 1`."""
-    form = Form(constant=int(bias) - int(weights.sum()))
+    """A unit's sum `weights·x + bias`, over the literals of the `signals` that it reads.
+
+    A signal x is ±1 and its literal is 0 or 1, so x is `2 * literal - 1`.
+    """
     used = np.flatnonzero(weights).tolist()
-    form.add(
-        zip((2 * weights[used]).tolist(), (built(signals[index]) for index in used), strict=True)
-    )
+    coefficients = (2 * weights[used]).tolist()
+    literals = [sign_literal(signals[index]) for index in used]
+
+    form = Form(constant=int(bias) - int(weights.sum()))
+    form.add(zip(coefficients, literals, strict=True))
     return form
 
 
-def bit_sum(weights: NDArray[np.int64]) -> tuple[Layer, list[Sign], int]:
-    """A unit whose sum is twice that of the weights whose input bits are 1, those bits, and the sum's width."""
-    layer = Layer(weights[None, :], weights.sum(keepdims=True))
-    inputs = [Sign(input_literal(bit)) for bit in range(len(weights))]
-    lowest, highest = (2 * int(weights[side].sum()) for side in (weights < 0, weights > 0))
-    return layer, inputs, max(highest, ~lowest).bit_length() + 1
-
-
-def built(sign: Sign | None) -> int:
+def sign_literal(sign: Sign | None) -> int:
+    """The literal of a signal's `sign`. It is a ValueError if the signal was not built."""
     if sign is None:
         raise ValueError("a signal that is needed was not built")
     return sign.literal
 
 
+class BitSum(NamedTuple):
+    """A weighted sum of input bits, stated as a unit so that it is built and checked like one.
+
+    Attributes
+    ----------
+    layer
+        One unit, whose sum is twice that of the weights whose input bits are 1.
+    inputs
+        The unit's signals, which are the input bits themselves.
+    width
+        The bits of its sum in two's complement.
+    """
+
+    layer: Layer
+    inputs: list[Sign]
+    width: int
+
+
+def bit_sum(weights: NDArray[np.int64]) -> BitSum:
+    """The unit that adds up twice the `weights` whose input bits are 1."""
+    # With x = 2 * bit - 1, a bias of Σ w turns Σ w·x into 2 Σ w·bit.
+    layer = Layer(weights[None, :], weights.sum(keepdims=True))
+    inputs = [Sign(input_literal(bit)) for bit in range(len(weights))]
+
+    lowest = 2 * int(weights[weights < 0].sum())
+    highest = 2 * int(weights[weights > 0].sum())
+    # In two's complement, a negative number takes as many bits as its bitwise complement.
+    width = max(highest, ~lowest).bit_length() + 1
+    return BitSum(layer=layer, inputs=inputs, width=width)
+
+
 def contending(layer: Layer, *, scores: bool) -> tuple[list[int], Layer]:
-    """The units whose sums are needed, and the layer of those alone. A class that another always beats is not."""
-    leader = int((layer.biases - np.abs(layer.weights).sum(axis=1)).argmax())
-    closest = (
-        layer.biases[leader]
-        - layer.biases
-        - np.abs(layer.weights - layer.weights[leader]).sum(axis=1)
-    )
-    units = [unit for unit, gap in enumerate(closest.tolist()) if scores or gap < (unit <= leader)]
+    """The units of the last `layer` whose sums are needed, and a layer of those alone.
+
+    With `scores`, all are needed. Otherwise a class is left out if the leader beats it on every
+    input. Any class could serve as the leader, and the one with the highest lowest sum is taken.
+    """
+    if scores:
+        return list(range(layer.units)), layer
+
+    lowest_sums = layer.biases - np.abs(layer.weights).sum(axis=1)
+    leader = int(lowest_sums.argmax())
+
+    # The least, over all inputs, of the leader's sum minus each unit's.
+    weight_gaps = np.abs(layer.weights - layer.weights[leader]).sum(axis=1)
+    least_leads = layer.biases[leader] - layer.biases - weight_gaps
+
+    units = []
+    for unit, least_lead in enumerate(least_leads.tolist()):
+        can_pass = least_lead < 0
+        # A tie goes to the lower index. This also keeps the leader, which ties with itself.
+        can_win_a_tie = least_lead == 0 and unit <= leader
+        if can_pass or can_win_a_tie:
+            units.append(unit)
     return units, Layer(layer.weights[units], layer.biases[units])
 
 
 def greater_form(second: Sequence[int], first: Sequence[int]) -> Form:
+    """A sum that is at least 0 exactly when the unsigned number `second` is above `first`."""
     return Form.of([*binary(second), *binary(first, -1), (-1, TRUE)])
 
 
-def seeded(
-    units: Sequence[int], values: Sequence[Literals], remainders: Sequence[int], index_width: int
-) -> list[tuple[Literals, Literals]]:
-    """The value and the index of each class, in the order in which they win when their values are equal."""
-    order = sorted(range(len(units)), key=lambda place: (-remainders[place], units[place]))
-    return [(values[place], constant_bits(units[place], index_width)) for place in order]
+def constant_bits(value: int, width: int) -> Literals:
+    """The lowest `width` bits of `value`, as constant literals."""
+    return tuple(TRUE if (value >> place) & 1 else FALSE for place in range(width))
 
 
-def constant_bits(value: int, width: int) -> tuple[int, ...]:
-    return tuple(TRUE if value >> place & 1 else FALSE for place in range(width))
+def value_bits(step: Step) -> Literals:
+    """The literals on the new side of a `step` in `Totals.values`."""
+    return tuple(literal for _, literal in step.new)
 
 
-def score_bits(value: Sequence[int], remainder: int) -> tuple[int, ...]:
-    """Two's complement, from half of the same number in offset binary and the remainder of that halving."""
-    *low, top = (*constant_bits(remainder, 1), *value)
-    return (*low, top ^ 1)
+@dataclass(frozen=True)
+class Sums:
+    """The last layer's sums as wires, and how the output word is read from them.
+
+    Each sum, less a part that all have in common, is `divisor * value + remainder`.
+
+    Attributes
+    ----------
+    values
+        The bits of each value, which is unsigned.
+    remainders
+        Each remainder, which is a constant below the divisor.
+    """
+
+    values: Sequence[Literals]
+    remainders: Sequence[int]
+
+    @classmethod
+    def of(cls, totals: Totals, remainders: Sequence[int]) -> "Sums":
+        """The sums whose values are in `totals`, with their `remainders`."""
+        return cls([value_bits(step) for step in totals.values], remainders)
+
+    def scores(self) -> list[Literals]:
+        """Each whole sum in two's complement.
+
+        This holds only if the divisor is 2, and the common part is the lowest number that a score's
+        bits can hold. The remainder and the value are then the sum in offset binary, which differs
+        from two's complement only in its top bit.
+        """
+        scores = []
+        for value, remainder in zip(self.values, self.remainders, strict=True):
+            *low_bits, top_bit = (*constant_bits(remainder, 1), *value)
+            scores.append((*low_bits, negate(top_bit)))
+        return scores
+
+    def signs(self) -> Literals:
+        """For each sum, a literal that is 1 if it is at least 0. It relies on `scores`."""
+        return tuple(negate(score[-1]) for score in self.scores())
+
+    def contenders(self, units: Sequence[int], index_width: int) -> list[Contender]:
+        """The classes, ordered so that the earlier of two with equal values is the winner.
+
+        Between equal values, the larger remainder makes the larger sum. Between equal sums, the
+        lower index wins. `units` has each sum's class, whose index takes `index_width` bits.
+        """
+        order = sorted(range(len(units)), key=lambda at: (-self.remainders[at], units[at]))
+        return [(self.values[at], constant_bits(units[at], index_width)) for at in order]
+
+    def output_word(self, decision: Sequence[int], layout: OutputLayout) -> list[int]:
+        """The bits of the `decision`, followed by those of any scores that the `layout` has."""
+        scores = self.scores()[: layout.scores]
+        return [*decision, *(bit for score in scores for bit in score)]

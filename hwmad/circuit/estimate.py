@@ -1,12 +1,17 @@
-"""Estimate a model's logic cells in milliseconds, by costing a sample of its units and building none."""
+"""Estimate a model's logic cells in milliseconds, by costing a sample of its units.
+
+It follows the planner's choices without building any gate. A unit with few inputs becomes lookup
+tables, and any other becomes a bit heap: columns of bits that counters add up.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hwmad.arithmetic import ceil_div
 from hwmad.circuit.claims import contending
 from hwmad.circuit.passes.heap import Heap, digits
 from hwmad.circuit.passes.readout import common_weights
@@ -21,18 +26,34 @@ from hwmad.logic.fabric import Fabric
 from hwmad.logic.forms import Form
 from hwmad.logic.literals import TRUE
 from hwmad.model.model import Model
+from hwmad.model.network import Layer
 from hwmad.model.output import OutputLayout
 from hwmad.targets import find_target
 
 _PLANNED_WEIGHTS = 600
-"""A network this small is nearly as quick to plan, and chance decides much of its size."""
-_SMALL_SAMPLES = 16
+"""A network with no more nonzero weights is simply planned. That is nearly as quick, and chance
+decides much of its size."""
+_SMALL_UNIT_SAMPLES = 16
 _HEAP_SAMPLES = 4
+_LEAST_SHARE = 0.25
+"""However much its heaps share, a layer is taken to cost this part of what they would alone."""
+_INDEX_BITS_A_MATCH = 1.2
+"""The multiplexers that a match needs for the winner's index, most of whose bits are constant."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Estimate:
-    """Cells of the combinational core. `readout` is the argmax alone."""
+    """The logic cells of a combinational core.
+
+    Attributes
+    ----------
+    encoder
+        Those of the comparators.
+    layers
+        Those of each layer.
+    readout
+        Those of the argmax alone. The sums that it compares are the last layer's.
+    """
 
     encoder: int
     layers: tuple[int, ...]
@@ -40,131 +61,241 @@ class Estimate:
 
     @property
     def cells(self) -> int:
+        """The cells in all."""
         return self.encoder + sum(self.layers) + self.readout
 
 
+class HeapTerms(NamedTuple):
+    """The figures of a layer of heaps, which the `EstimateFactors` of the same names weigh.
+
+    Attributes
+    ----------
+    alone
+        The cells that the heaps would take if they shared no counter.
+    first_saving
+        The cells saved if each wire joined only its best shared counter.
+    full_saving
+        The cells saved if every bit of every heap did as well as that.
+    total
+        The number of heaps whose whole sum is wanted, and not only its sign.
+    """
+
+    alone: float = 0
+    first_saving: float = 0
+    full_saving: float = 0
+    total: int = 0
+
+
 def estimate(model: Model, family: str) -> Estimate:
-    network, target = model.hardware, find_target(family).fabric
+    """Roughly the cells that `plan` would give the `model` on the named `family`."""
+    network = model.hardware
+    fabric = find_target(family).fabric
     if sum(np.count_nonzero(layer.weights) for layer in network.layers) <= _PLANNED_WEIGHTS:
-        encoder, *sizes, readout = plan(model, family=family).part_cells
-        return Estimate(encoder, tuple(sizes), readout)
-    needed = needed_signals(network, OutputLayout.of(network))
-    varying, layers, argmax = needed[0], [], 0.0
-    for layer, wanted in zip(network.layers, needed[1:], strict=False):
+        encoder, *planned_layers, readout = plan(model, family=family).part_cells
+        return Estimate(encoder=encoder, layers=tuple(planned_layers), readout=readout)
+
+    needed_cuts, *needed_units = needed_signals(network, OutputLayout.of(network))
+
+    # A signal that is unused or constant costs nothing, and neither do the weights on it.
+    varying = needed_cuts
+    layers = []
+    for layer, needed in zip(network.layers, needed_units, strict=False):
         weights = layer.weights * varying
-        varying = wanted & (
-            np.abs(layer.weights).sum(axis=1) >= np.maximum(layer.biases + 1, -layer.biases)
-        )
-        layers.append(_signs(weights[varying], layer.biases[varying], target))
+        varying = needed & _can_take_both_signs(layer)
+        layers.append(_sign_cells(weights[varying], layer.biases[varying], fabric))
+
+    argmax = 0.0
     if network.readout == "argmax":
         _, last = contending(network.layers[-1], scores=False)
         weights = (last.weights - common_weights(last, 0)) * varying
         weights //= np.gcd.reduce(weights, axis=None) or 1
-        layers.append(_heaps(weights, target, totals=True))
-        argmax = _argmax(last.units, int(np.abs(weights).sum(axis=1).max()).bit_length(), target)
+        layers.append(_heap_cells(weights, fabric, totals=True))
+        width = int(np.abs(weights).sum(axis=1).max()).bit_length()
+        argmax = _argmax_cells(last.units, width, fabric)
+
     return Estimate(
-        round(_encoder(model.encoding, needed[0], target)), tuple(map(round, layers)), round(argmax)
+        encoder=round(_encoder_cells(model.encoding, needed_cuts, fabric)),
+        layers=tuple(map(round, layers)),
+        readout=round(argmax),
     )
 
 
-def _encoder(encoding: Encoding, used: NDArray[np.bool_], family: Fabric) -> float:
-    """A comparator is tables in series, from its constant's lowest 1 up. Equal low parts are built once."""
-    tables, size = {}, family.counter_inputs
-    for cut in (encoding.cuts[index] for index in np.flatnonzero(used)):
+def _can_take_both_signs(layer: Layer) -> NDArray[np.bool_]:
+    reach = np.abs(layer.weights).sum(axis=1)
+    varies: NDArray[np.bool_] = (layer.biases - reach < 0) & (layer.biases + reach >= 0)
+    return varies
+
+
+def _encoder_cells(encoding: Encoding, needed: NDArray[np.bool_], fabric: Fabric) -> float:
+    """A comparator is tables in series, each of which reads a few bits and the table below it."""
+    table_inputs = fabric.counter_inputs
+    tables = {}
+    for index in np.flatnonzero(needed):
+        cut = encoding.cuts[index]
         field = encoding.fields[cut.field]
-        code, top = cut.code - field.lowest, field.width
-        bottom = 0 if cut.test == "==" else (code & -code or 1 << top).bit_length() - 1
-        while top - bottom > 1:
-            inputs = min(top - bottom, size)
-            tables[cut.field, cut.test, top, code % (1 << top)] = family.table_cost(inputs, 2) / 2
-            top -= size - 1
+        code = cut.code - field.lowest
+
+        # A test for `>=` ignores the bits below its constant's lowest 1.
+        bottom = 0 if cut.test == "==" else _trailing_zeros(code, field.width)
+        for top in range(field.width, bottom + 1, -(table_inputs - 1)):
+            # Cuts whose constants agree below bit `top` share this table, so they have one key.
+            key = cut.field, cut.test, top, code % (1 << top)
+            tables[key] = _cells_a_table(min(top - bottom, table_inputs), fabric)
     return sum(tables.values())
 
 
-def _signs(weights: IntMatrix, biases: IntMatrix, family: Fabric) -> float:
-    units = np.column_stack([weights, biases])
-    units = units[list({row.tobytes(): unit for unit, row in enumerate(units)}.values())]
-    weights, biases = units[:, :-1], units[:, -1]
-    weights //= (divisors := np.maximum(1, np.gcd.reduce(weights, axis=1)))[:, None]
-    constants = (biases - divisors * weights.sum(axis=1)) // (2 * divisors)
+def _trailing_zeros(code: int, width: int) -> int:
+    if code == 0:
+        return width
+    lowest_one = code & -code
+    return lowest_one.bit_length() - 1
+
+
+def _cells_a_table(inputs: int, fabric: Fabric) -> float:
+    """Half a cell if two tables of this size can share one, and otherwise a whole cell."""
+    return fabric.table_cost(inputs, outputs=2) / 2
+
+
+def _sign_cells(weights: IntMatrix, biases: IntMatrix, fabric: Fabric) -> float:
+    """The cells of units of which only the signs are wanted."""
+    # Equal units are built once.
+    rows = np.column_stack([weights, biases])
+    distinct = list({row.tobytes(): unit for unit, row in enumerate(rows)}.values())
+    weights = weights[distinct]
+    biases = biases[distinct]
+
+    # Restate each unit over bits of 0 and 1, with its weights' common factor divided out.
+    divisors = np.maximum(1, np.gcd.reduce(weights, axis=1))
+    constants = (biases - weights.sum(axis=1)) // (2 * divisors)
+    weights = weights // divisors[:, None]
+
     inputs = np.count_nonzero(weights, axis=1)
-    small = np.flatnonzero((inputs > family.table_inputs) & (inputs <= MOST_INPUTS))
-    cells = _sampled(
-        lambda at: lone_cost(_form(weights[small[at]], int(constants[small[at]])), family),
-        inputs[small] - family.table_inputs + 2,
-        _SMALL_SAMPLES,
-    )
-    single = np.count_nonzero((inputs > 1) & (inputs <= family.table_inputs))
-    return float(single + cells + _heaps(weights[inputs > MOST_INPUTS], family, totals=False))
+    single_tables = np.count_nonzero((inputs > 1) & (inputs <= fabric.table_inputs))
+
+    # A small unit is too large for one table, but has few enough inputs to be simplified exactly.
+    small = np.flatnonzero((inputs > fabric.table_inputs) & (inputs <= MOST_INPUTS))
+
+    def small_unit_cells(position: int) -> float:
+        unit = small[position]
+        return lone_cost(_form(weights[unit], int(constants[unit])), fabric)
+
+    rough_sizes = inputs[small] - fabric.table_inputs + 2
+    small_cells = _sampled_total(small_unit_cells, rough_sizes, _SMALL_UNIT_SAMPLES)
+
+    large_cells = _heap_cells(weights[inputs > MOST_INPUTS], fabric, totals=False)
+    return float(single_tables + small_cells + large_cells)
 
 
-def _heaps(weights: IntMatrix, family: Fabric, *, totals: bool) -> float:
-    alone, first_saving, full_saving, whole_sums = heap_terms(weights, family, totals=totals)
-    fit = family.fit
-    saved = fit.first_saving * first_saving + fit.full_saving * full_saving
-    return max(fit.alone * alone - saved + fit.total * whole_sums, alone / 4)
+def _heap_cells(weights: IntMatrix, fabric: Fabric, *, totals: bool) -> float:
+    terms = heap_terms(weights, fabric, totals=totals)
+    factors = fabric.estimate_factors
+    saved = factors.first_saving * terms.first_saving + factors.full_saving * terms.full_saving
+    cells = factors.alone * terms.alone - saved + factors.total * terms.total
+    return max(cells, _LEAST_SHARE * terms.alone)
 
 
-def heap_terms(
-    weights: IntMatrix, family: Fabric, *, totals: bool
-) -> tuple[float, float, float, int]:
-    """The four figures of a layer that a family's `Fit` weighs, in the order of its fields."""
+def heap_terms(weights: IntMatrix, fabric: Fabric, *, totals: bool) -> HeapTerms:
+    """The figures from which the cells of a layer of heaps are estimated.
+
+    Parameters
+    ----------
+    weights
+        A row for each unit.
+    fabric
+        The cells to count in.
+    totals
+        Whether the units' whole sums are wanted, and not only their signs.
+    """
     weights = weights[:, weights.any(axis=0)]
     if weights.size == 0:
-        return 0, 0, 0, 0
-    found = find_references(weights)
-    shared = np.unique(found.choices[found.signs != 0])
-    rows = np.concatenate([found.rests(weights), found.rows[shared]])
-    widths = [int(reach).bit_length() for reach in np.abs(found.rows).sum(axis=1)]
+        return HeapTerms()
 
-    def cost(row: int) -> float:
+    # As in the planner, a unit may be a shared reference row plus a sparser rest. So there is a
+    # heap for each unit's rest, and then one for each reference that is used.
+    references = find_references(weights)
+    used = np.unique(references.choices[references.signs != 0])
+    rows = np.concatenate([references.rests(weights), references.rows[used]])
+    reference_widths = [int(reach).bit_length() for reach in np.abs(references.rows).sum(axis=1)]
+
+    def lone_heap_cells(row: int) -> float:
         heap = Heap(_form(rows[row], 0).terms())
-        if row < len(weights) and found.signs[row]:
-            for place in range(widths[found.choices[row]]):
+        is_reference = row >= len(weights)
+        if not is_reference and references.signs[row]:
+            # The reference's sum adds a bit to each column. Any literal can stand in for it.
+            for place in range(reference_widths[references.choices[row]]):
                 heap.column(place).append(TRUE)
+
+        # The threshold is put in the middle of the heap's range, as a typical one.
         reach = heap.shape().total
         heap.constant = -(reach // 2)
-        width = reach.bit_length() if totals or row >= len(weights) else None
-        return cheapest(heap.shape(width), family)[0]
+        width = reach.bit_length() if totals or is_reference else None
+        cells, _ = cheapest(heap.shape(width), fabric)
+        return cells
 
-    alone = _sampled(cost, digit_counts(rows).sum(axis=1) + 1, _HEAP_SAMPLES)
-    return alone, *likely_savings(_planes(rows), family), totals * len(rows)
+    heap_bits = digit_counts(rows).sum(axis=1)
+    alone = _sampled_total(lone_heap_cells, heap_bits + 1, _HEAP_SAMPLES)
+    first_saving, full_saving = likely_savings(_digit_signs(rows), fabric)
+    return HeapTerms(
+        alone=alone,
+        first_saving=first_saving,
+        full_saving=full_saving,
+        total=len(rows) if totals else 0,
+    )
 
 
-def _planes(weights: IntMatrix) -> NDArray[np.int8]:
-    """The sign of each weight's digit in each column of its heap, with a row for each heap and column."""
-    values, where = np.unique(weights, return_inverse=True)
-    signs = np.zeros((len(values), int(np.abs(values).max()).bit_length() + 1), dtype=np.int8)
-    for row, value in zip(signs, values.tolist(), strict=True):
+def _digit_signs(weights: IntMatrix) -> NDArray[np.int8]:
+    """The signed binary digits of the weights, as -1, 0 or 1.
+
+    There is a row for each column of each heap, and a column for each input.
+    """
+    # There are few distinct weights, so each is written in digits only once.
+    values, value_indices = np.unique(weights, return_inverse=True)
+    places = int(np.abs(values).max()).bit_length() + 1
+    value_digits = np.zeros((len(values), places), dtype=np.int8)
+    for row, value in zip(value_digits, values.tolist(), strict=True):
         for digit in digits(value):
-            row[abs(digit).bit_length() - 1] = np.sign(digit)
-    return signs[where.reshape(weights.shape)].transpose(0, 2, 1).reshape(-1, weights.shape[1])
+            place = abs(digit).bit_length() - 1
+            row[place] = np.sign(digit)
+
+    by_heap_input_place = value_digits[value_indices.reshape(weights.shape)]
+    return by_heap_input_place.transpose(0, 2, 1).reshape(-1, weights.shape[1])
 
 
 def _form(weights: IntMatrix, constant: int) -> Form:
-    return Form(
-        {wire + 1: int(weights[wire]) for wire in np.flatnonzero(weights).tolist()}, constant
-    )
+    """A row of weights as a sum over wires 1 and up."""
+    used = np.flatnonzero(weights).tolist()
+    return Form({1 + index: int(weights[index]) for index in used}, constant)
 
 
-def _sampled(cost: Callable[[int], float], sizes: NDArray[np.integer], most: int) -> float:
-    """The total cost of some items, from that of a few which are spread evenly over their total size."""
-    if len(sizes) <= most:
+def _sampled_total(cost: Callable[[int], float], sizes: NDArray[np.integer], samples: int) -> float:
+    """The total cost of some items, from the cost per unit of size of only a few.
+
+    This is systematic sampling, with each item's chance in proportion to its size.
+    """
+    if len(sizes) <= samples:
         return sum(map(cost, range(len(sizes))))
-    order, total = np.argsort(sizes, kind="stable"), int(sizes.sum())
-    chosen = order[
-        np.searchsorted(sizes[order].cumsum(), (np.arange(most) + 0.5) * total / most)
-    ].tolist()
-    return total * sum(cost(item) / int(sizes[item]) for item in chosen) / most
+
+    # Lay the items end to end from the smallest up, and take those at evenly spaced marks.
+    order = np.argsort(sizes, kind="stable")
+    total_size = int(sizes.sum())
+    marks = (np.arange(samples) + 0.5) * total_size / samples
+    chosen = order[np.searchsorted(sizes[order].cumsum(), marks)].tolist()
+    return total_size * sum(cost(item) / int(sizes[item]) for item in chosen) / samples
 
 
-def _argmax(classes: int, width: int, family: Fabric) -> float:
-    """Each match compares, and all but the last pass on a value and a bit or so of the index."""
-    compare = (
-        width + 1 if family.comparing_chain else ceil((2 * width - 1) / (family.counter_inputs - 1))
-    )
-    return (
-        (classes - 1) * compare + max(0, classes - 2) * (width + 1.2) * family.table_cost(5, 2) / 2
-        if width
-        else 0
-    )
+def _argmax_cells(classes: int, width: int, fabric: Fabric) -> float:
+    """The cells of a tournament between values of `width` bits."""
+    if width == 0:
+        return 0
+
+    if fabric.comparing_chain:
+        comparator = width + 1
+    else:
+        # Tables in series read the bits of both values. Each but the first also reads a table.
+        comparator = ceil_div(2 * width - 1, fabric.counter_inputs - 1)
+
+    # Every match compares, and all but the final pass on their winner. Two multiplexers with one
+    # select have five inputs between them.
+    matches = classes - 1
+    multiplexers = max(0, matches - 1) * (width + _INDEX_BITS_A_MATCH)
+    return matches * comparator + multiplexers * _cells_a_table(5, fabric)

@@ -13,11 +13,25 @@ MAX_BUS_WIDTH = 1 << 16
 
 @dataclass(frozen=True, kw_only=True)
 class CoreOptions:
-    """`stages` is the latency: 0 makes a combinational core, and None one stage for each layer, plus one.
+    """How to build a core. A bad value raises HwmadError at once.
 
-    With `bus_width`, a sample arrives over several beats of that many bits. `scores` adds the last layer's sums
-    to the output. With `fold`, the weights are in RAM, a sample takes up to that many clocks, and `stages` is the
-    depth of each layer's counters.
+    Attributes
+    ----------
+    name
+        The name of the Verilog module.
+    family
+        The name of the FPGA family whose cells to use. "generic" gives portable logic.
+    stages
+        The number of pipeline stages, which is the latency in clocks. 0 makes a combinational core,
+        and None gives one stage for each layer, plus one. In a folded core, it is the number of
+        stages in each layer's adder tree.
+    bus_width
+        If given, a sample arrives over several beats of this many bits. It is a multiple of 8.
+    scores
+        Whether the output also has the last layer's sums.
+    fold
+        If given, the core is folded: its weights are in RAM, and a sample takes up to this many
+        clocks.
     """
 
     name: str = "madaline"
@@ -29,16 +43,24 @@ class CoreOptions:
 
     def __post_init__(self) -> None:
         check_module_name(self.name)
-        find_target(self.family)
+        find_target(self.family)  # This refuses an unknown family.
         check_stages(self.stages or 0)
-        if self.bus_width is not None and self.bus_width not in range(8, MAX_BUS_WIDTH + 1, 8):
+        if self.bus_width is None:
+            return
+
+        if self.bus_width not in range(8, MAX_BUS_WIDTH + 1, 8):
             raise HwmadError(
-                f"the bus width must be a multiple of 8 up to {MAX_BUS_WIDTH}, not {self.bus_width!r}"
+                f"the bus width must be a multiple of 8 up to {MAX_BUS_WIDTH}, "
+                f"not {self.bus_width!r}"
             )
-        if self.bus_width and self.stages == 0:
+        if self.stages == 0:
             raise HwmadError(
-                "a combinational core has no bus: leave out the bus width, or ask for at least one stage"
+                "a combinational core has no bus: "
+                "leave out the bus width, or ask for at least one stage"
             )
 
     def stages_for(self, model: Model) -> int:
-        return len(model.hardware.layers) + 1 if self.stages is None else self.stages
+        """The stages of a parallel core for this `model`, with the default filled in."""
+        if self.stages is None:
+            return len(model.hardware.layers) + 1
+        return self.stages

@@ -1,13 +1,16 @@
-"""Plan a model's whole circuit: the encoder, the layers and the readout, mapped to a family and cut into stages."""
+"""Plan a circuit: build its gates, and map them to a family's cells.
+
+`plan` does so for a whole model. A folded core needs only two kinds of part, which `plan_encoder`
+and `plan_sum` give. `hwmad.circuit.certificate` has a check for each of the three.
+"""
 
 from collections.abc import Sequence
-from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hwmad.circuit.circuit import Circuit
-from hwmad.circuit.claims import bit_sum, built, contending, cut_form, score_bits, seeded, unit_form
+from hwmad.circuit.claims import Sums, bit_sum, contending, cut_form, sign_literal, unit_form
 from hwmad.circuit.passes.mapping import map_blocks
 from hwmad.circuit.passes.readout import build_argmax, build_totals, common_weights
 from hwmad.circuit.passes.stages import check_stages
@@ -17,124 +20,176 @@ from hwmad.logic.fabric import Fabric
 from hwmad.logic.facts import Certificate, Match, Sign, Totals
 from hwmad.logic.gates import Gates
 from hwmad.model.model import Model
-from hwmad.model.network import Network
+from hwmad.model.network import Layer, Network
 from hwmad.model.output import OutputLayout
 from hwmad.targets import find_target
+
+_Signals = tuple[Sign | None, ...]
+"""The outputs of the encoder or of a layer, with None for each that is not built."""
 
 
 def plan(
     model: Model, *, family: str = "generic", stages: int = 0, scores: bool = False
 ) -> Circuit:
-    """The same model and options always give the same circuit."""
+    """Plan a model's encoder, layers and readout. The same arguments always give the same circuit.
+
+    Parameters
+    ----------
+    model
+        A model with integer weights.
+    family
+        The name of the FPGA family whose cells to use.
+    stages
+        The number of pipeline stages, or 0 for combinational logic.
+    scores
+        Whether the output word also has the last layer's sums.
+
+    Returns
+    -------
+    Circuit
+        The mapped logic, with the certificate that `check_certificate` checks.
+    """
     check_stages(stages)
-    network, target = model.hardware, find_target(family).fabric
+    network = model.hardware
     layout = OutputLayout.of(network, scores=scores)
-    gates = Gates(model.encoding.width)
-    needed = needed_signals(network, layout)
+    needed_cuts, *needed_units = needed_signals(network, layout)
+    builder = _Builder(model.encoding.width, find_target(family).fabric)
 
-    cuts = zip(model.encoding.cuts, needed[0], strict=True)
-    signs = [
-        tuple(
-            build_sign(gates, cut_form(model.encoding, cut), target) if used else None
-            for cut, used in cuts
-        )
-    ]
-    ends = [len(gates.gates)]
-    for layer, wanted in zip(network.layers, needed[1:], strict=False):
-        forms = map(unit_form, layer.weights[wanted], layer.biases[wanted], repeat(signs[-1]))
-        claims = iter(build_signs(gates, list(forms), target))
-        signs.append(tuple(next(claims) if used else None for used in wanted))
-        ends.append(len(gates.gates))
+    signals = builder.add_encoder(model.encoding, needed_cuts)
+    for layer, needed in zip(network.layers, needed_units, strict=False):
+        signals = builder.add_layer(layer, signals, needed)
 
-    totals = None
-    matches: tuple[Match, ...] = ()
-    if len(signs) > len(network.layers):
-        outputs = [built(sign) for sign in signs[-1]]
+    if _needs_sums(network, layout):
+        outputs = builder.add_readout(network, signals, layout)
     else:
-        units, last = contending(network.layers[-1], scores=scores)
-        totals, remainders = build_totals(gates, last, signs[-1], target, layout.score_width)
-        ends.append(len(gates.gates))
-        values = [tuple(bit for _, bit in step.new) for step in totals.values]
-        sums = list(map(score_bits, values, remainders))
-        if network.readout == "argmax":
-            decision, matches = build_argmax(
-                gates, seeded(units, values, remainders, layout.decision_width), target
-            )
-        else:
-            decision = tuple(bits[-1] ^ 1 for bits in sums)
-        outputs = [*decision, *(bit for bits in sums[: layout.scores] for bit in bits)]
-
-    return _mapped(
-        gates,
-        outputs,
-        target,
-        stages=stages,
-        scores=scores,
-        part_ends=tuple(ends),
-        signs=tuple(signs),
-        totals=totals,
-        matches=matches,
-    )
+        outputs = [sign_literal(sign) for sign in signals]
+    return builder.finish(outputs, stages=stages, scores=scores)
 
 
 def plan_encoder(encoding: Encoding, fabric: Fabric) -> Circuit:
-    """The comparators alone, as a folded core needs them. Output i is 1 where cut i gives +1."""
-    gates = Gates(encoding.width)
-    signs = tuple(build_sign(gates, cut_form(encoding, cut), fabric) for cut in encoding.cuts)
-    ends = (len(gates.gates),)
-    outputs = [sign.literal for sign in signs]
-    return _mapped(gates, outputs, fabric, stages=0, scores=False, signs=(signs,), part_ends=ends)
+    """Plan the comparators of an `encoding` alone, in the cells of a `fabric`.
+
+    Output i is 1 where cut i gives +1.
+    """
+    builder = _Builder(encoding.width, fabric)
+    signals = builder.add_encoder(encoding, np.ones(len(encoding.cuts), dtype=bool))
+    return builder.finish([sign_literal(sign) for sign in signals], stages=0, scores=False)
 
 
 def plan_sum(weights: NDArray[np.int64], fabric: Fabric, *, stages: int) -> Circuit:
-    """Twice the sum of the `weights` whose input bits are 1, in two's complement, as a folded core needs it."""
-    gates = Gates(len(weights))
-    layer, inputs, width = bit_sum(weights)
-    ends = [len(gates.gates)]
-    totals, (remainder,) = build_totals(gates, layer, inputs, fabric, width)
-    ends.append(len(gates.gates))
-    outputs = score_bits([bit for _, bit in totals.values[0].new], remainder)
-    return _mapped(
-        gates, outputs, fabric, stages=stages, scores=True, totals=totals, part_ends=tuple(ends)
-    )
+    """Plan twice the sum of the `weights` whose input bits are 1, in two's complement.
 
-
-def _mapped(
-    gates: Gates,
-    outputs: Sequence[int],
-    fabric: Fabric,
-    *,
-    stages: int,
-    scores: bool,
-    part_ends: tuple[int, ...],
-    signs: tuple[tuple[Sign | None, ...], ...] = (),
-    totals: Totals | None = None,
-    matches: tuple[Match, ...] = (),
-) -> Circuit:
-    """The circuit of the gates that the outputs need, in the fabric's cells."""
-    if fabric.primitives:
-        outputs = [gates.driven(literal, 0) for literal in outputs]
-    blocks = tuple(map_blocks(gates, outputs, fabric, clocked=stages > 0))
-    return Circuit(
-        fabric=fabric,
-        scores=scores,
-        stages=stages,
-        outputs=tuple(outputs),
-        blocks=blocks,
-        gates=gates,
-        certificate=Certificate(tuple(gates.gates), signs, totals, matches),
-        part_ends=part_ends,
-    )
+    The circuit is in the cells of the `fabric`, and has this many pipeline `stages`.
+    """
+    unit = bit_sum(weights)
+    builder = _Builder(len(weights), fabric)
+    builder.end_part()  # The first part is always the encoder, which here is empty.
+    (score,) = builder.add_sums(unit.layer, unit.inputs, unit.width).scores()
+    return builder.finish(score, stages=stages, scores=True)
 
 
 def needed_signals(network: Network, layout: OutputLayout) -> list[NDArray[np.bool_]]:
-    """Which cuts, then which units of each layer, reach an output. A last layer that gives sums has no entry."""
+    """Which signals of the `network` can affect an output word with this `layout`.
+
+    The first mask is for the cuts, and the rest are for the units of each layer. A last layer that
+    gives sums, and not only signs, has no mask.
+    """
     last = network.layers[-1]
-    if network.readout == "argmax" or layout.scores:
+    if _needs_sums(network, layout):
         _, last = contending(last, scores=bool(layout.scores))
-        needed = [(last.weights != common_weights(last, layout.score_width)).any(axis=0)]
+        differs = last.weights != common_weights(last, layout.score_width)
+        needed = [differs.any(axis=0)]
     else:
         needed = [last.weights.any(axis=0), np.ones(last.units, dtype=bool)]
+
+    # Going backwards, a signal is needed if a needed unit gives it any weight.
     for layer in reversed(network.layers[:-1]):
-        needed.insert(0, layer.weights[needed[0]].any(axis=0))
+        needed_units = needed[0]
+        needed.insert(0, layer.weights[needed_units].any(axis=0))
     return needed
+
+
+def _needs_sums(network: Network, layout: OutputLayout) -> bool:
+    """Whether the last layer's sums are needed as numbers, and not only for their signs."""
+    return network.readout == "argmax" or layout.scores > 0
+
+
+class _Builder:
+    """A circuit's gates and the facts about them, which grow one part at a time."""
+
+    def __init__(self, input_width: int, fabric: Fabric) -> None:
+        self._fabric = fabric
+        self._gates = Gates(input_width)
+        self._part_ends: list[int] = []
+        self._signs: list[_Signals] = []
+        self._totals: Totals | None = None
+        self._matches: tuple[Match, ...] = ()
+
+    def end_part(self) -> None:
+        """Note that the gates so far belong to earlier parts, so that each part can be counted."""
+        self._part_ends.append(len(self._gates.gates))
+
+    def add_encoder(self, encoding: Encoding, needed: NDArray[np.bool_]) -> _Signals:
+        """Build a comparator for each cut that is needed."""
+        signs = tuple(
+            build_sign(self._gates, cut_form(encoding, cut), self._fabric) if is_needed else None
+            for cut, is_needed in zip(encoding.cuts, needed, strict=True)
+        )
+        self._signs.append(signs)
+        self.end_part()
+        return signs
+
+    def add_layer(self, layer: Layer, inputs: _Signals, needed: NDArray[np.bool_]) -> _Signals:
+        """Build the sign of each unit that is needed. They are built together, to share logic."""
+        units = np.flatnonzero(needed).tolist()
+        forms = [unit_form(layer.weights[unit], layer.biases[unit], inputs) for unit in units]
+        built = dict(zip(units, build_signs(self._gates, forms, self._fabric), strict=True))
+
+        signs = tuple(built.get(unit) for unit in range(layer.units))
+        self._signs.append(signs)
+        self.end_part()
+        return signs
+
+    def add_sums(self, layer: Layer, inputs: Sequence[Sign | None], score_width: int) -> Sums:
+        """Build a layer's sums as numbers. With a `score_width` of 0, only their order is kept."""
+        totals, remainders = build_totals(self._gates, layer, inputs, self._fabric, score_width)
+        self._totals = totals
+        self.end_part()
+        return Sums.of(totals, remainders)
+
+    def add_readout(self, network: Network, inputs: _Signals, layout: OutputLayout) -> list[int]:
+        """Build the last layer's sums and the decision, and return the output word."""
+        units, last = contending(network.layers[-1], scores=bool(layout.scores))
+        sums = self.add_sums(last, inputs, layout.score_width)
+        if network.readout == "argmax":
+            contenders = sums.contenders(units, layout.decision_width)
+            decision, self._matches = build_argmax(self._gates, contenders, self._fabric)
+        else:
+            decision = sums.signs()
+        return sums.output_word(decision, layout)
+
+    def finish(self, outputs: Sequence[int], *, stages: int, scores: bool) -> Circuit:
+        """Map the gates that the outputs need to the fabric's cells."""
+        gates = self._gates
+        if self._fabric.primitives:
+            # No synthesis tool will fold an inverter into a primitive, so each output needs a net
+            # of the right polarity.
+            outputs = [gates.driven(literal, inverted=0) for literal in outputs]
+        blocks = tuple(map_blocks(gates, outputs, self._fabric, clocked=stages > 0))
+
+        certificate = Certificate(
+            gates=tuple(gates.gates),
+            signs=tuple(self._signs),
+            totals=self._totals,
+            matches=self._matches,
+        )
+        return Circuit(
+            fabric=self._fabric,
+            scores=scores,
+            stages=stages,
+            outputs=tuple(outputs),
+            blocks=blocks,
+            gates=gates,
+            certificate=certificate,
+            part_ends=tuple(self._part_ends),
+        )

@@ -1,1 +1,1 @@
-"""Estimates of size, from each target's own figures: for training, for a whole core, and for a folded one."""
+"""Estimate the size of a whole core, parallel or folded, without running any synthesis tool."""

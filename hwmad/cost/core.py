@@ -1,14 +1,15 @@
-"""Estimate a whole core: its planned logic, its pipeline registers, its handshake, and the gathering of its beats.
+"""Estimate a whole core: its logic, its pipeline registers, its handshake and its gatherer.
 
-benchmarks/estimates.py holds these figures against Yosys and nextpnr.
+The gatherer assembles a sample from the beats of a narrower bus. benchmarks/estimates.py compares
+these figures with those of Yosys and nextpnr.
 """
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from math import ceil
 
+from hwmad.arithmetic import ceil_div
 from hwmad.circuit.circuit import Circuit
 from hwmad.circuit.plan import plan_encoder
 from hwmad.cost.folded import folded_estimate
@@ -19,150 +20,231 @@ from hwmad.model.model import Model
 from hwmad.targets import find_target
 
 _HANDSHAKE_TABLES = 5
-"""For ready, valid, the stall, its inverse and the first stage's valid."""
+"""One each for ready, valid, the stall, its inverse and the first stage's valid."""
 _LOADER_FLIP_FLOPS = 125
 """The model id, the CRC and the word that is read, of 32 bits each, and the state of a load."""
+_GATHERER_CONTROL_CELLS = 2
+"""One finds the last beat of a sample, and one flags a framing error."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Size:
-    cells: int
-    flip_flops: int
+    """What a core, or a part of one, uses. Sizes can be added.
+
+    Attributes
+    ----------
+    cells
+        Logic cells, including those that only hold a flip-flop.
+    flip_flops
+        Flip-flops.
+    block_rams
+        Block RAMs.
+    """
+
+    cells: int = 0
+    flip_flops: int = 0
     block_rams: int = 0
 
     def __add__(self, other: "Size") -> "Size":
         return Size(
-            self.cells + other.cells,
-            self.flip_flops + other.flip_flops,
-            self.block_rams + other.block_rams,
+            cells=self.cells + other.cells,
+            flip_flops=self.flip_flops + other.flip_flops,
+            block_rams=self.block_rams + other.block_rams,
         )
 
 
 def parallel_size(circuit: Circuit, bus_width: int | None = None) -> Size:
-    """The core that is built around the circuit: a combinational one if it has no stages."""
+    """The size of the core around `circuit`, whose samples arrive in beats of `bus_width` bits.
+
+    A circuit with no stages makes a combinational core, which has no bus.
+    """
+    logic = Size(cells=circuit.cells)
     if circuit.stages == 0:
-        return Size(circuit.cells, 0)
+        return logic
+
     gatherer = gatherer_size(circuit.fabric, circuit.input_width, circuit.used_inputs, bus_width)
-    return _with_floor(
-        Size(circuit.cells, 0) + _pipeline(circuit) + _handshake(circuit) + gatherer, circuit.fabric
-    )
+    whole = logic + _pipeline(circuit) + _handshake(circuit) + gatherer
+    return _with_room_for_flip_flops(whole, circuit.fabric)
 
 
 def folded_size(model: Model, folding: Folding, family: str, bus_width: int | None = None) -> Size:
-    core = folded_estimate(model, folding, family)
-    target = find_target(family).cell_fabric or find_target(family).fabric
-    gatherer = gatherer_size(target, model.encoding.width, bits_read(model), bus_width)
-    flip_flops = _LOADER_FLIP_FLOPS + core.memory_flip_flops + _folded_flip_flops(folding, family)
-    return _with_floor(Size(core.cells, flip_flops, core.block_rams) + gatherer, target)
+    """The size of a whole folded core.
+
+    Parameters
+    ----------
+    model
+        The model whose encoder the core has.
+    folding
+        How its layers share their Adalines over time.
+    family
+        The name of the FPGA family.
+    bus_width
+        The bits of a beat, or None if a sample arrives whole.
+    """
+    fabric = find_target(family).folded_fabric
+    estimate = folded_estimate(model, folding, family)
+    flip_flops = (
+        _LOADER_FLIP_FLOPS + estimate.memory_flip_flops + _folded_flip_flops(folding, family)
+    )
+    core = Size(cells=estimate.cells, flip_flops=flip_flops, block_rams=estimate.block_rams)
+    gatherer = gatherer_size(fabric, model.encoding.width, bits_read(model), bus_width)
+    return _with_room_for_flip_flops(core + gatherer, fabric)
 
 
 def _folded_flip_flops(folding: Folding, family: str) -> int:
-    """Those of the engines, and of the handshake, which counts out each layer's clocks."""
+    """The flip-flops of a folded core's handshake, and of each layer's engine."""
     last = folding.layers[-1]
-    total = (
-        folding.layout.width + folding.latency.bit_length() + folding.layout.scores * last.sum_width
-    )
+    skid_register = folding.layout.width
+    latency_counter = folding.latency.bit_length()
+    scores = folding.layout.scores * last.sum_width
+    total = skid_register + latency_counter + scores
+
     for layer in folding.layers:
-        counter = plan_counter(layer, family)
-        adalines = layer.parallel * (counter.flip_flops + layer.sum_width)
+        input_ring = layer.chunks * layer.lanes
+        adalines = layer.parallel * (plan_counter(layer, family).flip_flops + layer.sum_width)
+        # About three counters of the layer's clocks, and the flags that follow the data along.
         schedule = 3 * layer.clocks.bit_length() + layer.stages + 6
-        finds_winner = layer is last and folding.readout == "argmax"
-        results = layer.sum_width + 3 * layer.groups.bit_length() if finds_winner else layer.units
-        total += layer.chunks * layer.lanes + adalines + schedule + results
+        if layer is last and folding.readout == "argmax":
+            # The largest sum so far, the number of its unit, and two delayed group numbers.
+            results = layer.sum_width + 3 * layer.groups.bit_length()
+        else:
+            results = layer.units
+        total += input_ring + adalines + schedule + results
     return total
 
 
 def bits_read(model: Model) -> set[int]:
-    """The bits of the input word that a folded core's encoder reads."""
+    """The bits of the input word that the encoder of `model` reads in a folded core."""
     return set(plan_encoder(model.encoding, find_target("generic").fabric).used_inputs)
 
 
-def gatherer_size(family: Fabric, width: int, used: Collection[int], bus_width: int | None) -> Size:
-    """The beat counter, and the shift registers that store the `used` bits of a sample, each with its enable."""
-    beats = ceil(width / (bus_width or width))
-    if bus_width is None or beats == 1:
-        return Size(0, 0)
+def gatherer_size(fabric: Fabric, width: int, used: Collection[int], bus_width: int | None) -> Size:
+    """The size of the beat counter, and of the shift registers that store a sample.
+
+    Parameters
+    ----------
+    fabric
+        The logic cells to count in.
+    width
+        The bits of a whole sample.
+    used
+        The bits of the sample that the core reads. Only those are stored.
+    bus_width
+        The bits of a beat, or None if a sample arrives whole.
+    """
+    if bus_width is None or width <= bus_width:
+        return Size()
+
+    beats = ceil_div(width, bus_width)
     counter_bits = (beats - 1).bit_length()
+    # A counter's bit takes two small tables, which share a cell if they have few enough inputs.
+    cells_a_bit = 1 if counter_bits < fabric.twin_inputs else 2
+    control = counter_bits * cells_a_bit + _GATHERER_CONTROL_CELLS
+
     registers = shift_registers(used, bus_width, beats)
     stored = sum(len(shifts) * len(lanes) for shifts, lanes in registers)
-    counter = (
-        counter_bits * (1.0 if family.twin_inputs and counter_bits < family.twin_inputs else 2.0)
-        + 2
+    enables = _enable_cells({shifts for shifts, _ in registers}, counter_bits, fabric)
+    return Size(
+        cells=round(control + enables) + _lone_flip_flop_cells(stored, fabric),
+        flip_flops=stored + counter_bits + 1,  # The last one is the framing error's.
     )
-    enables = _enable_tables({shifts for shifts, _ in registers}, counter_bits, family)
-    return Size(round(counter + enables) + _own_cells(stored, family), stored + counter_bits + 1)
 
 
-def _enable_tables(enables: set[tuple[int, ...]], counter_bits: int, family: Fabric) -> float:
-    """Each enable is high on a set of beats. Tables read the counter's low bits, and multiplexers the others."""
-    inputs = family.table_inputs
-    if counter_bits < inputs:
-        return len(enables) / (
-            2 if counter_bits < family.twin_inputs else 1
-        )  # With `take`, it fits one table.
+def _enable_cells(enables: set[tuple[int, ...]], counter_bits: int, fabric: Fabric) -> float:
+    """The cells that decode the beat counter. Each enable is the beats on which it is high."""
+    table_inputs = fabric.table_inputs
+    if counter_bits < table_inputs:
+        # The counter and the signal that a beat is taken fit one table.
+        tables_a_cell = 2 if counter_bits < fabric.twin_inputs else 1
+        return len(enables) / tables_a_cell
+
+    # Otherwise tables read the counter's low bits, a tree of multiplexers reads the others, and
+    # one more cell for each enable brings in the signal that a beat is taken.
+    multiplexers_a_cell = 2 if table_inputs >= 6 else 1
     cells = float(len(enables))
-    for bits in range(inputs, counter_bits + 1):
-        # Equal parts are built once. A table of six inputs does the work of about two multiplexers.
-        parts = {part for beats in enables for part in _parts(beats, bits) if len(part) < 1 << bits}
-        two_sided = [part for part in parts if part[0] < 1 << bits - 1 <= part[-1]]
-        cells += len(parts) if bits == inputs else len(two_sided) / (2 if inputs >= 6 else 1)
+    for bits in range(table_inputs, counter_bits + 1):
+        values = 1 << bits
+        # Equal cofactors are built once, and one that is always high is not built at all.
+        cofactors = {
+            cofactor
+            for beats in enables
+            for cofactor in _cofactors(beats, bits)
+            if len(cofactor) < values
+        }
+        if bits == table_inputs:
+            cells += len(cofactors)
+        else:
+            # A multiplexer is needed only where both values of the top bit can raise the enable.
+            multiplexers = sum(lows[0] < values // 2 <= lows[-1] for lows in cofactors)
+            cells += multiplexers / multiplexers_a_cell
     return cells
 
 
-def _parts(beats: tuple[int, ...], bits: int) -> Iterator[tuple[int, ...]]:
-    """For each value of the counter's high bits, the values of its low `bits` that are among the beats."""
+def _cofactors(beats: tuple[int, ...], bits: int) -> Iterator[tuple[int, ...]]:
+    """For each value of the counter's high bits, the values of its low `bits` among the beats."""
     lows = defaultdict(list)
     for beat in beats:
-        lows[beat >> bits].append(beat % (1 << bits))
+        high, low = divmod(beat, 1 << bits)
+        lows[high].append(low)
     return map(tuple, lows.values())
 
 
 def _pipeline(circuit: Circuit) -> Size:
-    read = defaultdict(set)
+    """The registers that carry each wire from the stage that computes it to those that read it."""
+    reading_stages = defaultdict(set)
     for block, stage in zip(circuit.blocks, circuit.block_stages, strict=True):
         for wire in block.inputs:
-            read[wire].add(stage)
-    held = {wire: life for wire, life in circuit.lifetimes.items() if life}
-    runs = [
-        later - earlier
-        for wire, life in held.items()
-        for earlier, later in pairwise(sorted({life.start, *read[wire], life.stop}))
-    ]
-    # A flip-flop shares the cell of the table before it, if nothing else reads that table.
-    sharing = sum(
-        wire > circuit.input_width and life.start not in read[wire] for wire, life in held.items()
-    )
-    return _delay_lines(runs, circuit.fabric) + Size(
-        _own_cells(sum(runs) - sharing, circuit.fabric), 0
-    )
+            reading_stages[wire].add(stage)
+
+    delays = []
+    beside_their_table = 0
+    for wire, lifetime in circuit.lifetimes.items():
+        if not lifetime:
+            continue
+        # Between two stages that read the wire, its registers are a plain delay line.
+        taps = sorted({lifetime.start, *reading_stages[wire], lifetime.stop})
+        delays += [later - earlier for earlier, later in pairwise(taps)]
+
+        # A flip-flop shares the cell of the table before it, if nothing else reads that table.
+        follows_a_table = wire > circuit.input_width
+        if follows_a_table and lifetime.start not in reading_stages[wire]:
+            beside_their_table += 1
+
+    cells = _lone_flip_flop_cells(sum(delays) - beside_their_table, circuit.fabric)
+    return _delay_lines(delays, circuit.fabric) + Size(cells=cells)
 
 
 def _handshake(circuit: Circuit) -> Size:
     """The valid and the tlast of each stage, and the skid register with its multiplexer."""
-    family = circuit.fabric
-    offered = len(circuit.outputs) + 1
-    flip_flops = circuit.stages + offered + 1
-    tables = ceil(
-        (_HANDSHAKE_TABLES + offered) / (2 if family.twin_inputs >= 5 else 1)
-    )  # Two may share a cell.
-    lasts = _delay_lines([circuit.stages], family)
-    return Size(tables + _own_cells(flip_flops + circuit.stages - 2, family), flip_flops) + lasts
+    fabric = circuit.fabric
+    skid_bits = len(circuit.outputs) + 1  # The result and its tlast.
+    flip_flops = circuit.stages + skid_bits + 1  # Each valid, the skid register and the stall.
+    tlast_line = _delay_lines([circuit.stages], fabric)
+
+    tables_a_cell = 2 if fabric.twin_inputs >= 5 else 1
+    table_cells = ceil_div(_HANDSHAKE_TABLES + skid_bits, tables_a_cell)
+
+    # Only the stall and the first stage's valid follow a table of their own.
+    lone_flip_flops = flip_flops + circuit.stages - 2
+    cells = table_cells + _lone_flip_flop_cells(lone_flip_flops, fabric)
+    return Size(cells=cells, flip_flops=flip_flops) + tlast_line
 
 
-def _delay_lines(lengths: list[int], family: Fabric) -> Size:
-    in_luts = [
-        length
-        for length in lengths
-        if family.shortest_shift_lut and length >= family.shortest_shift_lut
-    ]
-    return Size(len(in_luts), sum(lengths) - sum(in_luts))
+def _delay_lines(lengths: list[int], fabric: Fabric) -> Size:
+    """A long delay line becomes one shift-register LUT, where the fabric has those."""
+    shortest = fabric.shortest_shift_lut
+    in_luts = [length for length in lengths if shortest and length >= shortest]
+    return Size(cells=len(in_luts), flip_flops=sum(lengths) - sum(in_luts))
 
 
-def _own_cells(flip_flops: int, family: Fabric) -> int:
-    """An iCE40 cell has one output, so a flip-flop that follows no table of its own takes a whole cell."""
-    return flip_flops if family.flip_flop_takes_cell else 0
+def _lone_flip_flop_cells(flip_flops: int, fabric: Fabric) -> int:
+    """The cells taken by flip-flops that follow no table of their own."""
+    return flip_flops if fabric.flip_flop_takes_cell else 0
 
 
-def _with_floor(size: Size, family: Fabric) -> Size:
-    floor = ceil(size.flip_flops / family.flip_flops_a_cell) if family.flip_flops_a_cell else 0
-    return replace(size, cells=max(size.cells, floor))
+def _with_room_for_flip_flops(size: Size, fabric: Fabric) -> Size:
+    """The size, with at least as many cells as it takes to hold its flip-flops."""
+    if not fabric.flip_flops_a_cell:
+        return size
+    least_cells = ceil_div(size.flip_flops, fabric.flip_flops_a_cell)
+    return replace(size, cells=max(size.cells, least_cells))

@@ -1,1 +1,1 @@
-"""Logic as plain data: literals, truth tables, gates, blocks of cells, and the facts that a proof needs."""
+"""Logic as plain data: literals, truth tables, gates, blocks of cells, and facts for the proof."""

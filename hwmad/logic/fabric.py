@@ -1,81 +1,136 @@
-"""What the planner knows about a kind of FPGA. Each one is described in its own file in `targets/`."""
+"""What the planner knows about an FPGA family's logic. `hwmad.targets` describes each family."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
+
+from hwmad.arithmetic import ceil_div
 
 if TYPE_CHECKING:
     from hwmad.logic.block import Block
     from hwmad.logic.nets import Nets, Primitive
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Carry:
-    """A family's carry chain. A link costs one cell."""
+    """A family's carry chain. Each place of it adds one column of bits, and costs one cell.
+
+    Attributes
+    ----------
+    entry_cost
+        The cells that it takes to bring a carry into a chain.
+    exit_cost
+        The cells that it takes to bring a chain's last carry out.
+    delay
+        Nanoseconds for each place.
+    packing
+        Chains may be laid end to end, so that the cell which ends one also starts the next. These
+        are the most places in such a row: in a combinational core, and in a pipelined one.
+    plain_pins
+        Whether operands reach the carry logic without passing a lookup table. If so, they must
+        arrive in the chain's polarity. The results do pass a table, so they may have either.
+    entry
+        How a carry comes into a chain: by a pin, which cannot invert it, or through a table.
+    """
 
     entry_cost: float
-    """Cells for bringing a carry into a chain."""
     exit_cost: float
-    """Cells for taking its last carry out."""
     delay: float
-    """Nanoseconds for each place."""
     packing: tuple[int, int] = (1, 1)
-    """How many places may be strung together so that chains share their breaks: without a clock, and with one."""
     plain_pins: bool = False
-    """Operands pass no lookup table, so they must arrive in the chain's polarity. Results pass one."""
     entry: Literal["pin", "table"] = "pin"
-    """What the carry in passes on its way in."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class EstimateFactors:
-    """The estimate's factors for a layer of heaps, which benchmarks/fit_estimate.py finds."""
+    """The weights that the quick estimate gives to a layer's `hwmad.circuit.estimate.HeapTerms`.
+
+    benchmarks/fit_estimate.py fits them to the plans of random layers.
+
+    Attributes
+    ----------
+    alone
+        For the cells that the layer's sums would take if they shared no counter.
+    first_saving, full_saving
+        For the low and the high guess at what sharing counters saves.
+    total
+        For each sum that is wanted as a whole number, and not only for its sign.
+    """
 
     alone: float
-    """For the cost of the heaps if they shared nothing."""
     first_saving: float
     full_saving: float
-    """For the two figures of `sharing.likely_savings`."""
     total: float
-    """For each heap whose whole sum is wanted."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Fabric:
-    """A family's logic cells: all that the planner and the estimates know of what they cost."""
+    """A family's logic cells: all that the planner and the estimates know of what they cost.
+
+    A sum is built as a bit heap: columns of bits of equal weight, which counters reduce. A counter
+    replaces several bits by the fewer bits of their sum, as a full adder replaces three by two.
+
+    Attributes
+    ----------
+    table_inputs
+        The inputs of the largest lookup table.
+    counter_inputs
+        The inputs of the largest table that is used as a counter.
+    table_delay
+        Nanoseconds through a table and its routing.
+    register_delay
+        Nanoseconds that a register takes from each clock period.
+    bit_costs
+        Roughly the cells that it takes to remove one bit from a heap, for each column from the
+        lowest up. The last figure also holds for all higher columns.
+    estimate_factors
+        The fitted factors of the quick estimate.
+    shared_sizes
+        The sizes of counter, in input bits, that are worth sharing between units.
+    twin_inputs
+        Two tables share a cell if they have at most this many inputs between them. It is 0 if a
+        cell holds only one table.
+    spare_cells
+        The cells that the placer adds to every design, to drive the constants.
+    flip_flops_a_cell
+        How many flip-flops lie beside each cell, if that sets a floor on the count of cells.
+        Otherwise it is 0.
+    flip_flop_takes_cell
+        Whether a flip-flop that follows no table of its own takes a whole cell. It does where a
+        cell has only one output.
+    shortest_shift_lut
+        Synthesis puts this many flip-flops in a row, or more, into one shift-register LUT. It is
+        None if the family has no such LUT.
+    carry
+        The carry chain, or None if the planner is to use none.
+    primitives
+        A function that gives the vendor's cells for a block, or None for portable logic.
+    """
 
     table_inputs: int
-    """The inputs of the largest lookup table."""
     counter_inputs: int
-    """The inputs of the largest table that is used as a counter."""
     table_delay: float
-    """Nanoseconds through a table and its routing."""
     register_delay: float
-    """Nanoseconds that a register takes from each clock period."""
     bit_costs: tuple[float, ...]
-    """Roughly the cells that it takes to get rid of a heap's bit, from the lowest column up."""
-    fit: EstimateFactors
+    estimate_factors: EstimateFactors
     shared_sizes: tuple[int, ...]
-    """The sizes of counter that are worth sharing between units."""
     twin_inputs: int = 0
-    """Two functions share a cell if they have at most this many inputs between them."""
     spare_cells: int = 0
-    """Cells that drive the constants."""
     flip_flops_a_cell: int = 0
-    """How many flip-flops lie beside each cell, where that sets a floor on the count."""
     flip_flop_takes_cell: bool = False
-    """Whether a flip-flop that follows no table of its own takes a whole cell, as a cell has only one output."""
     shortest_shift_lut: int | None = None
-    """Synthesis puts this many flip-flops in a row, or more, into one shift-register LUT."""
     carry: Carry | None = None
     primitives: "Callable[[Block, Nets], Iterator[Primitive]] | None" = None
-    """The vendor's cells for a block, or None for portable logic."""
 
     @property
     def comparing_chain(self) -> Carry | None:
-        """Small tables compare one place each, in series. A chain is then far quicker for about the same cells."""
+        """The carry chain, if that is the better way to compare two numbers.
+
+        Small tables compare only one bit each, in series. A chain is then far quicker, for about
+        as many cells.
+        """
         return self.carry if self.table_inputs < 6 else None
 
     def table_cost(self, inputs: int, outputs: int) -> int:
-        """Cells for some functions of the same inputs."""
-        return (outputs + 1) // 2 if inputs <= self.twin_inputs else outputs
+        """The cells for `outputs` functions that all read the same `inputs` wires."""
+        return ceil_div(outputs, 2) if inputs <= self.twin_inputs else outputs

@@ -1,4 +1,12 @@
-"""What the planner leaves for the proof. `certificate.py` checks each fact without trusting the pass that made it."""
+"""The facts that the planner leaves for the proof.
+
+`hwmad.circuit.certificate` checks each fact without trusting the pass that made it.
+
+For example, let a unit fire when `a + b + c - 2 >= 0`. The planner builds a full adder, and records
+the `Step` from `a + b + c` to `total + 2*carry`, which its eight cases confirm. That leaves
+`total + 2*carry - 2`, which is at least 0 exactly when `carry` is 1. So the unit's `Sign` is the
+literal `carry`, with that one step.
+"""
 
 from dataclasses import dataclass
 
@@ -8,15 +16,25 @@ Gate = tuple[tuple[int, ...], int]
 """The wires that a wire is a function of, and the function's truth table."""
 
 INPUT = -1
-"""In place of a table: the wire is a bit of the input word."""
+"""Stands in place of a gate's table, to say that the wire is a bit of the input word."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Step:
-    """In a sum, `new` may replace `old`.
+    """The fact that some terms of a sum may be replaced by others.
 
-    Either they are equal, or the rest of the sum hides their difference from a test against 0. A step with few
-    inputs is checked by enumeration. A larger one is an equality, which follows from the steps in `because`.
+    Either the two sides are equal, or their difference never changes whether the whole sum is at
+    least 0. The second kind lets the planner drop low bits and saturate counts.
+
+    Attributes
+    ----------
+    old
+        The terms that are taken out.
+    new
+        The terms that are put in.
+    because
+        Smaller equalities from which this one follows. With none, the step is checked by trying
+        every value of its inputs, so it must have few.
     """
 
     old: Terms
@@ -25,15 +43,25 @@ class Step:
 
 
 Steps = tuple[tuple[Step, int], ...]
-"""Steps in order, each with the factor by which it is applied."""
+"""Steps in order, each with the factor by which both of its sides are multiplied."""
 
 
 @dataclass(frozen=True)
 class Sign:
-    """`literal` is 1 just when some sum is at least 0.
+    """The fact that a literal is 1 exactly when some sum is at least 0.
 
-    The `steps` work on the sum, or on its complement if `inverted`, divided by `divisor`. They leave a sum so
-    simple that its bounds settle the claim.
+    The sum is not part of the fact, since the checker works it out from the model.
+
+    Attributes
+    ----------
+    literal
+        The literal.
+    steps
+        These rewrite the sum until it is so simple that its bounds settle the claim.
+    divisor
+        The sum is divided by this before the first step.
+    inverted
+        Whether the steps work on the sum's complement, and so prove the literal's complement.
     """
 
     literal: int
@@ -44,7 +72,17 @@ class Sign:
 
 @dataclass(frozen=True)
 class Match:
-    """The contender at `position` meets the next one, which wins only with a greater value."""
+    """One comparison in the argmax's tournament, after which the winner replaces both contenders.
+
+    Attributes
+    ----------
+    position
+        The first contender's place among those that remain. The second is the next one.
+    second_wins
+        The fact that a literal is 1 exactly when the second contender's value is greater.
+    value, index
+        The literals of the winner's value and of its class's index, lowest bit first.
+    """
 
     position: int
     second_wins: Sign
@@ -54,7 +92,21 @@ class Match:
 
 @dataclass(frozen=True)
 class Totals:
-    """The last layer's sums as numbers: `(sum - common·x - offset) // divisor` is spelled by a step's `new` bits."""
+    """The fact that some wires hold the last layer's sums as unsigned binary numbers.
+
+    Each number is `(sum - common·x - offset) // divisor`, where x is the layer's inputs as ±1.
+
+    Attributes
+    ----------
+    common
+        Weights that are subtracted from every unit's. That changes no argmax.
+    offset
+        A constant that is subtracted from every sum, so that none is negative.
+    divisor
+        A divisor of every coefficient, so that each sum's remainder is a constant.
+    values
+        For each unit, an equality whose `new` side has the number's bits, lowest first.
+    """
 
     common: tuple[int, ...]
     offset: int
@@ -62,11 +114,24 @@ class Totals:
     values: tuple[Step, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Certificate:
-    """`signs[0]` has a claim for each cut, and later items one for each unit of a layer. None marks one not built."""
+    """All the facts about one circuit.
+
+    Attributes
+    ----------
+    gates
+        The gate of each wire.
+    signs
+        First a fact for each of the encoder's cuts, then one for each unit, layer by layer. None
+        marks a signal that was not built. A last layer that has `totals` has no signs.
+    totals
+        The last layer's sums, if the readout needs them.
+    matches
+        The argmax's tournament, in order.
+    """
 
     gates: tuple[Gate, ...]
-    signs: tuple[tuple[Sign | None, ...], ...]
-    totals: Totals | None
-    matches: tuple[Match, ...]
+    signs: tuple[tuple[Sign | None, ...], ...] = ()
+    totals: Totals | None = None
+    matches: tuple[Match, ...] = ()

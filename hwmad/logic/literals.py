@@ -1,7 +1,8 @@
 """Literals: a wire, or its complement, as one integer.
 
-As in an and-inverter graph, a literal is `2 * wire + inverted`, and wire 0 is the constant 0. Large circuits have
-millions of them, so they stay plain integers, and the hottest loops spell these functions out.
+As in an and-inverter graph, a literal is `2 * wire + inverted`, and wire 0 is the constant 0. Large
+circuits have millions of them, so they stay plain integers, and the hottest loops spell these
+functions out.
 """
 
 FALSE = 0

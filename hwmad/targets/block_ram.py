@@ -5,9 +5,19 @@ from dataclasses import dataclass
 from hwmad.arithmetic import ceil_div
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True, order=True, kw_only=True)
 class Tiling:
-    """A bank in `blocks` block RAMs, of which `stacked` lie one above another, each `depth` words of `width` bits."""
+    """A memory laid out as a grid of block RAMs. Tilings sort with the fewest blocks first.
+
+    Attributes
+    ----------
+    blocks
+        The block RAMs in all.
+    stacked
+        How many lie one above another, to make up the memory's depth.
+    depth, width
+        The words of each block, and the bits of each word.
+    """
 
     blocks: int
     stacked: int
@@ -41,7 +51,8 @@ class BlockRam:
         tilings = []
         for rows, columns in self.shapes:
             stacked = ceil_div(depth, rows)
-            tilings.append(Tiling(stacked * ceil_div(width, columns), stacked, rows, columns))
+            blocks = stacked * ceil_div(width, columns)
+            tilings.append(Tiling(blocks=blocks, stacked=stacked, depth=rows, width=columns))
         return min(tilings)
 
 
@@ -57,13 +68,17 @@ RAM_18K = BlockRam(
 
 
 def declared_shape(depth: int, width: int, padded_ram: BlockRam | None) -> tuple[int, int]:
-    """The depth and width with which a bank's memory is declared, so that it fills the rows of `padded_ram`.
+    """The shape in which to declare a bank of `depth` words of `width` bits.
 
-    On an iCE40, Yosys 0.71 lets the undefined bits of a row spoil the initial bits beside them.
+    The bank is enlarged to fill the rows of `padded_ram`, if one is given. On an iCE40, Yosys 0.71
+    lets the undefined bits of a row spoil the initial bits beside them.
     """
     if padded_ram is None or depth * width < padded_ram.least_bits:
         return depth, width
+
     tiling = padded_ram.tiling(depth, width)
     shallowest, _ = padded_ram.shapes[0]
+    # A deeper shape packs several words into each physical row, so its depth must be filled too.
     rows = depth if depth <= shallowest else tiling.stacked * tiling.depth
-    return rows, ceil_div(width, tiling.width) * tiling.width
+    columns = ceil_div(width, tiling.width) * tiling.width
+    return rows, columns

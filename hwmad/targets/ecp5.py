@@ -1,15 +1,20 @@
 """Lattice ECP5: LUT4, and CCU2C, which is two LUT4 on the carry chain.
 
-In each half of a CCU2C the LUT selects the carry in, or else the four lowest bits of its table give the carry out.
-With input D tied high the two functions are independent. A half that never selects ends one chain by its total,
-and starts the next by its carry.
+In each half of a CCU2C, the LUT's output selects the carry in as the carry out. Otherwise the four
+lowest bits of its table give the carry out, from inputs A and B. With input D tied high, the select
+comes from the table's upper eight bits, so the two functions are independent.
+
+A half that never selects is a break between two chains. Its total is the last carry of one chain,
+and its carry out is the first carry of the next.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from hwmad.logic.block import Block
 from hwmad.logic.fabric import Carry, EstimateFactors, Fabric
+from hwmad.logic.gates import CarryPlace
+from hwmad.logic.literals import is_constant, wire_of
 from hwmad.logic.nets import HIGH, LOW, Nets, Primitive, padded, ports, wires_of
 from hwmad.targets.block_ram import RAM_18K
 from hwmad.targets.target import (
@@ -22,51 +27,94 @@ from hwmad.targets.target import (
     Target,
 )
 
-_PINS = ("A0", "B0", "C0", "D0", "A1", "B1", "C1", "D1", "CIN")
+_CCU2C_INPUTS = ("A0", "B0", "C0", "D0", "A1", "B1", "C1", "D1", "CIN")
+_CCU2C_CELLS = 2
 
 
 class _Half(NamedTuple):
+    """Half of a CCU2C: the nets on its pins A and B, its LUT's table, and the net of its total."""
+
     inputs: list[int]
     table: int
     total: int
 
 
 def _primitives(block: Block, nets: Nets) -> Iterator[Primitive]:
-    if not block.chains:
-        inputs, (wire,) = padded(sorted(block.inputs), 4), block.outputs
-        yield Primitive(
-            "LUT4",
-            {"INIT": (nets.table(nets.on(wire), inputs), 16)},
-            ports("ABCD", inputs),
-            {"Z": (wire,)},
-        )
-        return
-    halves, leaving = [], nets.spare()
+    if block.chains:
+        yield from _chains(block, nets)
+    else:
+        yield _lut(block, nets)
+
+
+def _lut(block: Block, nets: Nets) -> Primitive:
+    inputs = padded(sorted(block.inputs), 4)
+    (wire,) = block.outputs
+    return Primitive(
+        kind="LUT4",
+        parameters={"INIT": (nets.table(nets.literal_on(wire), inputs), 16)},
+        inputs=ports("ABCD", inputs),
+        outputs={"Z": (wire,)},
+    )
+
+
+def _chains(block: Block, nets: Nets) -> Iterator[Primitive]:
+    """The block's chains end to end, with a break before each."""
+    halves = []
+    carry_out = nets.spare()  # The first break has no chain before it.
     for chain in block.chains:
         inputs = padded(wires_of([chain.carry_in]), 2)
-        halves.append(_Half(inputs, nets.table(chain.carry_in, inputs), leaving))
-        for link in chain.links:
-            inputs = padded(wires_of(link.operands), 2)
-            table = nets.table(link.select, [*inputs, LOW]) << 8 | nets.table(link.data, inputs)
-            halves.append(_Half(inputs, table, link.total >> 1))
-        leaving = chain.results[-1] >> 1
-    # nextpnr adds a CCU2C at each end of a string in any case, so let those carry the first bit in and the last out.
-    first, entering = block.chains[0].carry_in, LOW
-    if first < 2 or nets.on(first >> 1) == first:
-        entering, halves = nets.carrying(first), halves[1:]
+        table = nets.table(chain.carry_in, inputs)
+        halves.append(_Half(inputs=inputs, table=table, total=carry_out))
+        halves += [_adding_half(link, nets) for link in chain.links]
+        carry_out = wire_of(chain.results[-1])
+
+    # nextpnr adds a CCU2C at each end of the row in any case. The one in front can stand in for
+    # the first break, unless the carry in has to be inverted.
+    first = block.chains[0].carry_in
+    if is_constant(first) or nets.literal_on(wire_of(first)) == first:
+        carry_in = nets.net_of(first)
+        del halves[0]
+    else:
+        carry_in = LOW
+
+    # The one behind takes the last carry out, unless there is a half to spare for that.
     if len(halves) % 2:
-        halves, leaving = [*halves, _Half([LOW, LOW], 0, leaving)], nets.spare()
+        halves.append(_Half(inputs=[LOW, LOW], table=0, total=carry_out))
+        carry_out = nets.spare()
+    return _ccu2c_row(halves, carry_in, carry_out, nets)
+
+
+def _adding_half(link: CarryPlace, nets: Nets) -> _Half:
+    inputs = padded(wires_of(link.operands), 2)
+    select = nets.table(link.select, [*inputs, LOW])
+    data = nets.table(link.data, inputs)
+    return _Half(inputs=inputs, table=(select << 8) | data, total=wire_of(link.total))
+
+
+def _ccu2c_row(
+    halves: Sequence[_Half], carry_in: int, carry_out: int, nets: Nets
+) -> Iterator[Primitive]:
+    """A CCU2C for each two halves, from the net `carry_in` to the net `carry_out`."""
+    entering = carry_in
     for index in range(0, len(halves), 2):
         low, high = halves[index : index + 2]
-        parameters: dict[str, tuple[int, int] | str] = {
-            "INIT0": (low.table, 16),
-            "INIT1": (high.table, 16),
-        }
-        parameters |= {"INJECT1_0": "NO", "INJECT1_1": "NO"}
-        pins = ports(_PINS, (*low.inputs, LOW, HIGH, *high.inputs, LOW, HIGH, entering))
-        entering = nets.spare() if index + 2 < len(halves) else leaving
-        outputs = ports(("S0", "S1", "COUT"), (low.total, high.total, entering))
-        yield Primitive("CCU2C", parameters, pins, outputs, cells=2 if index else 6)
+        is_last = index + 2 == len(halves)
+        leaving = carry_out if is_last else nets.spare()
+        pins = (*low.inputs, LOW, HIGH, *high.inputs, LOW, HIGH, entering)
+        yield Primitive(
+            kind="CCU2C",
+            parameters={
+                "INIT0": (low.table, 16),
+                "INIT1": (high.table, 16),
+                "INJECT1_0": "NO",
+                "INJECT1_1": "NO",
+            },
+            inputs=ports(_CCU2C_INPUTS, pins),
+            outputs=ports(("S0", "S1", "COUT"), (low.total, high.total, leaving)),
+            # The first also pays for the two that nextpnr adds.
+            cells=3 * _CCU2C_CELLS if index == 0 else _CCU2C_CELLS,
+        )
+        entering = leaving
 
 
 FABRIC = Fabric(
@@ -75,7 +123,7 @@ FABRIC = Fabric(
     table_delay=1.1,
     register_delay=1.1,
     bit_costs=(1.42, 1.17, 1.0),
-    fit=EstimateFactors(alone=1.05, first_saving=0.12, full_saving=0.68, total=1.64),
+    estimate_factors=EstimateFactors(alone=1.05, first_saving=0.12, full_saving=0.68, total=1.64),
     shared_sizes=(3, 7),
     spare_cells=2,
     carry=Carry(entry_cost=0, exit_cost=1.2, delay=0.06, packing=(64, 24), entry="table"),

@@ -15,16 +15,17 @@ FABRIC = Fabric(
     table_delay=1.0,
     register_delay=1.0,
     bit_costs=(1.0,),
-    fit=EstimateFactors(alone=1.02, first_saving=0.56, full_saving=0.47, total=0.84),
+    estimate_factors=EstimateFactors(alone=1.02, first_saving=0.56, full_saving=0.47, total=0.84),
     shared_sizes=(3,),
 )
 
-# Portable logic has no chip. Wherever one is needed, for a measurement or a folded core's estimate, it is an ECP5.
+# Portable logic has no chip. Where a measurement or a folded core's estimate needs one, it is an
+# ECP5.
 TARGET = Target(
     name="generic",
     fabric=FABRIC,
     block_ram=ecp5.TARGET.block_ram,
-    padded_ram=RAM_4K,  # It may end in an iCE40.
+    padded_ram=RAM_4K,  # The core may be put into an iCE40.
     folded_costs=replace(ecp5.TARGET.folded_costs, counted_bit=3.2),
     resources=ecp5.TARGET.resources,
     synthesis=ecp5.TARGET.synthesis,

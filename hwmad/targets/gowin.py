@@ -7,17 +7,20 @@ from hwmad.targets.target import FAST_ABC, Bitstream, Chip, Resources
 
 
 def _for_himbaechel(command: list[str]) -> list[str]:
-    """Amaranth calls a Gowin placer that has since become part of nextpnr-himbaechel, with other options."""
-    if command[0] != "nextpnr-gowin":
+    """Turn Amaranth's call of nextpnr-gowin into one of its successor, nextpnr-himbaechel."""
+    program, *arguments = command
+    if program != "nextpnr-gowin":
         return command
-    arguments = command[1:]
+
+    # Each `--option value` becomes `--vopt option=value`.
     for option in ("family", "cst"):
         place = arguments.index(f"--{option}")
         arguments[place : place + 2] = ["--vopt", f"{option}={arguments[place + 1]}"]
     return ["nextpnr-himbaechel-gowin", *arguments]
 
 
-# Its LUT4 and its 18-kbit block RAM are much like an ECP5's, on which generic logic is costed and measured.
+# Generic logic is estimated and measured on an ECP5, whose LUT4 and 18-kbit block RAM are much like
+# Gowin's. So the `folded_costs` are generic's, and were fitted to no Gowin core.
 TARGET = replace(
     generic.TARGET,
     name="gowin",

@@ -1,7 +1,11 @@
-"""Lattice iCE40: each cell has a LUT4 and a carry, which is the majority of the LUT's I1 and I2 and the carry in.
+"""Lattice iCE40: SB_LUT4 and SB_CARRY.
 
-It takes a cell to bring a carry into a chain, and another to take it out. One cell with I1 and I2 tied together could
-do both for two chains in a row, but nextpnr's router often never ends on such a cell.
+Each logic cell has one of each. Its carry out is the majority of its carry in and of the LUT's pins
+I1 and I2. The LUT can read the carry in on pin I3.
+
+It takes a cell to bring a carry into a chain, and another to take it out. One cell with I1 and I2
+tied together could do both for two chains in a row, but nextpnr's router often never finishes with
+such a cell.
 """
 
 from collections.abc import Iterator, Sequence
@@ -9,7 +13,10 @@ from itertools import permutations
 
 from hwmad.logic.block import Block
 from hwmad.logic.fabric import Carry, EstimateFactors, Fabric
+from hwmad.logic.gates import Chain
+from hwmad.logic.literals import negate, wire_of
 from hwmad.logic.nets import HIGH, LOW, Nets, Primitive, padded, ports
+from hwmad.logic.tables import inverse, variables
 from hwmad.targets.block_ram import RAM_4K
 from hwmad.targets.target import (
     Bitstream,
@@ -21,47 +28,77 @@ from hwmad.targets.target import (
     Target,
 )
 
-_PINS = [f"I{index}" for index in range(4)]
-_FOURTH_INPUT = 0xFF00
-
-
-def _lut(inputs: Sequence[int], table: int, output: int, cells: int = 1) -> Primitive:
-    return Primitive(
-        "SB_LUT4", {"LUT_INIT": (table, 16)}, ports(_PINS, inputs), {"O": (output,)}, cells
-    )
+_LUT_INPUTS = 4
+_LUT_PINS = ("I0", "I1", "I2", "I3")
+_COPY_OF_I3 = variables(_LUT_INPUTS)[3]
 
 
 def _primitives(block: Block, nets: Nets) -> Iterator[Primitive]:
     if not block.chains:
-        # No carry may mistake this table for its own.
-        orders = permutations(padded(sorted(block.inputs), 4))
-        inputs = min(
-            orders,
-            key=lambda order: 2 * (order[1:3] in nets.carry_pins) + (order[3:] in nets.carry_pins),
-        )
-        yield _lut(inputs, nets.table(nets.on(block.outputs[0]), inputs), block.outputs[0])
+        yield _lone_lut(block, nets)
     for chain in block.chains:
-        entering, result = nets.carrying(chain.carry_in ^ chain.inverted), chain.results[-1] >> 1
-        feed = entering not in (LOW, HIGH)  # nextpnr adds this cell.
-        for link in chain.links:
-            operands = [nets.carrying(bit ^ chain.inverted) for bit in link.operands]
-            needs_carry = link is not chain.links[-1] or result in block.outputs
-            if link.total >> 1 in block.outputs:
-                table = nets.table(
-                    link.select ^ nets.inverted(link.total >> 1), [LOW, *operands, LOW]
-                )
-                table ^= _FOURTH_INPUT ^ 0xFFFF * chain.inverted
-                yield _lut(
-                    [LOW, *operands, entering], table, link.total >> 1, cells=1 - needs_carry
-                )
-            if needs_carry:
-                pins = ports(("I0", "I1", "CI"), (*operands, entering))
-                entering = nets.spare()
-                yield Primitive("SB_CARRY", {}, pins, {"CO": (entering,)}, cells=1 + feed)
-                feed = False
-        if result in block.outputs:
-            table = _FOURTH_INPUT ^ 0xFFFF * (chain.inverted ^ nets.inverted(result))
-            yield _lut([LOW, LOW, LOW, entering], table, result)
+        yield from _chain(chain, block, nets)
+
+
+def _lut(inputs: Sequence[int], table: int, output: int, cells: int = 1) -> Primitive:
+    return Primitive(
+        kind="SB_LUT4",
+        parameters={"LUT_INIT": (table, 16)},
+        inputs=ports(_LUT_PINS, inputs),
+        outputs={"O": (output,)},
+        cells=cells,
+    )
+
+
+def _lone_lut(block: Block, nets: Nets) -> Primitive:
+    """A LUT that is in no chain, with its pins ordered so that no carry mistakes it for its own."""
+
+    def likeness_to_a_carry(pins: tuple[int, ...]) -> tuple[bool, bool]:
+        _, i1, i2, i3 = pins
+        return (i1, i2) in nets.carry_pins, (i3,) in nets.carry_pins
+
+    orders = permutations(padded(sorted(block.inputs), _LUT_INPUTS))
+    inputs = min(orders, key=likeness_to_a_carry)
+    (wire,) = block.outputs
+    return _lut(inputs, nets.table(nets.literal_on(wire), inputs), wire)
+
+
+def _chain(chain: Chain, block: Block, nets: Nets) -> Iterator[Primitive]:
+    """A LUT for each sum bit that is read, and an SB_CARRY for each carry that is."""
+    carry = nets.net_of(negate(chain.carry_in, chain.inverted))
+    carry_out = wire_of(chain.results[-1])
+    # nextpnr adds a cell to bring in a carry that is not constant. The first SB_CARRY pays for it.
+    entry_cells = 0 if carry in (LOW, HIGH) else 1
+    # Pin I3 has the carry in the chain's polarity. This table is the carry itself.
+    true_carry = inverse(_COPY_OF_I3, _LUT_INPUTS, chain.inverted)
+
+    for link in chain.links:
+        operands = [nets.net_of(negate(bit, chain.inverted)) for bit in link.operands]
+        needs_carry = link is not chain.links[-1] or carry_out in block.outputs
+
+        total = wire_of(link.total)
+        if total in block.outputs:
+            # The total is `select ^ carry`, so inverting the select inverts the total.
+            select = nets.table(negate(link.select, nets.inverted(total)), [LOW, *operands, LOW])
+            cells = 0 if needs_carry else 1  # The LUT shares the SB_CARRY's cell, if there is one.
+            yield _lut([LOW, *operands, carry], select ^ true_carry, total, cells)
+
+        if needs_carry:
+            inputs = ports(("I0", "I1", "CI"), (*operands, carry))
+            carry = nets.spare()
+            yield Primitive(
+                kind="SB_CARRY",
+                parameters={},
+                inputs=inputs,
+                outputs={"CO": (carry,)},
+                cells=1 + entry_cells,
+            )
+            entry_cells = 0
+
+    if carry_out in block.outputs:
+        # A carry can leave the chain only through the next cell's LUT.
+        table = inverse(true_carry, _LUT_INPUTS, nets.inverted(carry_out))
+        yield _lut([LOW, LOW, LOW, carry], table, carry_out)
 
 
 FABRIC = Fabric(
@@ -70,7 +107,7 @@ FABRIC = Fabric(
     table_delay=1.1,
     register_delay=1.3,
     bit_costs=(1.65, 1.5, 1.35),
-    fit=EstimateFactors(alone=1.02, first_saving=0.34, full_saving=0.47, total=1.08),
+    estimate_factors=EstimateFactors(alone=1.02, first_saving=0.34, full_saving=0.47, total=1.08),
     shared_sizes=(3, 7),
     spare_cells=2,
     flip_flop_takes_cell=True,
@@ -78,8 +115,13 @@ FABRIC = Fabric(
     primitives=_primitives,
 )
 
-# Yosys 0.71 lets the undefined bits of a block RAM that is not full spoil the bits beside them, so define them first.
-_ZERO_SPARE_BITS = "synth_ice40 -top top -run :map_ram; memory_libmap -lib +/ice40/brams.txt; setundef -zero -params t:$__ICE40_RAM4K_"
+# Yosys 0.71 lets the undefined bits of a block RAM that is not full spoil the bits beside them. So
+# synthesis stops once the RAMs are mapped, sets those bits to 0, and then goes on.
+_ZERO_SPARE_BITS = (
+    "synth_ice40 -top top -run :map_ram; "
+    "memory_libmap -lib +/ice40/brams.txt; "
+    "setundef -zero -params t:$__ICE40_RAM4K_"
+)
 
 TARGET = Target(
     name="ice40",
@@ -106,7 +148,8 @@ TARGET = Target(
         constraints="top.pcf",
         before_synthesis=_ZERO_SPARE_BITS,
         synthesis_options="-run map_ram:",
-        # A network's cells share few inputs. Packed tightly, they need more wires than the first router finds.
+        # A network's cells share few inputs. Packed tightly, they need more wires than the default
+        # router can find.
         placer_options="--placer-heap-beta 0.6 --router router2",
     ),
     chips=(

@@ -15,6 +15,9 @@ FAST_ABC = "scratchpad -copy abc9.script.default.fast abc9.script"
 class FoldedCosts:
     """The logic cells that the parts of a folded core take.
 
+    `hwmad.cost.folded` has the formula. benchmarks/fit_folded.py fits these constants to measured
+    cores, and prints them beside the ones in use.
+
     Attributes
     ----------
     stored_bit
@@ -61,9 +64,10 @@ class Resources:
     cells
         nextpnr's names for logic cells.
     block_rams
-        nextpnr's names for block RAMs or, with no placer, how their types begin in Yosys's netlist.
+        nextpnr's names for block RAMs. With no placer, the prefixes of their types in Yosys's
+        netlist.
     flip_flops
-        How the types of flip-flops begin in Yosys's netlist.
+        The prefixes of the flip-flops' types in Yosys's netlist.
     """
 
     cells: tuple[str, ...] = ()
@@ -86,7 +90,7 @@ class Synthesis:
     cells, block_rams
         How many that chip has.
     count_cells
-        With no placer: the logic cells of a module of Yosys's JSON netlist.
+        With no placer, a function that counts the logic cells in a module of Yosys's JSON netlist.
     """
 
     script: str
@@ -126,16 +130,19 @@ class Bitstream:
 class Chip:
     """A chip that a board may carry.
 
+    `slowness` and `growth` are bounds, rounded up so that a build's first attempt succeeds.
+    benchmarks/fit_chips.py measures both on a board's builds, and prints them beside these.
+
     Attributes
     ----------
     devices
-        How the `device` or `part` of an Amaranth platform with this chip begins.
+        The prefixes that identify it in the `device` or `part` of an Amaranth platform.
     cells, block_rams
         How many it has. Its cells are four-input LUTs.
     slowness
-        Its delays over those that the planner assumes.
+        The clock period of a routed design, divided by the period that the planner expects.
     growth
-        How many of its cells a planned cell takes.
+        How many of its cells one planned cell takes.
     """
 
     devices: tuple[str, ...]
@@ -160,7 +167,8 @@ class Target:
     padded_ram
         The block RAM whose rows a folded core's memories must fill, if there is one.
     cell_fabric
-        For portable logic: the fabric in whose cells a folded core is counted.
+        The fabric in whose cells a folded core is counted, if that is not `fabric`. Portable
+        logic needs one, as it has no cells of its own.
     resources
         How the tools name what a design uses.
     synthesis
@@ -172,7 +180,7 @@ class Target:
     bitstream, chips
         For `build`, if the open tools can make the family's bitstreams.
     tools
-        Its programs, each with the extra that installs it.
+        The names of its programs, each with the pip extra that installs it.
     vendor_tool
         The maker's tool for which `emit` writes a script that takes its primitives, if any.
     """
@@ -196,3 +204,8 @@ class Target:
     def is_portable(self) -> bool:
         """Whether its cores instantiate no primitive."""
         return self.fabric.primitives is None
+
+    @property
+    def folded_fabric(self) -> Fabric:
+        """The fabric in whose cells a folded core is counted."""
+        return self.cell_fabric or self.fabric

@@ -1,8 +1,9 @@
-"""AMD 7-series: LUT6, which splits in two over five inputs, and CARRY4.
+"""AMD 7-series: LUT6, which splits into two LUTs over five inputs, and CARRY4.
 
-In a slice, each place of the carry chain takes its select from its own LUT's O6, and its data from that LUT's O5
-or from a bypass pin. The first place's bypass pin is also the only way in for a carry. A place has one pin for
-its total or its carry. So a place that only lets a carry in or out still takes a LUT site.
+In a slice, each place of the carry chain takes its select from its own LUT's output O6. It takes
+its data from that LUT's output O5, or from a bypass pin. The first place's bypass pin is also the
+only way in for a carry. A place has one output pin, for its total or for its carry. So a place that
+only lets a carry in or out still takes a LUT site.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,21 +12,25 @@ from typing import NamedTuple
 from hwmad.logic.block import Block
 from hwmad.logic.fabric import Carry, EstimateFactors, Fabric
 from hwmad.logic.gates import Chain
+from hwmad.logic.literals import negate, wire_of
 from hwmad.logic.nets import HIGH, LOW, Nets, Primitive, padded, ports, wires_of
 from hwmad.targets.block_ram import RAM_18K
-from hwmad.targets.target import (
-    CellModels,
-    FoldedCosts,
-    Resources,
-    Synthesis,
-    Target,
-)
+from hwmad.targets.target import CellModels, FoldedCosts, Resources, Synthesis, Target
 from hwmad.targets.xc7_sites import FLIP_FLOPS_A_SITE, PAIRED_INPUTS, SITES_A_SLICE, lut_sites
 
-_PINS = [f"I{index}" for index in range(6)]
+_LUT_PINS = ("I0", "I1", "I2", "I3", "I4", "I5")
+
+
+class _Output(NamedTuple):
+    """A literal that a LUT computes, and the net that it drives."""
+
+    literal: int
+    net: int
 
 
 class _Place(NamedTuple):
+    """The nets of one place of a CARRY4."""
+
     select: int
     data: int
     total: int
@@ -34,66 +39,104 @@ class _Place(NamedTuple):
 
 def _primitives(block: Block, nets: Nets) -> Iterator[Primitive]:
     if block.tables:
-        yield _lut(nets, sorted(block.inputs), [(nets.on(wire), wire) for wire in block.tables])
+        outputs = [_Output(nets.literal_on(wire), wire) for wire in block.tables]
+        yield _lut(sorted(block.inputs), outputs, nets)
     for chain in block.chains:
         yield from _chain(chain, block, nets)
 
 
-def _lut(nets: Nets, inputs: Sequence[int], outputs: Sequence[tuple[int, int]]) -> Primitive:
-    """One or two (literal, net) pairs, as functions of the inputs."""
+def _lut(inputs: Sequence[int], outputs: Sequence[_Output], nets: Nets) -> Primitive:
+    """One LUT site, which computes one or two outputs from the same input nets."""
     if len(outputs) == 1:
-        ((literal, net),), inputs = outputs, inputs or [LOW]
-        init = nets.table(literal, inputs), 1 << len(inputs)
-        return Primitive(f"LUT{len(inputs)}", {"INIT": init}, ports(_PINS, inputs), {"O": (net,)})
-    five = padded(inputs, 5)
-    upper, lower = (nets.table(literal, five) for literal, _ in outputs)
-    driven = ports(("O6", "O5"), (net for _, net in outputs))
+        (output,) = outputs
+        pins = inputs or [LOW]  # There is no LUT0, so a constant is a LUT1.
+        return Primitive(
+            kind=f"LUT{len(pins)}",
+            parameters={"INIT": (nets.table(output.literal, pins), 1 << len(pins))},
+            inputs=ports(_LUT_PINS, pins),
+            outputs={"O": (output.net,)},
+        )
+
+    # With the sixth pin high, O6 reads the upper half of the table. O5 always reads the lower.
+    o6, o5 = outputs
+    pins = padded(inputs, PAIRED_INPUTS)
+    table = (nets.table(o6.literal, pins) << 32) | nets.table(o5.literal, pins)
     return Primitive(
-        "LUT6_2", {"INIT": (upper << 32 | lower, 64)}, ports(_PINS, [*five, HIGH]), driven
+        kind="LUT6_2",
+        parameters={"INIT": (table, 64)},
+        inputs=ports(_LUT_PINS, [*pins, HIGH]),
+        outputs={"O6": (o6.net,), "O5": (o5.net,)},
     )
 
 
 def _chain(chain: Chain, block: Block, nets: Nets) -> Iterator[Primitive]:
+    """A LUT for each link of the chain, and then the CARRY4s."""
     places: list[_Place] = []
-    start = nets.carrying(chain.carry_in ^ chain.inverted)
+    carry_in = nets.net_of(negate(chain.carry_in, chain.inverted))
+    starts_constant = carry_in in (LOW, HIGH)
+
     for link in chain.links:
-        select, total, bypassed = nets.spare(), link.total >> 1, link.data in link.operands
-        if not places and start in (LOW, HIGH):
-            # Taken from the chain, this total might be the select inverted, for which Yosys would spend a LUT.
-            select, total = total, select
-        data = nets.carrying(link.data ^ chain.inverted) if bypassed else nets.spare()
-        outputs = [(link.select, select), (link.data ^ chain.inverted, data)]
-        yield _lut(nets, wires_of(link.operands), outputs[: 2 - bypassed])
-        if bypassed and not places and start not in (LOW, HIGH):
-            # The bypass pin is taken, so the carry enters as the data of a place that never propagates.
-            places, start = [_Place(LOW, start, nets.spare(), nets.spare())], LOW
-        places.append(_Place(select, data, total, link.carry >> 1))
+        is_first = not places
+        if is_first and starts_constant:
+            # This total is the select, perhaps inverted, so the LUT drives it directly. If it came
+            # from the chain, Yosys might spend another LUT on the inversion.
+            select = wire_of(link.total)
+            total = nets.spare()
+        else:
+            select = nets.spare()
+            total = wire_of(link.total)
+
+        lut_outputs = [_Output(link.select, select)]
+        data_literal = negate(link.data, chain.inverted)
+        uses_bypass_pin = link.data in link.operands
+        if uses_bypass_pin:
+            data = nets.net_of(data_literal)
+        else:
+            data = nets.spare()
+            lut_outputs.append(_Output(data_literal, data))
+        yield _lut(wires_of(link.operands), lut_outputs, nets)
+
+        if is_first and uses_bypass_pin and not starts_constant:
+            # The data has the pin that the carry needs, so the carry enters one place earlier.
+            places.append(_idle_place(nets, data=carry_in))
+            carry_in = LOW
+        places.append(_Place(select=select, data=data, total=total, carry=wire_of(link.carry)))
+
     last = places[-1]
     if last.total in block.outputs and last.carry in block.outputs:
-        # The place's pin is taken by its total, so the carry leaves as the total of one more place.
-        places[-1:] = [
-            last._replace(carry=nets.spare()),
-            _Place(LOW, LOW, last.carry, nets.spare()),
-        ]
-    used = len(places)
-    places += [
-        _Place(LOW, LOW, nets.spare(), nets.spare()) for _ in range(-len(places) % SITES_A_SLICE)
-    ]
+        # The total has the place's output pin, so the carry leaves as the total of one more place.
+        places[-1] = last._replace(carry=nets.spare())
+        places.append(_Place(select=LOW, data=LOW, total=last.carry, carry=nets.spare()))
+    yield from _carry4s(places, carry_in, nets)
+
+
+def _idle_place(nets: Nets, data: int = LOW) -> _Place:
+    """A place that adds nothing and never propagates, so that its carry out is the net `data`."""
+    return _Place(select=LOW, data=data, total=nets.spare(), carry=nets.spare())
+
+
+def _carry4s(places: Sequence[_Place], carry_in: int, nets: Nets) -> Iterator[Primitive]:
+    """A CARRY4 for each four places. The first takes the net `carry_in`, and the rest cascade."""
     cascade = LOW
     for first in range(0, len(places), SITES_A_SLICE):
-        selects, datas, totals, carries = zip(*places[first : first + SITES_A_SLICE], strict=True)
-        inputs = {"CI": (cascade,), "CYINIT": (start,), "S": selects, "DI": datas}
-        # Even a constant select must come from the place's own LUT. Places above the last in use are free.
-        constant_selects = selects[: used - first].count(LOW)
+        used = places[first : first + SITES_A_SLICE]
+        padding = [_idle_place(nets) for _ in range(SITES_A_SLICE - len(used))]
+        selects, data, totals, carries = zip(*used, *padding, strict=True)
         yield Primitive(
-            "CARRY4",
-            {},
-            inputs,
-            {"O": totals, "CO": carries},
-            cells=constant_selects,
+            kind="CARRY4",
+            parameters={},
+            inputs={
+                "CI": (cascade,),
+                "CYINIT": (carry_in if first == 0 else LOW,),
+                "S": selects,
+                "DI": data,
+            },
+            outputs={"O": totals, "CO": carries},
+            # Even a constant select must come from its place's own LUT. The padding is free.
+            cells=sum(place.select == LOW for place in used),
             least_cells=SITES_A_SLICE,
         )
-        cascade, start = carries[-1], LOW
+        cascade = carries[-1]
 
 
 FABRIC = Fabric(
@@ -103,7 +146,7 @@ FABRIC = Fabric(
     table_delay=0.75,
     register_delay=0.6,
     bit_costs=(0.67,),
-    fit=EstimateFactors(alone=1.02, first_saving=1.15, full_saving=0.27, total=0.19),
+    estimate_factors=EstimateFactors(alone=1.02, first_saving=1.15, full_saving=0.27, total=0.19),
     shared_sizes=(3,),
     carry=Carry(entry_cost=0, exit_cost=1, delay=0.1),
     flip_flops_a_cell=FLIP_FLOPS_A_SITE,
