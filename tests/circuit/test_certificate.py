@@ -1,14 +1,16 @@
-"""The checker must refuse whatever is wrong, whichever part of a plan or its facts is at fault."""
+"""The checker must refuse whatever is wrong, whether the logic or the facts are at fault."""
 
 import random
 from copy import copy
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
-from hwmad.circuit.certificate import CertificateError, check_certificate
-from hwmad.circuit.plan import plan
-from hwmad.targets import FAMILIES
+from hwmad.circuit.certificate import CertificateError, check_certificate, check_encoder, check_sum
+from hwmad.circuit.plan import plan, plan_encoder, plan_sum
+from hwmad.data.encoding import Cut, Encoding, Field
+from hwmad.targets import FAMILIES, find_target
 from tests.networks import evaluate_nodes, model_of, oracle, random_model
 
 
@@ -21,24 +23,29 @@ def is_accepted(model, circuit):
 
 
 def with_gate(circuit, wire, row):
-    """The circuit with one row of one gate's table inverted, in the facts and in the nodes alike."""
+    """The circuit with one row of one gate's table inverted, in its facts and its nodes alike."""
     gates = list(circuit.certificate.gates)
-    gates[wire] = gates[wire][0], gates[wire][1] ^ 1 << row
+    sources, table = gates[wire]
+    gates[wire] = sources, table ^ (1 << row)
+
     changed = copy(circuit.gates)
     changed.gates = gates
-    return replace(
-        circuit, gates=changed, certificate=replace(circuit.certificate, gates=tuple(gates))
-    )
+    certificate = replace(circuit.certificate, gates=tuple(gates))
+    return replace(circuit, gates=changed, certificate=certificate)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("readout", ["sign", "argmax"])
 def test_a_changed_gate_is_accepted_only_if_the_circuit_is_still_right(family, readout):
     model = random_model((9, 16, 3), largest=3, readout=readout)
-    circuit, generator = plan(model, family=family), random.Random(0)
-    wanted, refused = [oracle(model, word)[0] for word in range(512)], 0
+    circuit = plan(model, family=family)
+    wanted = [oracle(model, word)[0] for word in range(512)]
+
+    generator = random.Random(0)
+    refused = 0
     for node in generator.choices(circuit.nodes, k=25):
-        row = generator.randrange(1 << len(circuit.certificate.gates[node.wire][0]))
+        sources, _ = circuit.certificate.gates[node.wire]
+        row = generator.randrange(1 << len(sources))
         changed = with_gate(circuit, node.wire, row)
         if is_accepted(model, changed):
             assert [evaluate_nodes(changed, word) for word in range(512)] == wanted
@@ -67,3 +74,23 @@ def test_swapped_outputs_and_a_missing_match_are_refused():
     assert not is_accepted(model, replace(circuit, outputs=circuit.outputs[::-1]))
     facts = replace(circuit.certificate, matches=circuit.certificate.matches[:-1])
     assert not is_accepted(model, replace(circuit, certificate=facts))
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_an_encoder_is_accepted_only_for_its_own_cuts(family):
+    def encoding(code):
+        return Encoding((Field("level", 9, signed=True),), (Cut(0, ">=", code), Cut(0, "==", 7)))
+
+    circuit = plan_encoder(encoding(-37), find_target(family).fabric)
+    check_encoder(encoding(-37), circuit)
+    with pytest.raises(CertificateError, match="a step changes a sum"):
+        check_encoder(encoding(-36), circuit)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_sum_is_accepted_only_for_its_own_weights(family):
+    weights = np.array([1, 2, -4] * 5)
+    circuit = plan_sum(weights, find_target(family).fabric, stages=2)
+    check_sum(weights, circuit)
+    with pytest.raises(CertificateError, match="a total adds other terms"):
+        check_sum(weights[::-1], circuit)

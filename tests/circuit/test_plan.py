@@ -1,4 +1,7 @@
+"""A plan must compute its model, waste no cells, and be close to the quick estimate."""
+
 import random
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -18,19 +21,27 @@ every_family = pytest.mark.parametrize("family", FAMILIES)
 
 
 def assert_right(model, circuit, words):
+    """The circuit agrees with the oracle on these input words, and its certificate is accepted."""
     layout = OutputLayout.of(model.integer, scores=circuit.scores)
     for word in words:
-        decision, sums = oracle(model, word)
-        scores = [
-            total % 2**layout.score_width << layout.score_offset(unit)
-            for unit, total in enumerate(sums)
-        ]
-        assert evaluate_nodes(circuit, word) == decision + sum(scores[: layout.scores])
+        wanted, sums = oracle(model, word)
+        for unit in range(layout.scores):
+            twos_complement = sums[unit] % 2**layout.score_width
+            wanted += twos_complement << layout.score_offset(unit)
+        assert evaluate_nodes(circuit, word) == wanted
     check_certificate(model, circuit)
 
 
+def sampled_estimate(model, family):
+    """The estimate by sampling, even of a model so small that `estimate` would just plan it."""
+    with patch("hwmad.circuit.estimate._PLANNED_WEIGHTS", -1):
+        return estimate(model, family)
+
+
 def some_words(model, count=12):
-    generator, width = random.Random(0), model.encoding.width
+    """The words of all zeros and of all ones, and `count` random ones."""
+    generator = random.Random(0)
+    width = model.encoding.width
     return [0, 2**width - 1, *(generator.getrandbits(width) for _ in range(count))]
 
 
@@ -39,12 +50,11 @@ def some_words(model, count=12):
 def test_any_model_gives_a_right_and_certified_circuit(model, family, stages, scores):
     circuit = plan(model, family=family, stages=stages, scores=scores)
     assert_right(model, circuit, some_words(model))
-    born = {node.wire: node.stage for node in circuit.nodes}
-    assert all(
-        born.get(wire, 0) <= node.stage < max(stages, 1)
-        for node in circuit.nodes
-        for wire in node.inputs
-    )
+
+    stage_of = {node.wire: node.stage for node in circuit.nodes}
+    for node in circuit.nodes:
+        assert node.stage < max(stages, 1)
+        assert all(stage_of.get(wire, 0) <= node.stage for wire in node.inputs)
 
 
 @every_family
@@ -60,9 +70,8 @@ def test_layers_that_share_much_are_right(family, shape, largest, density):
 def test_every_count_and_threshold_is_certified(family):
     for inputs in (15, 16, 23):
         model = model_of(([[1] * inputs] * (inputs + 2), range(-inputs - 1, inputs + 3, 2)))
-        assert_right(
-            model, plan(model, family=family), [2**count - 1 for count in range(inputs + 1)]
-        )
+        word_for_each_count = [2**count - 1 for count in range(inputs + 1)]
+        assert_right(model, plan(model, family=family), word_for_each_count)
 
 
 @every_family
@@ -71,17 +80,15 @@ def test_wide_comparators_are_right_on_both_sides_of_their_constant(family):
     cuts = tuple(Cut(0, test, code) for code in codes for test in (">=", "=="))
     identity = model_of((np.eye(len(cuts), dtype=int), [0] * len(cuts))).integer
     model = Model(Encoding((Field("wide", 48, signed=True),), cuts), (), integer=identity)
-    assert_right(
-        model,
-        plan(model, family=family),
-        [(code + step) % 2**48 for code in codes for step in (-1, 0, 1)],
-    )
+    words = [(code + step) % 2**48 for code in codes for step in (-1, 0, 1)]
+    assert_right(model, plan(model, family=family), words)
 
 
 @every_family
 def test_constant_duplicate_opposite_and_unused_units_cost_nothing(family):
     row = np.random.default_rng(0).integers(-5, 6, 30)
     alone = plan(model_of(([row], [1])), family=family)
+    # The units are the row, its multiple, its opposite, a constant, and one that nothing reads.
     hidden = [row, 3 * row, -row, row[::-1], row[::-1]], [1, 4, -2, 1000, 0]
     crowded = plan(model_of(hidden, ([[1, 1, -1, 1, 0]], [-1])), family=family)
     assert crowded.cells == alone.cells
@@ -89,9 +96,8 @@ def test_constant_duplicate_opposite_and_unused_units_cost_nothing(family):
 
 def test_large_weights_shrink_to_the_small_ones_with_the_same_function():
     large = model_of(([[1000 + index for index in range(13)]], [0]))
-    assert (
-        plan(large, family="ice40").cells == plan(model_of(([[1] * 13], [0])), family="ice40").cells
-    )
+    small = model_of(([[1] * 13], [0]))
+    assert plan(large, family="ice40").cells == plan(small, family="ice40").cells
 
 
 def test_a_unit_of_six_inputs_is_one_table_and_an_outweighed_input_is_not_read():
@@ -118,29 +124,41 @@ def test_units_together_cost_less_than_apart(family):
 
 def test_stages_are_balanced():
     timing = plan(random_model((60, 20, 6)), family="ecp5", stages=1).timing
-    whole, longest_block = timing.shortest_period(1), timing.delays.max()
+    whole = timing.shortest_period(1)
+    longest_block = timing.delays.max()
     for count in (2, 3, 5):
-        assert (
-            whole / count - 0.02 <= timing.shortest_period(count) <= whole / count + longest_block
-        )
+        ideal = whole / count
+        assert ideal - 0.02 <= timing.shortest_period(count) <= ideal + longest_block
         assert timing.fewest_stages(timing.fmax(count) - 0.01) == count
 
 
-@pytest.mark.parametrize("family", ["xc7", "ice40"])
+@every_family
 @pytest.mark.parametrize(
     ("shape", "largest", "density"), [((150, 30, 8), 1, 0.15), ((30, 16, 4), 3, 0.8)]
 )
 def test_the_estimate_is_near_the_plan(family, shape, largest, density):
     model = random_model(shape, largest=largest, density=density, seed=3)
-    assert estimate(model, family).cells == pytest.approx(plan(model, family=family).cells, rel=0.1)
+    planned = plan(model, family=family).cells
+    assert estimate(model, family).cells == pytest.approx(planned, rel=0.1)
+    assert sampled_estimate(model, family).cells == pytest.approx(planned, rel=0.1)
+
+
+@every_family
+def test_a_small_model_is_estimated_exactly(family):
+    model = random_model((20, 8, 3), largest=3)
+    found = estimate(model, family)
+    assert (found.encoder, *found.layers, found.readout) == plan(model, family=family).part_cells
 
 
 @settings(max_examples=40)
 @given(models(), st.sampled_from(list(FAMILIES)))
 def test_any_model_has_an_estimate_for_each_part(model, family):
-    found = estimate(model, family)
-    assert len(found.layers) == len(model.integer.layers)
-    assert min(found.encoder, found.readout, *found.layers) >= 0
+    planned = sum(plan(model, family=family).part_cells)
+    for found in (estimate(model, family), sampled_estimate(model, family)):
+        assert len(found.layers) == len(model.integer.layers)
+        assert min(found.encoder, found.readout, *found.layers) >= 0
+        # There is no such bound above, since the planner can reduce an odd model to a constant.
+        assert found.cells >= planned / 2 - 2
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from hwmad.circuit.plan import plan
 from hwmad.export.checks import recorded_checks
 from hwmad.export.design import make_design
 from hwmad.fpga.synthesis import measure
+from hwmad.logic.nets import HIGH, LOW
 from hwmad.targets import xc7
 from hwmad.targets.xc7_sites import lut_sites
 from tests.networks import random_model
@@ -58,24 +59,26 @@ def test_no_ice40_carry_has_the_pins_that_hang_the_router_or_mislead_the_packer(
     carries = [
         cell.inputs for cells in circuit.primitives for cell in cells if cell.kind == "SB_CARRY"
     ]
-    pairs = [pins["I0"] + pins["I1"] for pins in carries if max(pins["I0"] + pins["I1"]) > 0]
+    operands = [(*pins["I0"], *pins["I1"]) for pins in carries]
+    pairs = [pair for pair in operands if not set(pair) <= {LOW, HIGH}]
     assert len(set(pairs)) == len(pairs) > 100
     assert all(first != second for first, second in pairs)
 
 
 def cell(kind, outputs, **connections):
+    """A cell as in Yosys's JSON. Any port that is not among the `outputs` is an input."""
     directions = {port: "output" if port in outputs else "input" for port in connections}
     return {"type": kind, "connections": connections, "port_directions": directions}
 
 
 def test_sites_are_counted_by_the_slices_rules():
     cells = [
-        # These two share a site. The third has no room with either, and drives the carry.
+        # The first two share a site. The third drives the carry, so it has a site to itself.
         cell("LUT3", "O", I0=[1], I1=[2], I2=[3], O=[10]),
         cell("LUT3", "O", I0=[3], I1=[4], I2=[5], O=[11]),
         cell("LUT2", "O", I0=[1], I1=[2], O=[12]),
-        # The carry in and the first data both want one pin. No LUT drives the second select, and the third is a
-        # constant, but each takes a site. The fourth place is not in use.
+        # The carry in and the first data both want one pin. No LUT drives the second select, and
+        # the third is a constant, but each takes a site. The fourth place is not in use.
         cell(
             "CARRY4",
             ("O", "CO"),
@@ -95,15 +98,14 @@ def test_sites_are_counted_by_the_slices_rules():
 
 
 def test_an_xc7_chain_is_charged_for_the_places_at_its_ends(tmp_path, monkeypatch):
-    """Counters of seven bits are forced on the planner. Each takes a slice: two links, a way in and a way out."""
-    monkeypatch.setattr(
-        xc7,
-        "TARGET",
-        replace(xc7.TARGET, fabric=replace(xc7.FABRIC, shared_sizes=(7,), bit_costs=(1.5,))),
-    )
-    emitted = hwmad.emit(
-        random_model((42, 12), readout="sign"), tmp_path, family="xc7", stages=0, synth=True
-    )
+    """Counters of seven bits are forced on the planner, by making every other bit look costly.
+
+    Each takes a slice: two places that add, a way in and a way out.
+    """
+    fabric = replace(xc7.FABRIC, shared_sizes=(7,), bit_costs=(1.5,))
+    monkeypatch.setattr(xc7, "TARGET", replace(xc7.TARGET, fabric=fabric))
+    model = random_model((42, 12), readout="sign")
+    emitted = hwmad.emit(model, tmp_path, family="xc7", stages=0, synth=True)
     assert emitted.verilog.read_text().count("CARRY4") >= 4
     assert 0.95 * emitted.estimated_cells <= emitted.measured.cells <= emitted.estimated_cells
 
