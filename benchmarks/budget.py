@@ -1,18 +1,18 @@
-"""Test accuracy against xc7 cells: the table and the plot of docs/training.md.
+"""Test accuracy against xc7 cells: the headline table, and its plot.
 
-    python benchmarks/budget.py DATA_FOLDER WORK_FOLDER [--counter SCRIPT] [--plot docs/images/budget.svg]
+    python benchmarks/budget.py FOLDER WORK [--sets NAME ...] [--plot docs/images/budget.svg]
 
-Training gets only the budget, the family and a seed. The test rows are read afterwards. Each set's headline budget
-runs with three seeds, and its smaller ones with one. Results are kept in WORK_FOLDER: empty it to train again.
+Training gets only the budget, the family and a seed. The test rows are read afterwards. Each set's
+headline budget runs with three seeds, and the others with one. Results are kept in the folder
+WORK. Empty it to train again.
 """
 
-import argparse
 import json
-import time
 from pathlib import Path
 from statistics import median
 
-from cells import count
+from cells import COUNTER_HELP, count
+from common import argument_parser, data_files, print_header, print_row, stopwatch
 from matplotlib.figure import Figure
 
 import hwmad
@@ -31,7 +31,7 @@ BUDGETS = {
 }
 """The first of each is about half of TreeLUT's cells."""
 
-# Cells and test accuracy. TreeLUT's include its comparators, but no argmax. docs/training.md says how they were found.
+# The peers' cells and test accuracy. docs/measurements.md says how they were found.
 TREELUT = {
     "shuttle": [(251, 99.97)],
     "pendigits": [(955, 96.2)],
@@ -42,21 +42,22 @@ TREELUT = {
 DWN = {"mnist": [(692, 97.1), (1413, 97.9), (4082, 98.3)]}
 """As published, in Vivado's LUTs, with no encoder."""
 
+TICKS = (50, 100, 200, 500, 1000, 2000, 5000)
+
 
 def run(name, budget, seed, arguments):
     record = arguments.work / f"{name}-{budget}-{seed}.result.json"
     if not record.exists():
-        parts = ["mnist.npz"] * 2 if name == "mnist" else [f"{name}/train.csv", f"{name}/test.csv"]
-        training, test = (arguments.data / part for part in parts)
-        output, start = arguments.work / f"{name}-{budget}-{seed}.json", time.process_time()
-        model = hwmad.train(training, output, cells=budget, family="xc7", seed=seed).model
-        seconds = time.process_time() - start
+        training, test = data_files(arguments.folder, name)
+        output = arguments.work / f"{name}-{budget}-{seed}.json"
+        with stopwatch() as elapsed:
+            model = hwmad.train(training, output, cells=budget, family="xc7", seed=seed).model
         rows = load_rows(model, test, labelled=True)
         verilog = make_design(model, CoreOptions(name="core", family="xc7", stages=0)).verilog
         result = {
             "accuracy": 100 * float((model.decide(rows.codes) == rows.labels).mean()),
             "cells": count(verilog, "core", "xc7", arguments.counter, quick=False)[0],
-            "seconds": seconds,
+            "seconds": elapsed.cpu,
         }
         write_file(record, json.dumps(result))
     return json.loads(record.read_text())
@@ -75,44 +76,40 @@ def plot(curves):
                 *zip(*DWN[name], strict=True), "^--", color=GREY, label="DWN, without its encoder"
             )
         cells = [cells for cells, _ in (*points, *TREELUT[name], *DWN.get(name, ()))]
-        ticks = [
-            t
-            for t in (50, 100, 200, 500, 1000, 2000, 5000)
-            if min(cells) / 1.3 <= t <= 1.3 * max(cells)
-        ]
+        lowest, highest = min(cells) / 1.3, max(cells) * 1.3
+        ticks = [tick for tick in TICKS if lowest <= tick <= highest]
         axes.set_xticks(ticks, map(str, ticks))
         axes.minorticks_off()
     return to_svg(axes)
 
 
 def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
-    parser.add_argument("data", type=Path)
+    parser = argument_parser(__doc__)
+    parser.add_argument("folder", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument(
-        "--counter", help="a script whose count(files, top, family) counts, in place of hwmad's own"
-    )
+    parser.add_argument("--counter", help=COUNTER_HELP)
     parser.add_argument("--sets", nargs="+", choices=BUDGETS, default=list(BUDGETS))
     parser.add_argument("--plot", type=Path, help="also run the smaller budgets, and draw this SVG")
     arguments = parser.parse_args()
-    print(
-        "| set | budget | cells, by seed | test accuracy, by seed | median | CPU seconds | TreeLUT |"
-    )
-    print("|---|--:|--:|--:|--:|--:|--:|")
+
+    by_seed = ("cells, by seed", "test accuracy, by seed")
+    print_header("set", "budget", *by_seed, "median", "most CPU seconds", "TreeLUT")
     curves = {}
     for name in arguments.sets:
-        results = [run(name, BUDGETS[name][0], seed, arguments) for seed in range(3)]
-        cells, accuracies, seconds = (
-            [result[key] for result in results] for key in ("cells", "accuracy", "seconds")
-        )
+        budget = BUDGETS[name][0]
+        results = [run(name, budget, seed, arguments) for seed in range(3)]
+        cells = [result["cells"] for result in results]
+        accuracies = [result["accuracy"] for result in results]
         curves[name] = [(max(cells), median(accuracies))]
-        seeds = f"{', '.join(map(str, cells))} | {', '.join(f'{accuracy:.2f}' for accuracy in accuracies)}"
-        peer = "{1}% in {0}".format(*TREELUT[name][-1])
-        print(
-            f"| {name} | {BUDGETS[name][0]} | {seeds} | **{median(accuracies):.2f}%** | {max(seconds):.0f} | {peer} |",
-            flush=True,
+        peer_cells, peer_accuracy = TREELUT[name][-1]
+        print_row(
+            name,
+            budget,
+            ", ".join(map(str, cells)),
+            ", ".join(f"{accuracy:.2f}" for accuracy in accuracies),
+            f"**{median(accuracies):.2f}%**",
+            round(max(result["seconds"] for result in results)),
+            f"{peer_accuracy}% in {peer_cells:,}",
         )
     if arguments.plot:
         for name, points in curves.items():

@@ -1,7 +1,10 @@
-"""commands.py [COMMAND...]: time each command, and its Python call, on a small input and on one ten times larger.
+"""Time each command, and its Python call, on a small input and on one ten times larger.
 
-The inputs are generated. Times are CPU seconds, with those of child processes. A command's time includes its
-start-up. A call is timed in this process, after one on other inputs has loaded what it needs.
+    python benchmarks/commands.py [COMMAND ...]
+
+The inputs are generated. Times are CPU seconds, with those of child processes. A command's time
+includes its start-up. A call is timed in this process, after a call on other inputs has loaded
+what it needs.
 """
 
 import os
@@ -11,6 +14,7 @@ import tempfile
 from contextlib import chdir
 
 import numpy as np
+from common import print_header, print_row, stopwatch
 
 import hwmad
 
@@ -145,54 +149,48 @@ def prepare(line, size, random):
 
 
 def measure(name, size, seed, *, command):
-    """Seconds, and for a command its peak megabytes. Each seed gives other inputs, so that no cache answers."""
+    """Seconds, and for a command its peak megabytes. New seeds keep caches from answering."""
     _, _, line, call = CASES[name]
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         prepare(line, size, np.random.default_rng(seed))
         if command:
             return measure_command(name, *line.format(size=size).split())
-        before = sum(os.times()[:4])
-        call(size)
-        return sum(os.times()[:4]) - before, None
+        with stopwatch() as elapsed:
+            call(size)
+        return elapsed.cpu, None
+
+
+# A small process starts the command, because a child's peak memory begins at its parent's.
+LAUNCHER = """
+import resource, subprocess, sys
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+sys.exit(status > 1)
+"""
 
 
 def measure_command(*arguments):
-    # A small process starts it, because a child's peak memory begins at its parent's.
-    report = "u = resource.getrusage(resource.RUSAGE_CHILDREN); print(u.ru_utime + u.ru_stime, u.ru_maxrss / 1024)"
-    script = "import resource, subprocess, sys; s = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)"
-    command = [
-        sys.executable,
-        "-c",
-        f"{script}; {report}; sys.exit(s > 1)",
-        sys.executable,
-        "-m",
-        "hwmad",
-        *arguments,
-    ]
+    command = [sys.executable, "-c", LAUNCHER, sys.executable, "-m", "hwmad", *arguments]
     return tuple(map(float, subprocess.check_output(command).split()))
 
 
 def main():
-    print(f"`hwmad --help`: {min(measure_command('--help')[0] for _ in range(5)):.2f} s")
-    print(
-        f"`hwmad predict`, 100 rows: {min(measure('predict', 100, 0, command=True)[0] for _ in range(3)):.2f} s\n"
-    )
-    print(
-        "| command | small input | command, s | ×10 | call, s | ×10 | growth of the call | MB at ×10 |"
-    )
-    print("|---|---|---|---|---|---|---|---|")
+    help_seconds = min(measure_command("--help")[0] for _ in range(5))
+    predict_seconds = min(measure("predict", 100, 0, command=True)[0] for _ in range(3))
+    print(f"`hwmad --help`: {help_seconds:.2f} s")
+    print(f"`hwmad predict`, 100 rows: {predict_seconds:.2f} s")
+
+    print_header("command", "small input", "command, s", "×10", "call, s", "×10", "MB at ×10")
     for name in sys.argv[1:] or CASES:
         what, size, *_ = CASES[name]
         measure(name, size, 0, command=False)
-        (small, _), (large, memory) = (
-            measure(name, each, 1, command=True) for each in (size, 10 * size)
-        )
-        (call, _), (large_call, _) = (
-            measure(name, each, 2, command=False) for each in (size, 10 * size)
-        )
-        times = " | ".join(f"{seconds:.2f}" for seconds in (small, large, call, large_call))
-        growth = large_call / max(call, 0.01)
-        print(f"| `{name}` | {size:,} {what} | {times} | {growth:.1f} | {memory:.0f} |", flush=True)
+        small, _ = measure(name, size, 1, command=True)
+        large, memory = measure(name, 10 * size, 1, command=True)
+        call, _ = measure(name, size, 2, command=False)
+        large_call, _ = measure(name, 10 * size, 2, command=False)
+        times = [f"{seconds:.2f}" for seconds in (small, large, call, large_call)]
+        print_row(f"`{name}`", f"{size:,} {what}", *times, round(memory))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The networks that the circuit benchmarks compare generators on, and a check that a design computes its network."""
+"""The networks that generators are compared on, and a check that a design computes its network."""
 
 import subprocess
 import tempfile
@@ -39,7 +39,10 @@ def networks(folder: Path) -> dict[str, Model]:
 
 
 def check(verilog: str, top: str, model: Model, family: str = "generic", clocks: int = 0) -> None:
-    """Run a module with ports `x` and `y`, and `clk` if it has `clocks` of latency, in Icarus against the model."""
+    """Run the module `top` in Icarus, against the `model`.
+
+    It has the ports `x` and `y`, and `clk` too if it has `clocks` of latency.
+    """
     width = model.encoding.width
     codes = np.random.default_rng(0).integers(0, 2, (_VECTORS, width))
     wanted = output_words(model, codes)
@@ -48,8 +51,15 @@ def check(verilog: str, top: str, model: Model, family: str = "generic", clocks:
         f'x = {width}\'h{word:x}; {tick}#1 $display("%0d", y);'
         for word in model.encoding.pack(codes)
     )
-    bench = f"""module bench; reg clk = 0; reg [{width - 1}:0] x; wire [{model.hardware.output_width - 1}:0] y;
-        {top} core({".clk(clk), " * bool(clocks)}.x(x), .y(y)); initial begin #1 {rows} end endmodule"""
+    clock = ".clk(clk), " if clocks else ""
+    bench = f"""
+        module bench;
+          reg clk = 0;
+          reg [{width - 1}:0] x;
+          wire [{model.hardware.output_width - 1}:0] y;
+          {top} core({clock}.x(x), .y(y));
+          initial begin #1 {rows} end
+        endmodule"""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "all.v").write_text(f"{verilog}\n{bench}")
         models = [

@@ -1,4 +1,4 @@
-"""Seconds and peak memory from weights to Verilog: `hwmad emit` beside alkaid, and on ten times the weights.
+"""Seconds and peak memory from weights to Verilog, beside alkaid, and on ten times the weights.
 
 python benchmarks/emit.py NETWORK.npz
 """

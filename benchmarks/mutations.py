@@ -1,12 +1,12 @@
-"""Put seeded faults into emitted Verilog, and count what `prove` and `cosim` say. Icarus judges every verdict.
+"""Put seeded faults into emitted Verilog, and count what `prove` and `cosim` say.
 
-    python benchmarks/mutations.py DATA_FOLDER [--each 25]
+    python benchmarks/mutations.py FOLDER [--each 25]
 
-Icarus must fail a refuted core on the input that `prove` gave. It must pass a proved one on every input if there
-are at most 4,096, and otherwise on 64 of co-simulation's rows and the input that the fault was aimed at.
+Icarus judges every verdict. It must fail a refuted core on the input that `prove` gave. It must
+pass a proved one on every input if there are at most 4,096. Otherwise it runs 64 of
+co-simulation's rows, and the input that the fault was aimed at.
 """
 
-import argparse
 import itertools
 import random
 import subprocess
@@ -18,6 +18,7 @@ from pathlib import Path
 
 import faults
 import numpy as np
+from common import argument_parser, print_header, print_row
 
 import hwmad
 from hwmad.export.companions import companion_files
@@ -52,11 +53,13 @@ def load(folder, name):
 def mutants(model, manifest, verilog, chance):
     """For ever: a kind of fault, the faulty text, and the inputs at which it was aimed."""
     kinds = {"constant": faults.change_a_constant, "swapped wires": faults.swap_two_wires}
-    kinds |= (
-        {"gate": faults.change_a_gate} if manifest.is_stream or manifest.family == "generic" else {}
-    )
-    kinds |= {"LUT bit": faults.flip_a_lut_bit} if manifest.family != "generic" else {}
-    kinds |= {"dropped register": faults.drop_a_register} if manifest.is_stream else {}
+    if manifest.is_stream or manifest.family == "generic":
+        kinds["gate"] = faults.change_a_gate
+    if manifest.family != "generic":
+        kinds["LUT bit"] = faults.flip_a_lut_bit
+    if manifest.is_stream:
+        kinds["dropped register"] = faults.drop_a_register
+
     while True:
         for kind, mutate in kinds.items():
             with suppress(IndexError):  # The text has no place for this kind of fault.
@@ -122,25 +125,20 @@ def cosim_fails(model, folder):
 
 
 def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
+    parser = argument_parser(__doc__)
     parser.add_argument("folder", type=Path, help="holds nets/")
     parser.add_argument("--each", type=int, default=25, help="mutants of each of the eight designs")
-    parser.add_argument("--skip", type=int, default=0, help="resume after this many mutants")
     parser.add_argument("--timeout", type=float, default=30)
     arguments = parser.parse_args()
     counts = defaultdict(Counter)
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        for seed, (net, options) in list(enumerate(DESIGNS))[arguments.skip // arguments.each :]:
+        for seed, (net, options) in enumerate(DESIGNS):
             model = load(arguments.folder, net)
             emitted = hwmad.emit(model, scratch / f"core{seed}", **options)
             manifest, source = emitted.manifest, emitted.verilog.read_text()
             made = mutants(model, manifest, source, random.Random(seed))
-            for kind, verilog, aimed in itertools.islice(
-                made, max(0, arguments.skip - seed * arguments.each), arguments.each
-            ):
+            for kind, verilog, aimed in itertools.islice(made, arguments.each):
                 folder = faults.write_core(scratch / "mutant", manifest, verilog)
                 started = time.monotonic()
                 proof = hwmad.prove(model, rtl=folder, timeout=arguments.timeout)
@@ -152,14 +150,11 @@ def main():
                 marks = [proof.verdict, *itertools.compress(COLUMNS[3:], flags)]
                 counts[kind].update(marks)
                 why = proof.unproved[0] if proof.verdict == "unknown" else ""
-                print(
-                    f"{net}, {manifest.family}, {kind}: {', '.join(marks)} ({seconds:.1f} s) {why}",
-                    flush=True,
-                )
+                print_row(net, manifest.family, kind, ", ".join(marks), f"{seconds:.1f} s", why)
     counts["all"] = sum(counts.values(), Counter())
-    print(f"\n| fault | {' | '.join(COLUMNS)} |\n|---{'|---:' * len(COLUMNS)}|")
+    print_header("fault", *COLUMNS)
     for kind, count in counts.items():
-        print(f"| {kind} | {' | '.join(str(count[column]) for column in COLUMNS)} |")
+        print_row(kind, *(count[column] for column in COLUMNS))
     raise SystemExit(bool(counts["all"]["Icarus disagrees"]))
 
 

@@ -1,4 +1,4 @@
-"""The same integer network as other generators write it. Each gives a module `peer` with ports `x` and `y`."""
+"""An integer network as other generators write it: a module `peer`, with ports `x` and `y`."""
 
 import tempfile
 from pathlib import Path
@@ -13,11 +13,22 @@ def _over_bits(layer):
     return layer.biases - layer.weights.sum(axis=1)
 
 
+def _header(network, clock=""):
+    inputs = f"input [{network.shape[0] - 1}:0] x"
+    outputs = f"output [{network.output_width - 1}:0] y"
+    return f"module peer({clock}{inputs}, {outputs});"
+
+
+def _term(weight, signal, scale, width):
+    """A negative weight is its magnitude on the inverted signal."""
+    condition = f"!{signal}" if weight < 0 else signal
+    value = abs(weight) * scale % 2**width
+    return f"({condition} ? {width}'d{value} : {width}'d0)"
+
+
 def plain(network: Network) -> str:
     """One Verilog sum for each unit, of the least width, with its threshold folded in."""
-    lines = [
-        f"module peer(input [{network.shape[0] - 1}:0] x, output [{network.output_width - 1}:0] y);"
-    ]
+    lines = [_header(network)]
     signals = [f"x[{index}]" for index in range(network.shape[0])]
     for depth, layer in enumerate(network.layers):
         is_argmax = network.readout == "argmax" and layer is network.layers[-1]
@@ -34,9 +45,9 @@ def plain(network: Network) -> str:
             else:
                 scale, threshold = 1, min(max(-(lowest[unit] // 2), 0), reach[unit] + 1)
                 width = int(max(threshold - 1, reach[unit] - threshold, 0)).bit_length() + 1
-                constant = (1 << width - 1) - threshold
+                constant = 2 ** (width - 1) - threshold
             terms = [
-                f"({'!' * (weight < 0)}{signal} ? {width}'d{abs(weight) * scale % (1 << width)} : {width}'d0)"
+                _term(weight, signal, scale, width)
                 for weight, signal in zip(row, signals, strict=True)
                 if weight
             ]
@@ -56,9 +67,8 @@ def plain(network: Network) -> str:
             (low, first), (high, second), name = *contenders[at : at + 2], f"m{len(contenders)}"
             lines.append(f"  wire {name} = {high} > {low};")
             lines.append(f"  wire [{width - 1}:0] {name}_sum = {name} ? {high} : {low};")
-            lines.append(
-                f"  wire [{network.output_width - 1}:0] {name}_index = {name} ? {second} : {first};"
-            )
+            index = f"{name} ? {second} : {first}"
+            lines.append(f"  wire [{network.output_width - 1}:0] {name}_index = {index};")
             contenders[at : at + 2] = [(f"{name}_sum", f"{name}_index")]
     return "\n".join([*lines, f"  assign y = {contenders[0][1]};", "endmodule\n"])
 
@@ -92,8 +102,7 @@ def alkaid(network: Network, *, cse: bool = False, stages: int = 0) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         alkaid_model(network, Path(scratch), cse=cse, stages=stages)
         text = "\n".join(path.read_text() for path in sorted(Path(scratch, "src").rglob("*.v")))
-    clock = ("input clk, ", ".clk(clk), ") if stages else ("", "")
-    return (
-        f"{text}\nmodule peer({clock[0]}input [{network.shape[0] - 1}:0] x, output [{network.output_width - 1}:0] y);\n"
-        f"  alkaid_wrapper inner({clock[1]}.model_inp(x), .model_out(y));\nendmodule\n"
-    )
+    header = _header(network, "input clk, " if stages else "")
+    clock = ".clk(clk), " if stages else ""
+    instance = f"alkaid_wrapper inner({clock}.model_inp(x), .model_out(y));"
+    return f"{text}\n{header}\n  {instance}\nendmodule\n"

@@ -10,7 +10,6 @@ The tables are from the UCI Machine Learning Repository. MNIST is by LeCun, Cort
 TFC is by Alessandro Pappalardo and Ussama Zahid, from the QONNX model zoo.
 """
 
-import argparse
 import re
 import subprocess
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ from pathlib import Path
 from urllib.request import urlopen
 
 import numpy as np
+from common import argument_parser
 
 import hwmad
 from hwmad.files import digest, write_file
@@ -124,9 +124,7 @@ def prepare_tfc(folder, local):
 
 def main():
     everything = [*TABLES, "mnist", "tfc"]
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
+    parser = argument_parser(__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*", help=", ".join(everything))
     parser.add_argument("--from", dest="local", type=Path, metavar="DIR")

@@ -1,21 +1,21 @@
-"""Time `prove`, and time TFC's way from weights to 10,000 simulated images beside alkaid's.
+"""Time `prove`, and TFC's way from weights to 10,000 simulated images beside alkaid's.
 
-    python benchmarks/proof.py DATA_FOLDER prove [--family F]
-    python benchmarks/proof.py DATA_FOLDER simulate [--only hwmad|alkaid]     # alkaid needs Verilator on PATH
+    python benchmarks/proof.py FOLDER prove [--family F]
+    python benchmarks/proof.py FOLDER simulate [--only hwmad|alkaid]
 
-hwmad runs as a user runs it, in new processes. `simulate` starts with empty caches, Numba's too.
+alkaid needs Verilator on PATH. hwmad runs as a user runs it, in new processes. `simulate` starts
+with empty caches, Numba's too.
 """
 
-import argparse
 import os
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+from common import argument_parser, print_row, stopwatch
 from peers import alkaid_model
 
 import hwmad
@@ -23,12 +23,9 @@ import hwmad
 
 @contextmanager
 def timed(what):
-    wall, cpu = time.monotonic(), sum(os.times()[:4])
-    yield
-    print(
-        f"| {what} | {time.monotonic() - wall:.1f} s | {sum(os.times()[:4]) - cpu:.1f} s of CPU |",
-        flush=True,
-    )
+    with stopwatch() as elapsed:
+        yield
+    print_row(what, f"{elapsed.wall:.1f} s", f"{elapsed.cpu:.1f} s of CPU")
 
 
 def command(*arguments, **environment):
@@ -48,7 +45,8 @@ def prove(folder, scratch, family):
 def simulate(folder, scratch, only):
     model = hwmad.import_model(folder / "models" / "tfc.npz", scratch / "tfc.json").model
     with np.load(folder / "data" / "mnist.npz") as mnist:
-        bits, labels = (mnist["x_test"].reshape(-1, 784) >= 128).astype(np.uint8), mnist["y_test"]
+        bits = (mnist["x_test"].reshape(-1, 784) >= 128).astype(np.uint8)
+        labels = mnist["y_test"]
     np.savez(scratch / "bits.npz", x_train=bits[:1], y_train=labels[:1], x_test=bits, y_test=labels)
     caches = {"HWMAD_CACHE": str(scratch / "cache"), "NUMBA_CACHE_DIR": str(scratch / "numba")}
     if only != "alkaid":
@@ -70,15 +68,12 @@ def simulate(folder, scratch, only):
         with timed("alkaid: build and run"):
             peer._compile()  # Its public `compile` would write the Verilog a second time.
             decisions = peer.predict(bits.astype(float))
-        print(
-            f"alkaid agrees with the model on {(decisions.ravel() == model.decide(bits)).sum():,} images"
-        )
+        agreeing = (decisions.ravel() == model.decide(bits)).sum()
+        print(f"alkaid agrees with the model on {agreeing:,} images")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
+    parser = argument_parser(__doc__)
     parser.add_argument("folder", type=Path, help="holds nets/, models/ and data/")
     parser.add_argument("job", choices=["prove", "simulate"])
     parser.add_argument("--family", default="generic")

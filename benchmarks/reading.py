@@ -1,7 +1,9 @@
-"""reading.py FOLDER: time reading tables beside the bare library call, on FOLDER/data and on generated files.
+"""Time the reading of tables beside the bare library call, on public and generated files.
 
-"Read" ends with the columns in memory. "To codes" also fits the fields and encodes every row. Times are the least
-wall-clock seconds of several runs.
+    python benchmarks/reading.py FOLDER
+
+"Read" ends with the columns in memory. "To codes" also fits the fields and encodes every row.
+Times are on the clock, and are the least of five runs.
 """
 
 import sys
@@ -14,6 +16,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 import xlsxwriter
+from common import print_header, print_row
 from python_calamine import CalamineWorkbook
 
 from hwmad.data.columns import Hints
@@ -46,23 +49,27 @@ def generate(folder):
             sheet.write_column(0, index, [name, *table[name][:5_000].to_pylist()])
 
 
-def least(function, *arguments):
-    return min(timeit.repeat(lambda: function(*arguments), number=1, repeat=5))
+def milliseconds(function, *arguments):
+    return 1000 * min(timeit.repeat(lambda: function(*arguments), number=1, repeat=5))
 
 
-data = Path(sys.argv[1], "data")
-with tempfile.TemporaryDirectory() as scratch:
-    generate(Path(scratch))
-    print("| file | bare call, ms | read, ms | ratio | to codes, ms |\n|---|---|---|---|---|")
-    public = [data / "pendigits/train.csv", data / "adult/train.csv", data / "mnist.npz"]
-    for path in [*public, *sorted(Path(scratch).iterdir())]:
-        bare, read, coded = (
-            least(BARE[path.suffix], path),
-            least(read_table, path, Hints()),
-            least(load_dataset, path),
-        )
-        name = path.relative_to(data if path in public else scratch)
-        print(
-            f"| {name} | {1e3 * bare:.0f} | {1e3 * read:.0f} | {read / bare:.2f} | {1e3 * coded:.0f} |",
-            flush=True,
-        )
+def compare(folder, name):
+    path = folder / name
+    bare = milliseconds(BARE[path.suffix], path)
+    read = milliseconds(read_table, path, Hints())
+    coded = milliseconds(load_dataset, path)
+    print_row(name, round(bare), round(read), f"{read / bare:.2f}", round(coded))
+
+
+def main(folder):
+    print_header("file", "bare call, ms", "read, ms", "ratio", "to codes, ms")
+    for name in ("pendigits/train.csv", "adult/train.csv", "mnist.npz"):
+        compare(folder / "data", name)
+    with tempfile.TemporaryDirectory() as scratch:
+        generate(Path(scratch))
+        for path in sorted(Path(scratch).iterdir()):
+            compare(path.parent, path.name)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,104 +1,101 @@
-"""The figures of docs/rules.md and docs/quantization.md.
+"""The classic learning rules, and quantization.
 
-Usage: python benchmarks/rules.py parity|monks|tables|quantize DATA_FOLDER
-
-The folder holds mnist.npz, and train.csv and test.csv in each of monks-1, monks-2 and pendigits.
+python benchmarks/rules.py FOLDER parity|monks|tables|quantize
 """
 
-import sys
-import time
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from common import argument_parser, data_files, print_header, print_row, shape_of, stopwatch
 
 import hwmad
-from hwmad.learning.problems import parity
+from hwmad.learning import problems
 from hwmad.learning.rules.table import RULES
 
-
-def timed(function, *arguments, **options):
-    start = time.process_time()
-    return function(*arguments, **options), time.process_time() - start
+SEEDS = range(10)
 
 
-def parities(_):
-    print("| bits | seeds solved, of 100 | mean hidden units |\n|---|---|---|")
+def parity(folder):
+    print_header("bits", "seeds solved, of 100", "mean hidden units")
     for bits in range(2, 7):
-        task = parity(bits).train
-        networks = [
-            RULES["improved"].learn(replace(task, seed=seed)).network for seed in range(100)
-        ]
-        solved, units = (
-            sum(not task.error(n) for n in networks),
-            np.mean([n.shape[1] for n in networks]),
-        )
-        print(f"| {bits} | {solved} | {units:.1f} |", flush=True)
+        task = problems.parity(bits).train
+        rule = RULES["improved"]
+        networks = [rule.learn(replace(task, seed=seed)).network for seed in range(100)]
+        solved = sum(not task.error(network) for network in networks)
+        units = np.mean([network.shape[1] for network in networks])
+        print_row(bits, solved, f"{units:.1f}")
+
+
+def mean_and_lowest(accuracies):
+    return f"{np.mean(accuracies):.1%}, {min(accuracies):.1%}"
 
 
 def monks(folder):
-    print(
-        "| set | rule | real: mean, lowest | integer: mean, lowest | most lost | widest | changed |\n|"
-        + "---|" * 7
-    )
+    accuracies = ("real: mean, lowest", "integer: mean, lowest")
+    print_header("set", "rule", *accuracies, "most points lost", "most bits", "decisions changed")
     for name in ("monks-1", "monks-2"):
-        train, test = folder / name / "train.csv", folder / name / "test.csv"
-        default = np.array(
-            [hwmad.train(train, test=test, seed=seed).held_out.accuracy for seed in range(10)]
-        )
-        print(
-            f"| {name} | improved-margin | | {default.mean():.1%}, {default.min():.1%} | | | |",
-            flush=True,
-        )
+        training, test = data_files(folder, name)
+        default = [hwmad.train(training, test=test, seed=seed).held_out.accuracy for seed in SEEDS]
+        print_row(name, "improved-margin", "", mean_and_lowest(default), "", "", "")
+
         for rule in ("improved", "mr2", "backprop"):
-            models = [
-                hwmad.train(train, holdout=0, rule=rule, real=True, seed=seed).model
-                for seed in range(10)
-            ]
-            results = [hwmad.quantize(model, train) for model in models]
+            results = []
+            for seed in SEEDS:
+                model = hwmad.train(training, holdout=0, rule=rule, real=True, seed=seed).model
+                results.append(hwmad.quantize(model, training))
             checks = [hwmad.check(result.model, test) for result in results]
-            real, integer = np.array(
-                [(check.real_accuracy, check.integer_accuracy) for check in checks]
-            ).T
-            print(
-                f"| {name} | {rule} | {real.mean():.1%}, {real.min():.1%} | {integer.mean():.1%}, {integer.min():.1%} "
-                f"| {100 * (real - integer).max():.1f} | {max(check.weight_bits for check in checks)} "
-                f"| {sum(len(result.check.changes) for result in results)} |",
-                flush=True,
+            real = np.array([check.real_accuracy for check in checks])
+            integer = np.array([check.integer_accuracy for check in checks])
+            print_row(
+                name,
+                rule,
+                mean_and_lowest(real),
+                mean_and_lowest(integer),
+                f"{100 * (real - integer).max():.1f}",
+                max(check.weight_bits for check in checks),
+                sum(len(result.check.changes) for result in results),
             )
 
 
 def tables(folder):
-    print("| rule | shape | bits | test accuracy | CPU seconds |\n|---|---|---|---|---|")
+    training, test = data_files(folder, "pendigits")
+    print_header("rule", "shape", "weight bits", "test accuracy", "CPU seconds")
     for rule in list(RULES)[1:]:
-        data = folder / "pendigits"
-        trained, seconds = timed(hwmad.train, data / "train.csv", test=data / "test.csv", rule=rule)
-        network = trained.model.hardware
-        shape, bits = "-".join(map(str, network.shape)), network.layers[0].weight_bits
-        print(
-            f"| {rule} | {shape} | {bits} | {trained.held_out.accuracy:.1%} | {seconds:.0f} |",
-            flush=True,
+        with stopwatch() as elapsed:
+            trained = hwmad.train(training, test=test, rule=rule)
+        print_row(
+            f"`{rule}`",
+            shape_of(trained.model),
+            trained.model.hardware.layers[0].weight_bits,
+            f"{trained.held_out.accuracy:.1%}",
+            round(elapsed.cpu),
         )
 
 
 def quantize(folder):
-    data = folder / "mnist.npz"
+    data, _ = data_files(folder, "mnist")
     model = hwmad.train(data, holdout=0, real=True, hidden=(256,)).model
-    print(
-        model.network.shape,
-        "\n| asked | bits | changed | real | integer | CPU seconds |\n|" + "---|" * 6,
-    )
+    print(model.network.shape)
+    print_header("asked for", "bits", "decisions changed", "real", "integer", "CPU seconds")
     for options in ({}, {"tolerance": 0.5}, {"weight_bits": 2}):
-        result, seconds = timed(hwmad.quantize, model, data, **options)
+        with stopwatch() as elapsed:
+            result = hwmad.quantize(model, data, **options)
         check = hwmad.check(result.model, data)
-        print(
-            f"| {options} | {check.weight_bits} | {len(result.check.changes):,} | {check.real_accuracy:.2%} "
-            f"| {check.integer_accuracy:.2%} | {seconds:.0f} |",
-            flush=True,
+        print_row(
+            options,
+            check.weight_bits,
+            len(result.check.changes),
+            f"{check.real_accuracy:.2%}",
+            f"{check.integer_accuracy:.2%}",
+            round(elapsed.cpu),
         )
 
 
 if __name__ == "__main__":
-    {"parity": parities, "monks": monks, "tables": tables, "quantize": quantize}[sys.argv[1]](
-        Path(sys.argv[2])
-    )
+    parts = {part.__name__: part for part in (parity, monks, tables, quantize)}
+    parser = argument_parser(__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("part", choices=parts)
+    arguments = parser.parse_args()
+    parts[arguments.part](arguments.folder)
