@@ -58,12 +58,12 @@ def count(verilog, top, family, counter, quick):
             count_files = runpy.run_path(counter)["count"]
             return count_files([path], top, family, timeout=3600, quick=quick)["cells"]
 
+    def by_hwmad():
+        return measure(verilog, top, family, place=False, quick=quick).cells
+
     def run():
         with stopwatch() as elapsed:
-            if counter:
-                cells = by_script()
-            else:
-                cells = measure(verilog, top, family, place=False, quick=quick).cells
+            cells = by_script() if counter else by_hwmad()
         return cells, elapsed.cpu
 
     return cached(run, verilog, family, counter is None, quick)

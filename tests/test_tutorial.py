@@ -1,4 +1,4 @@
-"""The tutorial and the boards' example, as written, but with a mock programmer and the simulated board."""
+"""The tutorial and the boards' example as written, with a mock programmer and a simulated board."""
 
 import re
 import runpy
