@@ -16,7 +16,7 @@ HOSTILE = ["*/ x", "two\nlines", "<script>alert(1)</script>", "=1+1", "\"a\", 'b
 
 
 def sample_rows(count=40):
-    """Categories, reals with a missing one, integers, signed reals, and a label that follows from them."""
+    """Categories, reals with one missing, integers, signed reals, and a label made from them."""
     random = np.random.default_rng(0)
     rows = []
     for _ in range(count):
@@ -47,7 +47,7 @@ def write(folder, content, name="table.csv"):
 
 
 def untrained(data, *args, **options):
-    """A model with the fields and classes that training on `data` would give, and random weights."""
+    """A model with random weights, and the fields and classes that `data` would give it."""
     dataset = load_dataset(data, *args, **options)
     cuts = default_cuts(dataset.fields, dataset.codes)
     network = random_model((len(cuts), 6, len(dataset.classes)), largest=3).integer

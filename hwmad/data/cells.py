@@ -1,4 +1,7 @@
-"""What the text of one cell means: a number, a missing value, or a word."""
+"""What the text of one table cell means: a number, a missing value, or a word.
+
+A *word* is any text that is neither a number nor a missing value, such as `red` or `5 kg`.
+"""
 
 import re
 import unicodedata
@@ -7,67 +10,107 @@ from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
 
+# These are missing values in every column.
 _MISSING_MARKS = frozenset({"", "?", "#N/A", "#NA", "<NA>", "NaN", "nan", "NAN", "-nan", r"\N"})
+
 MISSING_WORDS = frozenset({"NA", "na", "N/A", "n/a", "N/a", "n.a.", "null", "Null", "NULL"})
-"""These are missing values too, except in a column that is known to have such a category or class."""
+"""Missing values too, except in a column that is known to have such a category or class."""
+
 _MISSING = _MISSING_MARKS | MISSING_WORDS
-# These can be real categories or classes, so they mean "missing" only among numbers.
+
 MISSING_NUMBERS = _MISSING | {"None", "none", "nil", "missing", "-", "--", "–", "—", "."}
-_FOLDED_MISSING = {word.casefold() for word in MISSING_NUMBERS}
-_NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.ASCII)
-_GROUPED = {
+"""The missing values in a column of numbers. Elsewhere, the added ones can be real categories."""
+
+_CASEFOLDED_MISSING = {word.casefold() for word in MISSING_NUMBERS}
+
+_PLAIN_NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.ASCII)
+
+# For each decimal mark, the numbers whose thousands are grouped beyond doubt. With a decimal
+# point, they look like 1 234.5, 1'234, 1,234.5 or 1,234,567. With a comma, the marks swap.
+_GROUPED_NUMBER = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}(([ ']\d{3})+(\.\d+)?|(,\d{3})+\.\d+|(,\d{3}){2,})"),
     ",": re.compile(r"[+-]?[1-9]\d{0,2}(([ ']\d{3})+(,\d+)?|(\.\d{3})+,\d+|(\.\d{3}){2,})"),
 }
+
 POINT_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
+"""A number such as 2.500, which is 2.5 in an English file and 2500 in a German one."""
+
+# The spaces, underscores or hyphens that follow a letter inside a name, as in "petal_width (cm)".
+_GAP_IN_NAME = re.compile(r"(?<=[^\W\d])[\s_-]+(?=[\w(])")
 
 
 def parse_number(text: str, decimal: str = ".") -> float | None:
-    """The value of a cell, NaN if it is missing, or None if it is a word. So is 1,234, which has two readings."""
-    plain = text if decimal == "." and _NUMBER.fullmatch(text) else _plain_number(text, decimal)
+    """The value of the cell `text`, in a file whose decimal mark is `decimal`.
+
+    A missing value gives NaN, and a word gives None. So does an ambiguous number, such as 1,234
+    in a file with decimal points.
+    """
+    if decimal == "." and _PLAIN_NUMBER.fullmatch(text):
+        return float(text)
+    plain = _plain_number(text, decimal)
     return None if plain is None else float(plain)
 
 
 def _plain_number(text: str, decimal: str) -> str | None:
-    """The number as Python writes one, with all of its digits."""
-    text = unicodedata.normalize("NFKC", text).strip().casefold().replace("−", "-")
-    if text in _FOLDED_MISSING:
+    """The number as Python writes one, with all of its digits, or None if it is not a number."""
+    text = unicodedata.normalize("NFKC", text).strip().casefold()
+    text = text.replace("\N{MINUS SIGN}", "-")
+    if text in _CASEFOLDED_MISSING:
         return "nan"
-    if _GROUPED[decimal].fullmatch(text):
+
+    if _GROUPED_NUMBER[decimal].fullmatch(text):
+        # Only the minus sign, the digits and the decimal mark stay.
         text = re.sub(rf"[^-\d{decimal}]", "", text)
     elif decimal == "," and POINT_OR_THOUSANDS.fullmatch(text):
         return None
+
     text = text.replace(decimal, ".")
-    return text if _NUMBER.fullmatch(text) else None
+    return text if _PLAIN_NUMBER.fullmatch(text) else None
 
 
 @lru_cache(maxsize=4096)
 def is_word(text: str) -> bool:
+    """Whether `text` is neither a missing value nor a number, under either decimal mark."""
     return parse_number(text) is None and parse_number(text, ",") is None
 
 
-def spelling(text: str, literal: Container[str] = ()) -> str | None:
-    """A category or a label without its padding, or None if it is missing. One that is `literal` never is."""
+def category_name(text: str, not_missing: Container[str] = ()) -> str | None:
+    """The category or label in the cell `text`, without padding, or None for a missing value.
+
+    `not_missing` has the texts, such as NA, that are real categories in this column.
+    """
     text = unicodedata.normalize("NFC", text).strip()
-    return None if text in _MISSING and text not in literal else text
+    if text in _MISSING and text not in not_missing:
+        return None
+    return text
 
 
-def loose(text: str) -> str | Decimal:
-    """What two spellings of one name share: letter case, spacing, a final full stop and a zero fraction aside."""
+def spelling_key(text: str) -> str | Decimal:
+    """A key that is equal for two spellings of the name `text`.
+
+    It ignores letter case, spacing, a final full stop and a zero fraction. So `Petal Width`
+    matches `petal_width`, `>50K.` matches `>50K`, and `1.0` matches `1`.
+    """
     text = unicodedata.normalize("NFKC", text).strip().casefold().removesuffix(".")
     number = _plain_number(text.replace(",", "."), ".")
     if number is not None and number != "nan":
         with suppress(ArithmeticError):
-            return Decimal(number)  # As floats, long ids would equal their neighbours.
-    return re.sub(r"(?<=[^\W\d])[\s_-]+(?=[\w(])", "", text)
+            # As floats, long ids would equal their neighbours.
+            return Decimal(number)
+    return _GAP_IN_NAME.sub("", text)
 
 
 def find(wanted: Sequence[str], among: Sequence[str]) -> list[int]:
-    """Where each wanted name stands: spelled exactly or, failing that, loosely and only once. Otherwise -1."""
+    """The index in `among` of each name in `wanted`, or -1 where there is none.
+
+    An exact match comes first. Otherwise another spelling matches, if `among` has only one.
+    """
     exact = {name: index for index, name in enumerate(among)}
     if all(name in exact for name in wanted):
         return [exact[name] for name in wanted]
-    near: dict[str | Decimal, int] = {}
-    for index, key in enumerate(map(loose, among)):
-        near[key] = -1 if key in near else index
-    return [exact[name] if name in exact else near.get(loose(name), -1) for name in wanted]
+
+    by_key: dict[str | Decimal, int] = {}
+    for index, name in enumerate(among):
+        key = spelling_key(name)
+        by_key[key] = -1 if key in by_key else index
+    return [exact[name] if name in exact else by_key.get(spelling_key(name), -1) for name in wanted]

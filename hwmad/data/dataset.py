@@ -1,32 +1,22 @@
 """From a table to labelled codes, with fields fitted on the training rows alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hwmad.data.cells import MISSING_WORDS, find
-from hwmad.data.codes import column_numbers, encode_columns
+from hwmad.data.codes import encode_columns
 from hwmad.data.columns import Column, Hints, Table
 from hwmad.data.encoding import Codes, Field
-from hwmad.data.fields import category_field, lost_range, number_field
+from hwmad.data.features import Features, fit_fields, informative_features, pinned_features
 from hwmad.data.fields_file import FieldsSource, as_fields
-from hwmad.data.kinds import kind_of, only_rises
-from hwmad.data.limits import MAX_CATEGORIES
-from hwmad.data.readers.table import (
-    DataSource,
-    TableOptions,
-    labelled_rows,
-    listed,
-    locate,
-    read_table,
-)
+from hwmad.data.readers.table import DataSource, TableOptions, locate, read_table
 from hwmad.data.schema import Schema
-from hwmad.data.spellings import merge_spellings
 from hwmad.data.splits import Indices, originals, stratified_split
-from hwmad.data.target import check_classes, default_target, named_like_target
+from hwmad.data.target import find_target, named_like_target, training_labels
 from hwmad.errors import HwmadError
 
 DEFAULT_HOLDOUT = 0.2
@@ -34,11 +24,30 @@ _FEWEST_ROWS_TO_SPLIT = 50
 _LARGEST_TRUTH_TABLE = 4096
 
 Labels = NDArray[np.int64]
+"""The index of each row's class."""
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Labels index `classes`. The held rows had no part in fitting the fields. `notes` are for the user."""
+    """Encoded rows with their labels, split into training rows and held-out rows.
+
+    Attributes
+    ----------
+    fields
+        The field of each feature. The held-out rows had no part in fitting them.
+    classes
+        The names of the classes.
+    target
+        The name of the column of labels.
+    columns
+        The names of all the table's columns, in order. It is empty for a bare array.
+    codes, labels
+        The training rows, and the index into `classes` of each.
+    held_codes, held_labels
+        The same for the held-out rows.
+    notes
+        Sentences for the user, on what was guessed, merged or left out.
+    """
 
     fields: tuple[Field, ...]
     classes: tuple[str, ...]
@@ -67,117 +76,159 @@ def load_dataset(
     seed: int = 0,
     every_column: bool = False,
 ) -> Dataset:
-    """Read the training rows. `holdout=None` sets a fifth aside, unless the table is tiny or a whole truth table.
+    """Read a training table, choose a field for each feature, and encode the rows.
 
-    With `every_column`, none is left out for what it seems to hold, and the labels are classes whatever they are.
+    Parameters
+    ----------
+    data
+        A file, an array or a DataFrame, or a tuple of rows and their labels.
+    options
+        How to read the table.
+    fields
+        Pinned fields, to use in place of fitted ones.
+    holdout
+        The share of the rows to hold out. None means a fifth, or no rows at all if the table is
+        tiny or is a whole truth table.
+    seed
+        Decides which rows are held out.
+    every_column
+        Whether to take the table as it is: no column is left out for what it seems to hold, and
+        each distinct label is a class.
     """
     pinned = None if fields is None else as_fields(fields)
-    notes: list[str] = []
-    table, target = _read(data, options, pinned or (), notes)
-    name, apart = target.name, table.labels is not None
-    declared = {
-        name if column == name else table.names[locate(column, table.names)]
-        for column in options.categorical
-    }
-    ignored = {table.names[locate(column, table.names)] for column in options.ignore} | (
-        set() if apart else {name}
-    )
-    if not (table.header or apart):
-        notes.append("There is no header, so the columns go by position.")
+    table = read_table(data, _hints(options, pinned or ()))
+    notes = list(table.notes)
 
-    is_declared = every_column or name in declared
-    target = target.keeping(MISSING_WORDS) if is_declared else target
-    check_classes(table, target, declared=is_declared)
-    table, target = labelled_rows(table, target, notes)
-    if not is_declared:
-        target = merge_spellings(target, notes)
-        check_classes(table, target, declared=True)  # Fewer classes may be left.
+    target = find_target(table, options, pinned or (), notes)
+    declared, ignored = _declared_and_ignored(table, target, options)
+    if not table.header and table.labels is None:
+        notes.append("There is no header, so the columns go by position.")
+    is_declared = every_column or target.name in declared
+    table, target = training_labels(table, target, notes, declared=is_declared)
     classes, labels = target.categories
 
-    columns = [column for column in table.columns if column.name not in ignored]
-    columns = [
-        column.keeping(MISSING_WORDS) if column.name in declared else column for column in columns
-    ]
+    candidates = _candidates(table, declared, ignored)
     if pinned is None:
-        columns = _informative(table, columns, declared, notes, every_column=every_column)
-    else:
-        columns, pinned = _pinned(table, columns, pinned, notes)
-    if not columns:
-        raise HwmadError(
-            f"{table.source} has no column to learn from beside {name!r}: check its separator and --ignore"
+        features = informative_features(
+            table, candidates, declared, notes, every_column=every_column
         )
-    if holdout is None:
-        holdout = 0 if _needs_every_row(columns) else DEFAULT_HOLDOUT
-    kept, held = hold_out(
-        [_comparable(column) for column in columns] if holdout else [], labels, holdout, seed, notes
-    )
-    fitted = tuple(pinned or _fit(table, columns, declared, kept, notes))
-    encoded = encode_columns(table, columns, fitted)
-    notes += encoded.warnings if pinned else ()
+    else:
+        features = pinned_features(table, candidates, pinned, notes)
+    if not features.columns:
+        raise HwmadError(
+            f"{table.source} has no column to learn from beside {target.name!r}: "
+            "check its separator and --ignore"
+        )
 
-    # A column goes by its field's name from here on. A bare array has no layout to remember.
-    renamed = {column.name: field.name for column, field in zip(columns, fitted, strict=True)}
-    layout = tuple(renamed.get(each, each) for each in table.names)
-    if apart:
-        layout = (*layout, name) if table.header else ()
-    codes = encoded.codes[kept] if len(held) else encoded.codes
+    kept, held = _split(features.columns, labels, holdout, seed, notes)
+    chosen_fields = features.pinned or fit_fields(table, features, kept, notes)
+    encoded = encode_columns(table, features.columns, chosen_fields)
+    if features.pinned:
+        notes += encoded.warnings
+
     return Dataset(
-        fitted,
-        classes,
-        name,
-        layout,
-        codes,
-        labels[kept],
-        encoded.codes[held],
-        labels[held],
-        tuple(notes),
+        fields=chosen_fields,
+        classes=classes,
+        target=target.name,
+        columns=_column_names(table, features, chosen_fields),
+        # With no rows held out, this spares a copy of what may be a large array.
+        codes=encoded.codes[kept] if len(held) else encoded.codes,
+        labels=labels[kept],
+        held_codes=encoded.codes[held],
+        held_labels=labels[held],
+        notes=tuple(notes),
     )
 
 
-def _read(
-    data: DataSource, options: TableOptions, pinned: tuple[Field, ...], notes: list[str]
-) -> tuple[Table, Column]:
-    """The table and its target."""
+def _hints(options: TableOptions, pinned: tuple[Field, ...]) -> Hints:
+    """What the options and the pinned fields say about the file before it is read."""
 
-    def spelled(names: tuple[str, ...]) -> list[int]:
-        targets = [len(names) - 1, *named_like_target(names)] if options.target is None else []
-        given = [
-            locate(column, names)
-            for column in (options.target, *options.categorical)
-            if column is not None
-        ]
-        return targets + given + find([field.name for field in pinned if field.categories], names)
+    def text_columns(names: tuple[str, ...]) -> list[int]:
+        """The columns that may hold the labels, and those that are known to hold categories."""
+        if options.target is None:
+            indices = [len(names) - 1, *named_like_target(names)]
+        else:
+            indices = [locate(options.target, names)]
+        indices += [locate(column, names) for column in options.categorical]
+        return indices + find([field.name for field in pinned if field.categories], names)
 
-    table = read_table(
-        data,
-        Hints(options.header, tuple(map(str, (options.target or "", *options.ignore))), spelled),
-    )
-    notes += table.notes
-    if table.labels is not None:
-        if options.target is not None:
-            raise HwmadError(
-                f"{table.source} has its labels in an array of their own: leave out --target"
-            )
-        return table, table.labels
-    if table.source.lower().endswith(".npz"):
-        raise HwmadError(f"{table.source} has no array 'y_train': save the labels under that name")
-    if options.target is not None:
-        return table, table.columns[locate(options.target, table.names)]
-    features = {table.names[locate(column, table.names)] for column in options.ignore}
-    features |= {
-        table.names[place]
-        for place in find([field.name for field in pinned], table.names)
-        if place >= 0
+    known_names = tuple(str(column) for column in (options.target or "", *options.ignore))
+    return Hints(header=options.header, names=known_names, text_columns=text_columns)
+
+
+def _declared_and_ignored(
+    table: Table, target: Column, options: TableOptions
+) -> tuple[frozenset[str], frozenset[str]]:
+    """The names of the columns that are declared categorical, and of those that are no features."""
+    names = table.names
+    # Labels that came as an array of their own have a name, but are not among the columns.
+    declared = {
+        target.name if column == target.name else names[locate(column, names)]
+        for column in options.categorical
     }
-    return table, default_target(table, features, notes)
+    ignored = {names[locate(column, names)] for column in options.ignore}
+    if table.labels is None:
+        ignored.add(target.name)
+    return frozenset(declared), frozenset(ignored)
+
+
+def _candidates(table: Table, declared: frozenset[str], ignored: frozenset[str]) -> list[Column]:
+    """The columns that may be features. In one that is declared categorical, NA is a category."""
+    return [
+        column.keeping(MISSING_WORDS) if column.name in declared else column
+        for column in table.columns
+        if column.name not in ignored
+    ]
+
+
+def _column_names(table: Table, features: Features, fields: tuple[Field, ...]) -> tuple[str, ...]:
+    """The table's layout, as a model remembers it. A feature goes by the name of its field."""
+    pairs = zip(features.columns, fields, strict=True)
+    field_names = {column.name: field.name for column, field in pairs}
+    names = tuple(field_names.get(name, name) for name in table.names)
+    if table.labels is None:
+        return names
+    # A bare array has no layout to remember.
+    return (*names, table.labels.name) if table.header else ()
+
+
+def _split(
+    columns: list[Column], labels: Labels, share: float | None, seed: int, notes: list[str]
+) -> tuple[Indices, Indices]:
+    """The rows to train on, and the rows to hold out."""
+    if share is None:
+        share = 0 if _needs_every_row(columns) else DEFAULT_HOLDOUT
+    values = [_comparable(column) for column in columns] if share else []
+    return hold_out(values, labels, share, seed, notes)
 
 
 def hold_out(
     columns: Sequence[NDArray[Any]], labels: Labels, share: float, seed: int, notes: list[str]
 ) -> tuple[Indices, Indices]:
-    """The rows kept and the rows held. Rows with the same values in the `columns` are never on both sides."""
-    first = originals(columns) if share else None
-    if first is not None and (copies := np.count_nonzero(first != np.arange(len(first)))):
+    """Split the rows by class, and never put copies of one row on both sides.
+
+    Parameters
+    ----------
+    columns
+        The values of each feature, by which copies are found. They are unused if `share` is 0.
+    labels
+        The class of each row.
+    share
+        The share of the rows to hold out.
+    seed
+        Decides which rows those are.
+    notes
+        Gets a sentence if there are copies.
+
+    Returns
+    -------
+    The indices of the rows to train on, and of the rows to hold out.
+    """
+    if not share:
+        return stratified_split(labels, share, seed)
+
+    first = originals(columns)
+    if copies := np.count_nonzero(first != np.arange(len(first))):
         notes.append(
             f"Rows that are copies of others, and are trained on or held out with them: {copies:,}."
         )
@@ -186,97 +237,18 @@ def hold_out(
 
 def _comparable(column: Column) -> NDArray[Any]:
     """A number for each row, which is the same for two spellings of one value."""
-    numbers, words = column.numbers
-    return column.categories[1] if len(words) else numbers
+    numbers, word_rows = column.numbers
+    return column.categories.indices if len(word_rows) else numbers
 
 
 def _needs_every_row(columns: list[Column]) -> bool:
+    """Whether no row can be spared, because the table is tiny or is a whole truth table."""
     rows = len(columns[0].values)
-    if rows < _FEWEST_ROWS_TO_SPLIT or rows > _LARGEST_TRUTH_TABLE:
-        return rows < _FEWEST_ROWS_TO_SPLIT
-    if rows != 2 ** len(columns) or any(len(np.unique(column.values)) != 2 for column in columns):
+    if rows < _FEWEST_ROWS_TO_SPLIT:
+        return True
+    if rows > _LARGEST_TRUTH_TABLE or rows != 2 ** len(columns):
         return False
-    return len(np.unique(np.column_stack([column.values for column in columns]), axis=0)) == rows
-
-
-def _informative(
-    table: Table,
-    columns: list[Column],
-    categorical: set[str],
-    notes: list[str],
-    *,
-    every_column: bool,
-) -> list[Column]:
-    """The columns that can say something of a new row. Those that hold categories are added to `categorical`."""
-    if table.matrix is not None and not table.header:
-        return columns  # An array's columns are the features that the user chose, and they go by position.
-    kept, rising = [], []
-    for column in columns:
-        kind = "categories" if column.name in categorical else kind_of(table, column)
-        if kind in ("names", "empty") and not every_column:
-            notes.append(
-                f"Column {column.name!r} {'only names rows' if kind == 'names' else 'is empty'}, so it is left out."
-            )
-            continue
-        if not every_column and column.name not in categorical and only_rises(column):
-            rising.append(column.name)
-        if kind == "categories" or (kind == "names" and len(column.numbers[1])):
-            categorical.add(column.name)
-            column = merge_spellings(column, notes)
-        kept.append(column)
-    if len(rising) == len(kept):
-        return kept  # With nothing else to learn from, these are features by which the table was sorted.
-    notes += (
-        f"Column {name!r} only rises or falls with the rows, like a time or a counter, so it is left out. "
-        "If it is a measurement, shuffle the rows, or keep it with --fields."
-        for name in rising
-    )
-    return [column for column in kept if column.name not in rising]
-
-
-def _pinned(
-    table: Table, columns: list[Column], fields: tuple[Field, ...], notes: list[str]
-) -> tuple[list[Column], tuple[Field, ...]]:
-    """The column of each pinned field. A lone field named * stands for every column."""
-    if [field.name for field in fields] == ["*"]:
-        return columns, tuple(replace(fields[0], name=column.name) for column in columns)
-    names = [column.name for column in columns]
-    places = find([field.name for field in fields], names)
-    if min(places) < 0 and not table.header and len(fields) == len(columns):
-        return columns, fields
-    if min(places) < 0:
-        absent = fields[places.index(-1)].name
-        raise HwmadError(
-            f"{table.source} has no column for the field {absent!r}. Its features are {listed(names)}"
-        )
-    if unused := [names[place] for place in sorted(set(range(len(names))) - set(places))]:
-        notes.append(f"Left out, having no pinned field: {listed(unused)}.")
-    return [columns[place] for place in places], fields
-
-
-def _fit(
-    table: Table, columns: list[Column], categorical: set[str], rows: Indices, notes: list[str]
-) -> list[Field]:
-    if table.matrix is not None and table.matrix.dtype == np.uint8 and not categorical:
-        # Bytes, such as an image's pixels, share one width: a dark corner must not shift the layout.
-        shared = number_field("", table.matrix.max(axis=1)[rows], missing=False)
-        return [replace(shared, name=column.name) for column in columns]
-    fields = []
-    for column in columns:
-        # A held row may lack a value where no other does. It still needs a code, and its value tells nothing.
-        if column.name in categorical:
-            names, indices = column.categories
-            seen = tuple(names[index] for index in np.unique(indices[rows]) if index >= 0)
-            if len(seen) > MAX_CATEGORIES:
-                raise HwmadError(
-                    f"column {column.name!r} has {len(seen):,} categories, past hwmad's limit of {MAX_CATEGORIES:,}: "
-                    "group them, or give it to --ignore"
-                )
-            fields.append(category_field(column.name, seen, missing=bool((indices < 0).any())))
-        else:
-            numbers = column_numbers(table, column)
-            fields.append(
-                number_field(column.name, numbers[rows], missing=bool(np.isnan(numbers).any()))
-            )
-            notes += lost_range(fields[-1], numbers)
-    return fields
+    if any(len(np.unique(column.values)) != 2 for column in columns):
+        return False
+    matrix = np.column_stack([column.values for column in columns])
+    return len(np.unique(matrix, axis=0)) == rows

@@ -8,10 +8,13 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from hwmad.arithmetic import ceil_div
 from hwmad.errors import HwmadError
 
 MAX_FIELD_BITS = 53  # A double holds every code of this width exactly.
 MAX_EXPONENT = 960
+
+_LIMB_BITS = 64
 
 Codes = NDArray[np.integer]
 """Field values, of shape (rows, fields). A signed field's codes may be negative."""
@@ -20,12 +23,41 @@ Signals = NDArray[np.int8]
 """±1, of shape (rows, signals)."""
 
 
+def as_signals(high: NDArray[np.bool_]) -> Signals:
+    """+1 where `high` is true, and -1 elsewhere."""
+    return high.astype(np.int8) * np.int8(2) - np.int8(1)
+
+
 @dataclass(frozen=True)
 class Field:
-    """One column as the core sees it: `width` bits that hold a code.
+    """One column of a table as the core sees it: a few bits that hold an integer, the *code*.
 
-    A number's code is `floor(value / 2**exponent)`, saturated. A category's code is its index in `categories`.
-    `missing` is the code of an empty cell, where the column has one.
+    Parameters
+    ----------
+    name
+        The name of the column.
+    width
+        The number of bits, from 1 to 53.
+    signed
+        Whether the code is in two's complement.
+    exponent
+        A number's code is `floor(value / 2**exponent)`, saturated. So -2 gives steps of 0.25.
+    categories
+        The categories, or None for a field of numbers. A category's code is its index here.
+        A field of categories has no sign and no exponent.
+    missing
+        The code of a missing value, or None if the field has none. For numbers, it is the lowest
+        or the highest code. For categories, it is any code that no category has.
+
+    Raises
+    ------
+    HwmadError
+        If a value is out of range, or the values contradict each other.
+
+    Examples
+    --------
+    >>> Field("temperature", 10, signed=True, exponent=-2, missing=511).values
+    (-512, 510)
     """
 
     name: str
@@ -37,59 +69,72 @@ class Field:
 
     def __post_init__(self) -> None:
         if not 1 <= self.width <= MAX_FIELD_BITS:
-            raise HwmadError(
-                f"field {self.name!r} has {self.width} bits: give a width from 1 to {MAX_FIELD_BITS}"
-            )
+            raise self._error(f"has {self.width} bits: give a width from 1 to {MAX_FIELD_BITS}")
         if abs(self.exponent) > MAX_EXPONENT:
-            raise HwmadError(
-                f"field {self.name!r} has the exponent {self.exponent}: keep it within ±{MAX_EXPONENT}"
-            )
-        if self.categories is not None and (self.signed or self.exponent):
-            raise HwmadError(
-                f"field {self.name!r} has categories, so it takes no sign and no exponent"
-            )
-        count = len(self.categories or ())
+            raise self._error(f"has the exponent {self.exponent}: keep it within ±{MAX_EXPONENT}")
+        if self.categories is not None:
+            self._check_categories(self.categories)
+        if self.missing is not None:
+            self._check_missing_code(self.missing)
+
+    def _check_categories(self, categories: tuple[str, ...]) -> None:
+        count = len(categories)
+        if self.signed or self.exponent:
+            raise self._error("has categories, so it takes no sign and no exponent")
         if count > self.highest + 1:
-            raise HwmadError(
-                f"field {self.name!r} has {count} categories, too many for {self.width} bits: widen it"
-            )
-        if len(set(self.categories or ())) < count:
-            raise HwmadError(f"field {self.name!r} lists a category twice")
-        spare = range(count, self.highest + 1) if count else (self.lowest, self.highest)
-        if self.missing is not None and self.missing not in spare:
-            rule = (
-                "one that fits and that no category has"
-                if count
-                else f"{self.lowest} or {self.highest}"
-            )
-            raise HwmadError(
-                f"field {self.name!r} has the missing code {self.missing}: it must be {rule}"
-            )
+            raise self._error(f"has {count} categories, too many for {self.width} bits: widen it")
+        if len(set(categories)) < count:
+            raise self._error("lists a category twice")
+
+    def _check_missing_code(self, code: int) -> None:
+        if self.categories:
+            is_allowed = code in range(len(self.categories), self.highest + 1)
+            rule = "one that fits and that no category has"
+        else:
+            is_allowed = code in (self.lowest, self.highest)
+            rule = f"{self.lowest} or {self.highest}"
+        if not is_allowed:
+            raise self._error(f"has the missing code {code}: it must be {rule}")
+
+    def _error(self, problem: str) -> HwmadError:
+        return HwmadError(f"field {self.name!r} {problem}")
 
     @property
     def lowest(self) -> int:
+        """The lowest code that the bits can hold."""
         return -(1 << (self.width - 1)) if self.signed else 0
 
     @property
     def highest(self) -> int:
+        """The highest code that the bits can hold."""
         return self.lowest + (1 << self.width) - 1
 
     @property
     def values(self) -> tuple[int, int]:
-        """The lowest and the highest code that stand for a value. They stop short of the missing code."""
-        return self.lowest + (self.missing == self.lowest), self.highest - (
-            self.missing == self.highest
-        )
+        """The lowest and the highest code that stand for a value, and not for a missing one."""
+        low = self.lowest + 1 if self.missing == self.lowest else self.lowest
+        high = self.highest - 1 if self.missing == self.highest else self.highest
+        return low, high
 
     @property
     def other(self) -> int:
-        """The code of a category that the field does not list: the missing code, or else the first that is spare."""
+        """The code of a category that is not listed: the missing code, or the first spare one."""
         return len(self.categories or ()) if self.missing is None else self.missing
 
 
 @dataclass(frozen=True)
 class Cut:
-    """A comparator: +1 when the code of field number `field` is at least (`>=`), or equal to (`==`), `code`."""
+    """A comparator that makes one input of the network: +1 if its test holds, and -1 if not.
+
+    Attributes
+    ----------
+    field
+        The index of the field that it reads.
+    test
+        How it compares that field's code with `code`.
+    code
+        The constant that it compares with.
+    """
 
     field: int
     test: Literal[">=", "=="]
@@ -98,7 +143,15 @@ class Cut:
 
 @dataclass(frozen=True)
 class Encoding:
-    """Fields packed from bit 0 upward with no gaps, and one cut for each input of the network."""
+    """The layout of the core's input word, and how the network's inputs are made from it.
+
+    Attributes
+    ----------
+    fields
+        The fields, packed from bit 0 upward with no gaps.
+    cuts
+        One comparator for each input of the network.
+    """
 
     fields: tuple[Field, ...]
     cuts: tuple[Cut, ...]
@@ -112,16 +165,16 @@ class Encoding:
             field = self.fields[cut.field]
             if not field.lowest <= cut.code <= field.highest:
                 raise HwmadError(
-                    f"a cut compares field {field.name!r} with {cut.code}, outside {field.lowest} to {field.highest}"
+                    f"a cut compares field {field.name!r} with {cut.code}, "
+                    f"outside {field.lowest} to {field.highest}"
                 )
 
     @classmethod
     def of_bits(cls, count: int) -> "Encoding":
-        """Bit i of the input word is signal i."""
-        return cls(
-            tuple(Field(f"x{i}", 1) for i in range(count)),
-            tuple(Cut(i, ">=", 1) for i in range(count)),
-        )
+        """The encoding of `count` single bits, in which bit i of the input word is signal i."""
+        fields = tuple(Field(name=f"x{index}", width=1) for index in range(count))
+        cuts = tuple(Cut(field=index, test=">=", code=1) for index in range(count))
+        return cls(fields, cuts)
 
     @cached_property
     def offsets(self) -> tuple[int, ...]:
@@ -130,43 +183,49 @@ class Encoding:
 
     @property
     def width(self) -> int:
+        """The number of bits in the input word."""
         return self.offsets[-1] + self.fields[-1].width
 
     def signals(self, codes: Codes) -> Signals:
+        """The output of every cut, for each row of `codes`."""
         values = codes[:, [cut.field for cut in self.cuts]]
-        bounds = np.array([cut.code for cut in self.cuts], dtype=np.int64)
-        equality = np.array([cut.test == "==" for cut in self.cuts], dtype=bool)
-        high = np.where(equality, values == bounds, values >= bounds)
-        return high.astype(np.int8) * np.int8(2) - np.int8(1)
+        constants = np.array([cut.code for cut in self.cuts], dtype=np.int64)
+        is_equality = np.array([cut.test == "==" for cut in self.cuts], dtype=bool)
+        return as_signals(np.where(is_equality, values == constants, values >= constants))
 
     def bits(self, codes: Codes) -> NDArray[np.uint8]:
-        """The input word of each row as 0 and 1, of shape (rows, width), lowest bit first."""
+        """The input word of each row of `codes` as 0 and 1, of shape (rows, width), bit 0 first."""
         bits = np.empty((len(codes), self.width), dtype=np.uint8)
         for column, field, offset in zip(codes.T, self.fields, self.offsets, strict=True):
-            bits[:, offset : offset + field.width] = (
-                column.astype(np.int64)[:, None] >> np.arange(field.width) & 1
-            )
+            shifted = column.astype(np.int64)[:, None] >> np.arange(field.width)
+            bits[:, offset : offset + field.width] = shifted & 1
         return bits
 
     def pack(self, codes: Codes) -> list[int]:
-        """The input word of each row: the value of port `x`."""
-        limbs = np.zeros((-(-self.width // 64), len(codes)), dtype="<u8")
+        """The input word of each row of `codes`, which is the value of port `x`."""
+        # A word can be wider than any NumPy integer, so it is built in 64-bit parts, or limbs.
+        limbs = np.zeros((ceil_div(self.width, _LIMB_BITS), len(codes)), dtype="<u8")
         for column, field, offset in zip(codes.T, self.fields, self.offsets, strict=True):
-            bits = (column.astype(np.int64) & (1 << field.width) - 1).view(np.uint64)
-            limb, shift = divmod(offset, 64)
+            mask = (1 << field.width) - 1
+            bits = (column.astype(np.int64) & mask).view(np.uint64)
+            limb, shift = divmod(offset, _LIMB_BITS)
             limbs[limb] |= bits << shift
-            if shift + field.width > 64:
-                limbs[limb + 1] |= bits >> 64 - shift
-        packed, size = limbs.T.tobytes(), 8 * len(limbs)
+            if shift + field.width > _LIMB_BITS:
+                limbs[limb + 1] |= bits >> (_LIMB_BITS - shift)
+
+        packed = limbs.T.tobytes()
+        word_bytes = limbs.itemsize * len(limbs)
         return [
-            int.from_bytes(packed[start : start + size], "little")
-            for start in range(0, len(packed), size)
+            int.from_bytes(packed[start : start + word_bytes], "little")
+            for start in range(0, len(packed), word_bytes)
         ]
 
     def unpack(self, words: list[int]) -> NDArray[np.int64]:
-        """The codes in any input words. Every bit pattern has some."""
+        """The codes in the input `words`. This undoes `pack`, and takes any pattern of bits."""
         codes = np.empty((len(words), len(self.fields)), dtype=np.int64)
         for index, (field, offset) in enumerate(zip(self.fields, self.offsets, strict=True)):
-            mask, lowest = (1 << field.width) - 1, field.lowest
-            codes[:, index] = [((word >> offset) - lowest & mask) + lowest for word in words]
+            mask = (1 << field.width) - 1
+            lowest = field.lowest
+            # Masking the distance from the lowest code extends the sign of a signed field.
+            codes[:, index] = [(((word >> offset) - lowest) & mask) + lowest for word in words]
         return codes

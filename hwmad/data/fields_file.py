@@ -1,4 +1,7 @@
-"""The file that pins the input layout: a JSON list of fields, or a model file or manifest that has one."""
+"""Pinned fields: the input layout that a user gives with --fields, in place of a fitted one.
+
+Their file is a JSON list of fields, or a model file or a manifest that has such a list.
+"""
 
 import dataclasses
 import os
@@ -14,35 +17,68 @@ from hwmad.errors import HwmadError
 from hwmad.files import PathLike
 
 FieldsSource = PathLike | Sequence[Field]
+"""The path of a file of fields, or the fields themselves."""
+
+WILDCARD = "*"
+"""The name of a lone field that stands for every column."""
 
 _KEYS = [field.name for field in dataclasses.fields(Field)]
 
 
-class _Holder(msgspec.Struct):
+class _FileWithFields(msgspec.Struct):
+    """The part of a model file or a manifest that matters here. Only a manifest has `model_id`."""
+
     fields: list[dict[str, Any]]
     model_id: str | None = None
 
 
 def as_fields(source: FieldsSource) -> tuple[Field, ...]:
-    return read_fields(source) if isinstance(source, str | os.PathLike) else tuple(source)
+    """The fields that `source` gives, read from a file if it is a path."""
+    return _read_fields(source) if isinstance(source, str | os.PathLike) else tuple(source)
 
 
-def read_fields(path: PathLike) -> tuple[Field, ...]:
+def _read_fields(path: PathLike) -> tuple[Field, ...]:
     with reading(path, "a JSON list of fields"):
-        found = msgspec.json.decode(read_json(path), type=list[dict[str, Any]] | _Holder)
-        holder = found if isinstance(found, _Holder) else _Holder(found)
-        # A manifest adds each field's offset, which follows from the widths.
-        added = {"offset"} if holder.model_id else set()
-        return parse_fields(
-            [{key: entry[key] for key in entry.keys() - added} for entry in holder.fields]
-        )
+        found = msgspec.json.decode(read_json(path), type=list[dict[str, Any]] | _FileWithFields)
+        if not isinstance(found, _FileWithFields):
+            return parse_fields(found)
+        if found.model_id:
+            # A manifest adds each field's offset, which follows from the widths.
+            for entry in found.fields:
+                entry.pop("offset", None)
+        return parse_fields(found.fields)
 
 
 def parse_fields(entries: list[dict[str, Any]]) -> tuple[Field, ...]:
-    """An unknown key is refused: it is a slip that would silently change the layout."""
+    """The fields that the JSON objects `entries` describe.
+
+    An unknown key is refused, since a typing mistake would silently change the layout.
+    """
     if unknown := [key for entry in entries for key in entry if key not in _KEYS]:
         raise HwmadError(f"a field has the unknown key {unknown[0]!r}: use only {listed(_KEYS)}")
     fields = msgspec.convert(entries, tuple[Field, ...])
     if not fields or len({field.name for field in fields}) < len(fields):
         raise HwmadError("there must be at least one field, and no two of one name")
     return fields
+
+
+def is_wildcard(fields: Sequence[Field]) -> bool:
+    """Whether the `fields` are a lone field named *."""
+    return len(fields) == 1 and fields[0].name == WILDCARD
+
+
+def repeat_field(field: Field, names: Sequence[str]) -> tuple[Field, ...]:
+    """A copy of `field` under each of the `names`."""
+    return tuple(dataclasses.replace(field, name=name) for name in names)
+
+
+def imported_fields(fields: Sequence[Field] | None, inputs: int) -> tuple[Field, ...]:
+    """The fields of an imported network with this many `inputs`, from the user's `fields`.
+
+    The default is an unsigned byte for each input. A lone field of any name stands for every
+    input, and its copies are named x0, x1 and so on. The caller checks that the count is right.
+    """
+    fields = fields or [Field(name=WILDCARD, width=8)]
+    if is_wildcard(fields) or (len(fields) == 1 and inputs > 1):
+        return repeat_field(fields[0], [f"x{index}" for index in range(inputs)])
+    return tuple(fields)

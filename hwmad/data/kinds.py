@@ -1,4 +1,4 @@
-"""Tell what a training column holds: numbers, categories, or only the names or the order of its rows."""
+"""Tell what a training column holds: numbers, categories, or only its rows' names or order."""
 
 import re
 from typing import Any, Literal
@@ -9,104 +9,150 @@ from numpy.typing import NDArray
 from hwmad.data.cells import is_word
 from hwmad.data.columns import Column, Table, position_names
 
-ColumnKind = Literal["numbers", "categories", "names", "empty"]
+ColumnKind = Literal["numbers", "categories", "identifiers", "empty"]
 
-_FEW = 16
-_ID = re.compile(
-    r"(?i:(.*[ _.-])?(id|idx)|index|row|unnamed: 0|(sample|row|serial|case|record)[ _.a-z]*(no\.?|number))"
+_FEW_VALUES = 16
+# In fewer rows than this, the values may be in order by chance.
+_FEWEST_ROWS_FOR_ORDER = 20
+# The values of a column are distinct if there are at least this many for each row.
+_DISTINCT_SHARE = 0.9
+# A value from here up may be a Unix time: this one was in 2001.
+_UNIX_TIME = 1e9
+
+# A header such as "id", "patient_id", "userID", "Unnamed: 0", "Sample code number" or "#".
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(.*[ _.-])?(id|idx)|index|row|unnamed: 0"
+    r"|(sample|row|serial|case|record)[ _.a-z]*(no\.?|number))"
     r"|.*[a-z]I[dD]|#"
 )
-_TIME = re.compile(
-    r"(?i)(.*[ _.-])?(t|ts|time|timestamp|date|datetime|epoch|uptime|elapsed|ticks?|millis|micros|ms|secs?|seconds"
-    r"|counter|seq|sequence|frame|sample)([ _.(\[-].*)?"
+# A header such as "t", "time (s)", "start_date" or "frame".
+_TIME_NAME = re.compile(
+    r"(?i)(.*[ _.-])?(t|ts|time|timestamp|date|datetime|epoch|uptime|elapsed|ticks?|millis|micros"
+    r"|ms|secs?|seconds|counter|seq|sequence|frame|sample)([ _.(\[-].*)?"
 )
+# A cell that starts like 2024-03-01, 1/3/24 or 09:15.
 _DATE_OR_TIME = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d|\d\d?:\d\d")
-_UNIX_TIME = 1e9
-_FEWEST_ROWS_TO_TELL = 20
-_DECORATED_NUMBER = re.compile(r"[($€£¥ +-]*\d[\d.,' ]*(\s*[^\W\d]{1,6}(/\w{1,3})?|\s*[%)€°-]\w?)?")
+# A cell such as "$1,200", "5 kg", "30 km/h", "12%" or "(40)".
+_NUMBER_WITH_UNIT = re.compile(r"[($€£¥ +-]*\d[\d.,' ]*(\s*[^\W\d]{1,6}(/\w{1,3})?|\s*[%)€°-]\w?)?")
 
 
 def kind_of(table: Table, column: Column) -> ColumnKind:
-    numbers, words = column.numbers
+    """What a `column` of `table` holds.
+
+    A column that was meant as numbers is "numbers" even if some cells cannot be read. Encoding
+    then names the first of those, and the user can mend it.
+    """
+    numbers, word_rows = column.numbers
     present = numbers[~np.isnan(numbers)]
-    if not len(words):
+    if not len(word_rows):
         if not len(present):
             return "empty"
-        return "names" if _numbers_rows(table, column, present) else "numbers"
-    names, rows = column.categories
+        return "identifiers" if _are_row_numbers(table, column, present) else "numbers"
+
+    names = column.categories.names
     if not any(map(is_word, names)):
-        return (
-            "numbers"  # Some have two readings, such as 1,234, which the user is asked to settle.
-        )
-    if len(present):
-        # Among a few values, a word that keeps coming back is one of them: 2, 3, 4, "5 or more".
-        recurring = np.bincount(rows[words]).max() >= max(3, len(rows) / 20)
-        if len(present) >= len(words) and not (len(names) <= _FEW and recurring):
-            return "numbers"
-    if _ID.fullmatch(column.name) and len(names) >= 0.9 * len(rows):
-        return "names"
-    if (
-        len(names) > _FEW
-        and np.mean([bool(_DECORATED_NUMBER.fullmatch(name)) for name in names[:1000]]) > 0.9
-    ):
-        return "numbers"  # With units or separators, which the user is asked to remove.
-    return "names" if len(names) >= max(10, 0.9 * len(rows)) else "categories"
+        # The cells that could not be read are ambiguous numbers, such as 1,234.
+        return "numbers"
+    if len(present) >= len(word_rows) and not _has_recurring_word(column):
+        return "numbers"
+
+    is_distinct = len(names) >= _DISTINCT_SHARE * len(numbers)
+    if is_distinct and _IDENTIFIER_NAME.fullmatch(column.name):
+        return "identifiers"
+    if _are_numbers_with_units(names):
+        return "numbers"
+    return "identifiers" if is_distinct and len(names) >= 10 else "categories"
 
 
-def _numbers_rows(table: Table, column: Column, values: NDArray[Any]) -> bool:
-    """Distinct whole numbers can be measurements, so a name or an order must also say that they are not."""
-    leads = column is table.columns[0] and len(table.columns) > 2
-    # pandas and R leave their index unnamed.
-    called_id = _ID.fullmatch(column.name) or (
-        leads and table.header and column.name in position_names(1)
-    )
-    if (
-        not (called_id or leads)
-        or has_fractions(values)
-        or len(np.unique(values)) < 0.9 * len(column.values)
-    ):
+def _has_recurring_word(column: Column) -> bool:
+    """Whether a word keeps coming back among a few values, as in a column of 2, 3, 4 and 5more.
+
+    Such a word is a category, and not a typing mistake.
+    """
+    names, indices = column.categories
+    repeats = np.bincount(indices[column.numbers.word_rows]).max()
+    return len(names) <= _FEW_VALUES and bool(repeats >= max(3, len(indices) / 20))
+
+
+def _are_numbers_with_units(names: tuple[str, ...]) -> bool:
+    """Whether there are many distinct texts, and nearly all look like "5 kg" or "$1,200"."""
+    if len(names) <= _FEW_VALUES:
         return False
-    if called_id or len(values) < 20:
-        return bool(called_id)
+    matches = [bool(_NUMBER_WITH_UNIT.fullmatch(name)) for name in names[:1000]]
+    return bool(np.mean(matches) > 0.9)
+
+
+def _are_row_numbers(table: Table, column: Column, values: NDArray[Any]) -> bool:
+    """Whether a column of numbers only identifies the rows.
+
+    Distinct whole numbers can be measurements too. So the column must also be named like an
+    identifier, or stand first and be in order.
+    """
+    is_first = column is table.columns[0] and len(table.columns) > 2
+    # pandas and R write their index first, and give it no name.
+    is_unnamed_index = is_first and table.header and column.name in position_names(1)
+    is_named_identifier = is_unnamed_index or bool(_IDENTIFIER_NAME.fullmatch(column.name))
+    if not (is_named_identifier or is_first):
+        return False
+    if has_fractions(values) or len(np.unique(values)) < _DISTINCT_SHARE * len(column.values):
+        return False
+    if is_named_identifier:
+        return True
+    if len(values) < _FEWEST_ROWS_FOR_ORDER:
+        return False
+
     steps = np.diff(values.astype(np.float64))
     counts_rows = values[0] in (0, 1) and (steps == 1).all()
-    serial = not table.header and values.min() >= 10_000 and (steps >= 0).mean() >= 0.8
-    return bool(counts_rows or serial)
+    # With no header to name them, serial numbers are long and mostly rise: 842302, 842517...
+    is_serial = not table.header and values.min() >= 10_000 and (steps >= 0).mean() >= 0.8
+    return bool(counts_rows or is_serial)
 
 
 def has_fractions(values: NDArray[Any]) -> bool:
+    """Whether any of the `values` is not a whole number. NaN does not count."""
     return bool((values > np.floor(values)).any())
 
 
-def only_rises(column: Column) -> bool:
-    """Whether the column runs one way with the rows, as a time or a counter does.
+def follows_row_order(column: Column) -> bool:
+    """Whether `column` only rises or only falls with the rows, as a time or a counter does.
 
-    In a log that was recorded class after class, it would tell the classes apart, and be of no use on new rows.
+    In a log that was recorded class after class, such a column would tell the classes apart, and
+    yet be of no use on new rows.
     """
-    if len(column.values) < _FEWEST_ROWS_TO_TELL:
+    if len(column.values) < _FEWEST_ROWS_FOR_ORDER:
         return False
-    numbers, words = column.numbers
-    if len(words):
-        names, rows = column.categories
-        is_time = all(_DATE_OR_TIME.match(name) for name in names[:_FEW])
-        return (
-            is_time and len(names) > 2 and int(np.count_nonzero(np.diff(rows))) < 1.1 * len(names)
-        )
-    called_time = bool(_TIME.fullmatch(column.name))
-    if not called_time and _turns(numbers[:100]):
+    numbers, word_rows = column.numbers
+    if len(word_rows):
+        return _are_timestamps(column)
+
+    is_named_time = bool(_TIME_NAME.fullmatch(column.name))
+    if not is_named_time and _reversals(numbers[:100]):
         return False  # Most columns end here, at little cost.
+
     present = numbers[~np.isnan(numbers)]
-    moves = int(np.count_nonzero(present[1:] != present[:-1]))
-    if called_time:
-        # Several recordings may follow each other in any order, and a clock may tick more slowly than the rows come.
-        return moves > 2 and _turns(present) <= moves // _FEWEST_ROWS_TO_TELL
-    # A column of a few values in order is a feature by which the table was sorted.
-    is_fine = 2 * moves >= len(numbers) or (moves > 2 and float(present.min()) >= _UNIX_TIME)
-    return is_fine and not _turns(present)
+    changes = int(np.count_nonzero(present[1:] != present[:-1]))
+    if is_named_time:
+        # A few reversals are allowed, as several recordings may follow each other in any order.
+        # So are repeats, as a clock may tick more slowly than the rows come.
+        return changes > 2 and _reversals(present) <= changes // _FEWEST_ROWS_FOR_ORDER
+
+    # A few values in order, such as 1, 1, 2, 2, 3, 3, are a feature that the table is sorted by.
+    changes_often = 2 * changes >= len(numbers)
+    is_unix_time = changes > 2 and float(present.min()) >= _UNIX_TIME
+    return (changes_often or is_unix_time) and not _reversals(present)
 
 
-def _turns(values: NDArray[Any]) -> int:
-    """How many steps go against the way of most."""
-    return int(
-        min(np.count_nonzero(values[1:] < values[:-1]), np.count_nonzero(values[1:] > values[:-1]))
-    )
+def _are_timestamps(column: Column) -> bool:
+    """Whether the texts are dates or times that seldom come back: 09:00, 09:00, 09:01, 09:02."""
+    names, indices = column.categories
+    if len(names) <= 2 or not all(_DATE_OR_TIME.match(name) for name in names[:_FEW_VALUES]):
+        return False
+    changes = int(np.count_nonzero(np.diff(indices)))
+    return changes < 1.1 * len(names)
+
+
+def _reversals(values: NDArray[Any]) -> int:
+    """How many steps from one value to the next go against the direction of most steps."""
+    falls = np.count_nonzero(values[1:] < values[:-1])
+    rises = np.count_nonzero(values[1:] > values[:-1])
+    return int(min(falls, rises))

@@ -17,6 +17,7 @@ MAX_WEIGHTS = 10_000_000
 
 
 def check_limit(source: object, count: int, limit: int, things: str) -> None:
+    """Refuse `source` if its `count` of `things`, such as "rows", is above `limit`."""
     if count > limit:
         raise HwmadError(
             f"{source} has more than {limit:,} {things}, which is hwmad's limit: use a part of it"
@@ -24,16 +25,17 @@ def check_limit(source: object, count: int, limit: int, things: str) -> None:
 
 
 def check_network(shape: Sequence[int]) -> None:
-    """`shape` has the number of inputs, and then that of the units in each layer."""
+    """Refuse a network with too many weights. `shape` counts its inputs and each layer's units."""
     weights = sum(inputs * units for inputs, units in pairwise(shape))
     if weights > MAX_WEIGHTS:
         raise HwmadError(
-            f"the network would have {weights:,} weights or more, counting zeros, past the limit of "
-            f"{MAX_WEIGHTS:,}: use fewer units"
+            f"the network would have {weights:,} weights or more, counting zeros, past the "
+            f"limit of {MAX_WEIGHTS:,}: use fewer units"
         )
 
 
 def check_shape(source: object, rows: int, columns: int) -> None:
+    """Refuse the table `source` if it has too many `rows`, `columns` or cells."""
     check_limit(source, rows, MAX_ROWS, "rows")
     check_limit(source, columns, MAX_COLUMNS, "columns")
     check_limit(source, rows * columns, MAX_CELLS, "cells")

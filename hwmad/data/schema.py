@@ -18,9 +18,11 @@ class Schema:
     target
         The name of the column of labels, or None if the model was not trained on a table.
     columns
-        All of the training table's columns in order, so that a file with no header can be read by position.
+        All of the training table's columns in order, so that a file with no header can be read
+        by position.
     plain_bits
-        Whether each field is one input of a bare network, which takes 0 and 1, or -1 and +1.
+        Whether each field is one bit that goes straight to an input of the network, as in an
+        imported .npz. A table then holds 0 and 1, or -1 and +1.
     """
 
     fields: tuple[Field, ...]

@@ -1,7 +1,8 @@
-"""The one rule for letter case and spacing in labels and categories, in training and at prediction.
+"""The one rule for letter case and spacing in labels and categories, in training and prediction.
 
-Spellings that differ only in those are one, and the user is told. The exception is a column of short codes in which
-training finds two such spellings, as with the letters a and A, or the genotypes Aa and aa. There they matter.
+Spellings that differ only in those ways are one category, and the user is told. The exception is
+a column of short codes in which training finds two such spellings, such as the letters a and A,
+or the genotypes Aa and aa. There, the difference matters.
 """
 
 from collections import defaultdict
@@ -10,61 +11,88 @@ from dataclasses import replace
 
 import numpy as np
 
-from hwmad.data.cells import find, is_word, loose
+from hwmad.data.cells import find, is_word, spelling_key
 from hwmad.data.columns import Column
 
 _LONGEST_CODE = 2
-_SHOWN = 5
+_PAIRS_SHOWN = 5
 
 
 def merge_spellings(column: Column, notes: list[str]) -> Column:
-    """A training column with each word in its commonest spelling."""
-    names, rows = column.categories
-    groups = _respellings(names)
+    """A training `column` with each word in its commonest spelling. `notes` is told of changes."""
+    names, indices = column.categories
+    groups = _spelling_groups(names)
     if not groups:
         return column
     if all(len(name) <= _LONGEST_CODE for name in names):
+        one, other, *_ = groups[0]
         notes.append(
-            f"In {column.name!r}, short codes such as {groups[0][0]!r} and {groups[0][1]!r} are kept apart."
+            f"In {column.name!r}, short codes such as {one!r} and {other!r} are kept apart."
         )
         return column
-    counts = dict(zip(names, np.bincount(rows + 1)[1:].tolist(), strict=True))
-    usual = {name: max(group, key=counts.__getitem__) for group in groups for name in group}
-    notes.append(
-        _merged(column.name, {name: meant for name, meant in usual.items() if name != meant})
-    )
-    # The row of a missing value has the index -1, which is that of the empty word at the end.
-    words = [*(usual.get(name, name) for name in names), ""]
-    return replace(column, values=rows % len(words), words=words)
+
+    counts = dict(zip(names, np.bincount(indices[indices >= 0]).tolist(), strict=True))
+    respelled = {}
+    for group in groups:
+        commonest = max(group, key=counts.__getitem__)
+        respelled.update({name: commonest for name in group if name != commonest})
+    notes.append(_merge_note(column.name, respelled))
+
+    # A missing value has the index -1, which the modulo turns into that of the empty last text.
+    texts = [*(respelled.get(name, name) for name in names), ""]
+    return replace(column, values=indices % len(texts), texts=texts)
 
 
 def match_spellings(
     column: str, names: Sequence[str], known: Sequence[str], notes: list[str]
 ) -> list[int]:
-    """Where each name stands among the `known` categories or classes of a model, or -1."""
-    places = find(names, known)
-    merged = {name: known[place] for name, place in zip(names, places, strict=True) if place >= 0}
-    merged = {name: meant for name, meant in merged.items() if name != meant}
-    if merged and _respellings(known):
-        places = [
-            -1 if name in merged and is_word(name) else place
-            for name, place in zip(names, places, strict=True)
-        ]
-        merged = {name: meant for name, meant in merged.items() if not is_word(name)}
-    if merged:
-        notes.append(_merged(column, merged))
-    return places
+    """Match the categories or labels in a new table to those of a model.
+
+    Parameters
+    ----------
+    column
+        The name of their column, for the note.
+    names
+        The distinct categories or labels in the new table.
+    known
+        The model's categories or classes.
+    notes
+        Gets a sentence if any name is matched in another spelling.
+
+    Returns
+    -------
+    The index in `known` of each name, or -1 where there is none.
+    """
+    indices = find(names, known)
+    respelled = {
+        name: known[index]
+        for name, index in zip(names, indices, strict=True)
+        if index >= 0 and name != known[index]
+    }
+    if respelled and _spelling_groups(known):
+        # Training kept spellings such as Aa and aa apart, so here a word must match exactly.
+        for position, name in enumerate(names):
+            if name in respelled and is_word(name):
+                indices[position] = -1
+                del respelled[name]
+    if respelled:
+        notes.append(_merge_note(column, respelled))
+    return indices
 
 
-def _respellings(names: Sequence[str]) -> list[list[str]]:
-    """The groups of words that differ only in letter case or spacing. Numbers are text here: 010 is not 10."""
+def _spelling_groups(names: Sequence[str]) -> list[list[str]]:
+    """The groups of words that differ only in letter case or spacing.
+
+    Numbers are never grouped, since the category 010 is not the category 10.
+    """
     groups = defaultdict(list)
     for name in filter(is_word, names):
-        groups[loose(name)].append(name)
+        groups[spelling_key(name)].append(name)
     return [group for group in groups.values() if len(group) > 1]
 
 
-def _merged(column: str, merged: Mapping[str, str]) -> str:
-    pairs = [f"{name!r} as {meant!r}" for name, meant in list(merged.items())[:_SHOWN]]
-    more = f", and {len(merged) - _SHOWN:,} more" if len(merged) > _SHOWN else ""
-    return f"Other spellings in {column!r} are taken as one: {', '.join(pairs)}{more}."
+def _merge_note(column: str, respelled: Mapping[str, str]) -> str:
+    pairs = [f"{name!r} as {meant!r}" for name, meant in respelled.items()]
+    if len(pairs) > _PAIRS_SHOWN:
+        pairs[_PAIRS_SHOWN:] = [f"and {len(pairs) - _PAIRS_SHOWN:,} more"]
+    return f"Other spellings in {column!r} are taken as one: {', '.join(pairs)}."

@@ -121,7 +121,8 @@ def test_standard_input_and_data_frames_give_the_same(clean, monkeypatch):
 
 
 def test_what_the_first_lines_do_not_show_is_still_read(tmp_path):
-    text = "x,kind,label\n" + "12345,plain text,yes\n7,plain text,no\n" * 30_000 + " n/a ,café,no\n"
+    plain_rows = "12345,plain text,yes\n7,plain text,no\n" * 30_000
+    text = "x,kind,label\n" + plain_rows + " n/a ,café,no\n"
     dataset = load_dataset(write(tmp_path, text.encode("cp1252")))
     x, kind = dataset.fields
     assert dataset.codes[-2:].tolist() == [[7, 1], [x.missing, 0]]

@@ -1,4 +1,4 @@
-"""What cells and columns are taken to mean: the target, the spellings of a word, and the marks in a number."""
+"""What cells and columns mean: the target, the spellings of a word, and the marks in a number."""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,4 @@
-"""No row of values is lost without a word, and a model's labels line up with the rows that it was given."""
+"""No row is left out in silence, and a model's labels line up with the rows that it was given."""
 
 import re
 

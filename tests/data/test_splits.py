@@ -22,13 +22,11 @@ def copied(seed, columns=8):
 @given(st.integers(0, 1000), st.floats(0.05, 0.6), st.sampled_from([4, 9, 70]))
 def test_copies_stay_together_and_every_class_keeps_rows(seed, share, columns):
     x, which = copied(seed, columns)
-    labels = np.where(
-        np.arange(len(x)) == seed % len(x), 3, which % 3
-    )  # One row contradicts its copies.
+    labels = which % 3
+    labels[seed % len(x)] = 3  # One row contradicts its copies.
     kept, held = stratified_split(labels, share, seed, originals(list(x.T)))
-    assert set(which[kept]).isdisjoint(which[held]) and sorted([*kept, *held]) == list(
-        range(len(x))
-    )
+    assert set(which[kept]).isdisjoint(which[held])
+    assert sorted([*kept, *held]) == list(range(len(x)))
     assert set(labels[kept]) == set(labels)
     assert share - 0.06 < len(held) / len(x) < share + 0.01
 

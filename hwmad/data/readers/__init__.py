@@ -1,1 +1,5 @@
-"""Read a table from the files and arrays in which users keep one."""
+"""Read a table from the files and arrays in which users keep one.
+
+`table.read_table` is the way in. It chooses among `delimited`, `workbook`, `parquet` and `arrays`.
+Text files and workbooks need guesses, which `dialect`, `heading` and `trimming` make.
+"""

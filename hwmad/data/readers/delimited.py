@@ -1,12 +1,13 @@
-"""Tables as text. The first lines settle the layout and the types, and Arrow reads the rest."""
+"""Tables as text, such as CSV. The first lines settle the layout, and Arrow reads the rest."""
 
 import math
 import re
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import chardet
 import numpy as np
@@ -24,19 +25,42 @@ from hwmad.data.readers.trimming import empty_rows
 from hwmad.errors import HwmadError
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-_MISSING = frozenset(padding + word for padding in ("", " ") for word in MISSING_NUMBERS)
-_REVISIONS = 4
+_GZIP_MAGIC = b"\x1f\x8b"
 _BLOCK_BYTES = 1 << 20
-_UNCOUNTED_BYTES = MAX_CELLS  # Every cell takes at least a byte.
+
+# Arrow matches missing values exactly, so each is also listed as it stands in `1, ?, 3`.
+_MISSING = frozenset(padding + word for padding in ("", " ") for word in MISSING_NUMBERS)
+# What a blank line may hold beside separators. Ctrl-Z ends some files from DOS.
+_BLANKS = " \t\x1a"
+
+# Arrow names the column that holds a word only in the text of its error.
+_NOT_A_NUMBER = re.compile(r"In CSV column #(\d+):.*conversion error to double")
+# After this many failed readings, every column is read as text.
+_MOST_ATTEMPTS = 4
+
+# Every cell takes at least a byte, so a file below this size cannot have too many cells.
+_SMALL_FILE_BYTES = MAX_CELLS
 
 Opener = Callable[[], Any]
+"""Opens a new Arrow stream of a file's unpacked bytes, from their start."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _Layout:
-    """`numeric` says which columns are read straight into numbers, and `missing` how they spell a missing value.
+    """How a file is written.
 
-    Reading fills `comments` with those that it passed over among the rows.
+    Attributes
+    ----------
+    encoding, separator, decimal
+        The text encoding, the character between cells, and the decimal mark.
+    heading
+        What stands above the data.
+    skipped_lines
+        How many lines that takes.
+    is_numeric
+        For each column, whether Arrow reads it straight into numbers, and not as text.
+    missing
+        The ways in which those columns spell a missing value.
     """
 
     encoding: str
@@ -44,59 +68,56 @@ class _Layout:
     decimal: str
     heading: Heading
     skipped_lines: int
-    numeric: list[bool]
+    is_numeric: tuple[bool, ...]
     missing: frozenset[str]
-    comments: list[str] = field(default_factory=list)
+
+
+class _Parsed(NamedTuple):
+    """The rows that Arrow read, and the start of each comment line that it found among them."""
+
+    rows: pa.Table
+    comments: list[str]
 
 
 def read_delimited(path: Path, hints: Hints) -> tuple[Table, NDArray[np.bool_]]:
-    """The table, and which of its rows have nothing in any cell."""
-    source = "standard input" if str(path) == "-" else str(path)
-    opened = _opener(path, source)
-    with opened() as stream:
-        head = stream.read(_BLOCK_BYTES)
-    layout = _layout(source, head, hints)
-    _check_size(source, opened, len(layout.numeric))
-    layout, parsed = _read_revising(source, opened, layout, hints)
+    """Read the text file at `path`, or standard input for "-". The `hints` guide the guesses.
 
-    rows, arrays, heading = np.arange(1, len(parsed) + 1), parsed.columns, layout.heading
-    del parsed
-    columns = arrow_columns(heading.names, arrays, layout.decimal)
+    Returns the table, and for each of its rows whether it has nothing in any cell.
+    """
+    source = "standard input" if str(path) == "-" else str(path)
+    opener = _opener(path, source)
+    with opener() as stream:
+        head = stream.read(_BLOCK_BYTES)
+    layout = _guess_layout(source, head, hints)
+    _check_size(source, opener, len(layout.is_numeric))
+    layout, (parsed, comments) = _parse_revising(source, opener, layout, hints)
+
+    row_numbers = np.arange(1, len(parsed) + 1)
+    arrays = parsed.columns
+    del parsed  # Each of the arrays can now be freed as soon as it is converted.
+    columns = arrow_columns(layout.heading.names, arrays, layout.decimal)
     if layout.decimal == "," and layout.separator != "," and has_only_points(columns):
         columns = tuple(replace(column, decimal=".") for column in columns)
-    comments = [
-        f"Left out, as comments: {len(layout.comments):,}, first {text!r}."
-        for text in layout.comments[:1]
-    ]
-    table = Table(source, columns, rows, heading.header, notes=(*heading.notes, *comments))
+
+    notes = layout.heading.notes
+    if comments:
+        notes += (f"Left out, as comments: {len(comments):,}, first {comments[0]!r}.",)
+    table = Table(
+        source=source, columns=columns, rows=row_numbers, header=layout.heading.header, notes=notes
+    )
     _check_quotes(table, layout.separator)
 
-    empty = empty_rows(table)
-    if empty.any() and any(layout.numeric):
-        # Only as text is a missing value, such as ?, told from an empty cell.
-        texts = _read(source, opened, layout, as_text=True).take(np.flatnonzero(empty)).to_pylist()
-        empty[empty] = [not "".join(row.values()).strip() for row in texts]
-    return table, empty
-
-
-def _read_revising(
-    source: str, opened: Opener, layout: _Layout, hints: Hints
-) -> tuple[_Layout, pa.Table]:
-    """The first lines can mislead: further down may be a word among numbers, or the file's first accent."""
-    for _ in range(_REVISIONS):
-        try:
-            return layout, _read(source, opened, layout)
-        except (pa.ArrowInvalid, UnicodeDecodeError) as error:
-            if failed := re.match(r"In CSV column #(\d+):.*conversion error to double", str(error)):
-                layout.numeric[int(failed[1])] = False
-            else:
-                layout = _layout(source, opened().read(), hints)
-    layout = replace(layout, numeric=[False] * len(layout.numeric))
-    return layout, _read(source, opened, layout)
+    is_empty = empty_rows(table)
+    if is_empty.any() and any(layout.is_numeric):
+        # Among numbers, a missing value such as ? looks like an empty cell. Only the text tells.
+        as_text = _parse(source, opener, layout, as_text=True).rows
+        suspects = as_text.take(np.flatnonzero(is_empty)).to_pylist()
+        is_empty[is_empty] = [not "".join(row.values()).strip() for row in suspects]
+    return table, is_empty
 
 
 def _opener(path: Path, source: str) -> Opener:
-    """A way to read the unpacked bytes more than once, even from a pipe."""
+    """A way to read the unpacked bytes more than once, even if they come from a pipe."""
     raw = path
     if not path.is_file():
         pipe = sys.stdin.buffer if str(path) == "-" else path.open("rb")
@@ -104,141 +125,209 @@ def _opener(path: Path, source: str) -> Opener:
         while len(content) <= MAX_FILE_BYTES and (block := pipe.read(_BLOCK_BYTES)):
             content += block
         raw = pa.py_buffer(content)
+
     with pa.input_stream(raw, compression=None) as stream:
         check_limit(source, stream.size(), MAX_FILE_BYTES, "bytes")
-        compression = "gzip" if stream.read(2) == b"\x1f\x8b" else None
+        compression = "gzip" if stream.read(2) == _GZIP_MAGIC else None
+
     if compression:
-        # A file of ordinary size is unpacked just once. Of a huge one, only the start is held until its size is known.
-        unpacked = np.empty(_UNCOUNTED_BYTES, np.uint8)
-        if (size := pa.input_stream(raw, compression).readinto(unpacked)) < _UNCOUNTED_BYTES:
-            raw, compression = pa.py_buffer(unpacked[:size]), None
+        # A file of ordinary size is unpacked just once. A huge one is unpacked again for each
+        # reading, so that it is not held in memory before its size has been checked.
+        unpacked = np.empty(_SMALL_FILE_BYTES, np.uint8)
+        size = pa.input_stream(raw, compression).readinto(unpacked)
+        if size < _SMALL_FILE_BYTES:
+            raw = pa.py_buffer(unpacked[:size])
+            compression = None
     return lambda: pa.input_stream(raw, compression)
 
 
-def _check_size(source: str, opened: Opener, columns: int) -> None:
-    """Count the lines a block at a time, so that a refusal costs no memory."""
-    size = lines = 0
-    with opened() as stream:
-        if stream.seekable() and stream.size() < min(_UNCOUNTED_BYTES, MAX_ROWS * columns):
+def _check_size(source: str, opener: Opener, columns: int) -> None:
+    """Refuse a file past the limits. It is counted a block at a time, which takes no memory."""
+    with opener() as stream:
+        if stream.seekable() and stream.size() < min(_SMALL_FILE_BYTES, MAX_ROWS * columns):
             return
+
+        size = 0
+        lines = 0
         while block := stream.read(_BLOCK_BYTES):
+            line_end = ord("\n" if b"\n" in block else "\r")
             size += len(block)
-            lines += int(
-                np.count_nonzero(
-                    np.frombuffer(block, np.uint8) == ord("\n" if b"\n" in block else "\r")
-                )
-            )
+            lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == line_end))
             check_limit(source, size, MAX_FILE_BYTES, "bytes")
             check_shape(source, lines - 1, columns)
 
 
-def _layout(source: str, head: bytes, hints: Hints) -> _Layout:
+def _decode_start(source: str, content: bytes) -> tuple[str, str]:
+    """The encoding that suits all of `content`, and the text of its first block."""
     encoding = "utf-8"
-    if not head.isascii() or b"\0" in head:
-        encoding = (
-            chardet.detect(head, max_bytes=len(head), include_encodings=_ENCODINGS)["encoding"]
-            or ""
-        )
-    text = head[:_BLOCK_BYTES].decode(encoding or "ascii", "replace")
+    # UTF-16 with no byte order mark can pass for ASCII, but for its zero bytes.
+    if not content.isascii() or b"\0" in content:
+        guess = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)
+        encoding = guess["encoding"] or ""
+
+    text = content[:_BLOCK_BYTES].decode(encoding or "ascii", "replace")
     if not encoding or "\0" in text:
         raise HwmadError(
-            f"{source} is not text: give a CSV, or an .xlsx, .parquet or .npz file named as what it is"
+            f"{source} is not text: give a CSV, or an .xlsx, .parquet or .npz file named as what "
+            "it is"
         )
-    sample = sample_rows(
-        text, whole=len(head) < _BLOCK_BYTES, known=hints.values.union(hints.names)
-    )
+    return encoding, text
+
+
+def _guess_layout(source: str, content: bytes, hints: Hints) -> _Layout:
+    """The layout of a file, from `content`, which is its first block or all of it."""
+    encoding, text = _decode_start(source, content)
+    known = hints.values.union(hints.names)
+    sample = sample_rows(text, whole=len(content) < _BLOCK_BYTES, known=known)
     heading = find_heading(source, sample.rows, hints)
-    body = [row for row in sample.rows[heading.start :] if len(row) == len(heading.names)]
-    columns = [{row[index] for row in body} for index in range(len(heading.names))]
-    cells = set[str]().union(*columns)
+
+    names = heading.names
+    body = [row for row in sample.rows[heading.start :] if len(row) == len(names)]
+    columns = [{row[index] for row in body} for index in range(len(names))]
     decimal = decimal_mark(columns, sample.separator)
-    numbers = {cell: parse_number(cell, decimal) for cell in cells}
-    # A separator at the end of each line makes a last column that is not one.
+
+    # A separator at the end of each line, as in `1,2,yes,`, makes an empty, unnamed last column.
+    # The caller must not take that for the column of labels.
     last_is_empty = bool(body) and not "".join(columns[-1]).strip()
-    trailing = last_is_empty and heading.names[-1] == position_names(len(columns))[-1]
-    spelled = hints.spelled_among(heading.names[: -1 if trailing else None])
-    numeric = [
-        index not in spelled and None not in map(numbers.get, column)
+    if last_is_empty and names[-1] == position_names(len(names))[-1]:
+        names = names[:-1]
+    text_columns = hints.text_columns_among(names)
+
+    numbers = {cell: parse_number(cell, decimal) for cell in set[str]().union(*columns)}
+    is_numeric = tuple(
+        index not in text_columns and all(numbers[cell] is not None for cell in column)
         for index, column in enumerate(columns)
-    ]
-    missing = _MISSING | {
-        cell for cell, number in numbers.items() if number is not None and math.isnan(number)
-    }
+    )
+    missing = {cell for cell, value in numbers.items() if value is not None and math.isnan(value)}
     return _Layout(
-        encoding, sample.separator, decimal, heading, sample.lines[heading.start], numeric, missing
+        encoding=encoding,
+        separator=sample.separator,
+        decimal=decimal,
+        heading=heading,
+        skipped_lines=sample.lines[heading.start],
+        is_numeric=is_numeric,
+        missing=_MISSING | missing,
     )
 
 
-def _read(
-    source: str, opened: Opener, layout: _Layout, *, threads: bool = True, as_text: bool = False
-) -> pa.Table:
-    """All cores read a regular file. One alone reads any other again, as only then can Arrow number its rows."""
-    types = {
-        str(index): pa.float64() if number else TEXT for index, number in enumerate(layout.numeric)
-    }
-    types = dict.fromkeys(types, pa.string()) if as_text else types
+def _parse_revising(
+    source: str, opener: Opener, layout: _Layout, hints: Hints
+) -> tuple[_Layout, _Parsed]:
+    """Parse the file, and revise its layout where the first lines were misleading.
+
+    Further down, there may be a word in a column of numbers, or the `café` that first shows
+    that the file is not in UTF-8.
+    """
+    for _ in range(_MOST_ATTEMPTS):
+        try:
+            return layout, _parse(source, opener, layout)
+        except (pa.ArrowInvalid, UnicodeDecodeError) as error:
+            if failed_column := _NOT_A_NUMBER.match(str(error)):
+                is_numeric = list(layout.is_numeric)
+                is_numeric[int(failed_column[1])] = False
+                layout = replace(layout, is_numeric=tuple(is_numeric))
+            else:
+                layout = _guess_layout(source, opener().read(), hints)
+
+    layout = replace(layout, is_numeric=(False,) * len(layout.is_numeric))
+    return layout, _parse(source, opener, layout)
+
+
+def _parse(source: str, opener: Opener, layout: _Layout, *, as_text: bool = False) -> _Parsed:
+    """Parse the file with this layout. With `as_text`, every cell is read as a plain string.
+
+    The first try uses every core, and suits only a regular file. The second uses one, as only
+    then can Arrow number the ragged rows, which are those with too few or too many cells.
+    """
+    if as_text:
+        types = [pa.string()] * len(layout.is_numeric)
+    else:
+        types = [pa.float64() if is_numeric else TEXT for is_numeric in layout.is_numeric]
+
+    with suppress(pa.ArrowInvalid):
+        return _Parsed(_read_csv(opener, layout, types, on_ragged=None), comments=[])
+
+    comments = []
     ragged = []
-    layout.comments.clear()
 
     def on_ragged(row: Any) -> str:
-        if not row.text.strip(layout.separator + " \t\x1a"):
+        if not row.text.strip(layout.separator + _BLANKS):
             return "skip"
         if row.text.startswith("# "):
-            layout.comments.append(row.text[:60])
+            comments.append(row.text[:60])
             return "skip"
         ragged.append(row)
         return "error"
 
-    stream = opened()
-    # In a table of one column, an empty line is an empty cell, unless it only ends the file.
-    one_column = len(types) == 1
-    if layout.separator == " " or one_column or not layout.encoding.lower().startswith("utf-8"):
-        text = stream.read().decode(layout.encoding)
-        text = text.rstrip() + "\n" if one_column else text
-        stream = pa.BufferReader(
-            (single_spaced(text) if layout.separator == " " else text).encode()
-        )
-    block = max(_BLOCK_BYTES, 4096 * len(types))
     try:
-        return pa.csv.read_csv(
-            stream,
-            pa.csv.ReadOptions(
-                use_threads=threads,
-                block_size=block,
-                skip_rows=layout.skipped_lines,
-                column_names=types,
-            ),
-            pa.csv.ParseOptions(
-                delimiter=layout.separator,
-                newlines_in_values=not threads,
-                ignore_empty_lines=not one_column,
-                invalid_row_handler=None if threads else on_ragged,
-            ),
-            pa.csv.ConvertOptions(
-                column_types=types, null_values=layout.missing, decimal_point=layout.decimal
-            ),
-        )
+        return _Parsed(_read_csv(opener, layout, types, on_ragged), comments)
     except pa.ArrowInvalid:
-        if not (threads or ragged):
+        if not ragged:
             raise
-    if threads:
-        return _read(source, opened, layout, threads=False, as_text=as_text)
-    row, above = ragged[0], "header" if layout.heading.header else "first row"
+
+    row = ragged[0]
+    cells = "cells" if row.actual_columns > 1 else "cell"
+    above = "header" if layout.heading.header else "first row"
     raise HwmadError(
-        f"{source}, data row {row.number - layout.skipped_lines} (line {row.number}) has {row.actual_columns} "
-        f"cell{'s' * (row.actual_columns > 1)}, but the {above} has {len(types)}: {row.text[:60]!r}. Mend or remove it"
+        f"{source}, data row {row.number - layout.skipped_lines} (line {row.number}) has "
+        f"{row.actual_columns} {cells}, but the {above} has {len(types)}: {row.text[:60]!r}. "
+        "Mend or remove it"
     )
 
 
+def _read_csv(
+    opener: Opener, layout: _Layout, types: list[Any], on_ragged: Callable[[Any], str] | None
+) -> pa.Table:
+    """One run of Arrow's reader. Without `on_ragged`, it is parallel and takes no irregularity."""
+    is_parallel = on_ragged is None
+    is_one_column = len(types) == 1
+    types_by_name = {str(index): column_type for index, column_type in enumerate(types)}
+
+    # Arrow takes only UTF-8, with a single character between cells. Other text is rewritten.
+    stream = opener()
+    is_utf8 = layout.encoding.lower().startswith("utf-8")
+    if layout.separator == " " or is_one_column or not is_utf8:
+        text = stream.read().decode(layout.encoding)
+        if is_one_column:
+            # Here an empty line is an empty cell, unless it only ends the file.
+            text = text.rstrip() + "\n"
+        if layout.separator == " ":
+            text = single_spaced(text)
+        stream = pa.BufferReader(text.encode())
+
+    read_options = pa.csv.ReadOptions(
+        use_threads=is_parallel,
+        block_size=max(_BLOCK_BYTES, 4096 * len(types)),  # A wide table needs larger blocks.
+        skip_rows=layout.skipped_lines,
+        column_names=list(types_by_name),
+    )
+    parse_options = pa.csv.ParseOptions(
+        delimiter=layout.separator,
+        newlines_in_values=not is_parallel,
+        ignore_empty_lines=not is_one_column,
+        invalid_row_handler=on_ragged,
+    )
+    convert_options = pa.csv.ConvertOptions(
+        column_types=types_by_name, null_values=layout.missing, decimal_point=layout.decimal
+    )
+    return pa.csv.read_csv(stream, read_options, parse_options, convert_options)
+
+
 def _check_quotes(table: Table, separator: str) -> None:
-    """A quote left open in the last column takes in the rows below it, and leaves no row ragged."""
+    """Refuse a quote that is left open in the last column, as in `1,2,"good`.
+
+    That cell takes in all the rows below it, and no row is left ragged to show the mistake. Its
+    signs are lines that look like rows, and a final line break. One sign alone may be innocent.
+    """
     last = table.columns[-1]
-    for index, word in enumerate(last.words or ()):
-        swallowed = sum(
-            line.count(separator) == len(table.columns) - 1 for line in word.splitlines()[1:]
-        )
-        if swallowed + word.endswith("\n") > 1:
-            place = table.place(int((last.values == index).argmax()), last)
+    separators_in_row = len(table.columns) - 1
+    for index, text in enumerate(last.texts or ()):
+        signs = sum(line.count(separator) == separators_in_row for line in text.splitlines()[1:])
+        if text.endswith("\n"):
+            signs += 1
+        if signs > 1:
+            row = int((last.values == index).argmax())
             raise HwmadError(
-                f"{place}: a quote is never closed, so the rows below are part of this cell. Remove it"
+                f"{table.place(row, last)}: a quote is never closed, so the rows below are part "
+                "of this cell. Remove it"
             )

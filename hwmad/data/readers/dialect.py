@@ -1,4 +1,4 @@
-"""How a text table is written, as its first lines show: the separator, and the decimal mark."""
+"""Guess how a text table is written from its first lines: the separator and the decimal mark."""
 
 import csv
 import io
@@ -11,18 +11,37 @@ from itertools import islice
 from hwmad.data.cells import POINT_OR_THOUSANDS
 from hwmad.data.columns import Column
 
+# Of two separators that suit a file equally well, the earlier one here wins.
 _SEPARATORS = "\t;|, "
+# A comma may be a decimal mark, as in `1,5;2,5`. Spaces also pad cells and part words, as in
+# `New York, 3`. So these two lose a share of their score, and win only by a clear margin.
+_PENALTIES = {",": 0.2, " ": 0.5}
+
 _SAMPLE_LINES = 100
-_SAMPLE_CELLS = 1_000
+# The sample of a wide table ends early, once it has more than this many cells and rows.
+_ENOUGH_CELLS = 1_000
+_ENOUGH_ROWS = 30
+
 _LINE = re.compile(r"[^\r\n]*(\r\n?|\n)|[^\r\n]+")
-_DECIMAL_COMMA = re.compile(r"-?[\d. \xa0\u202f]*\d,\d+([eE][+-]?\d+)?")
-_DECIMAL_POINT = re.compile(r"[+-]?\d*\.\d+([eE][+-]?\d+)?")
-_THOUSANDS_COMMA = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+_DECIMAL_COMMA = re.compile(r"-?[\d. \xa0\u202f]*\d,\d+([eE][+-]?\d+)?")  # 2,5 or 1.234,5
+_DECIMAL_POINT = re.compile(r"[+-]?\d*\.\d+([eE][+-]?\d+)?")  # 2.5 or .5e3
+_COMMA_OR_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")  # 1,234
+_BELOW_THOUSAND = re.compile(r"-?[1-9]\d{0,2}")  # 900
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Sample:
-    """The first rows under one separator. Row i starts on line `lines[i]`, counted from 0."""
+    """The first rows of a file, split at one separator.
+
+    Attributes
+    ----------
+    separator
+        The character between cells. A space stands for any run of white space.
+    rows
+        The cells of each row.
+    lines
+        The line on which each row starts, counted from 0. A quoted cell can span lines.
+    """
 
     separator: str
     rows: list[list[str]]
@@ -30,85 +49,111 @@ class Sample:
 
     @property
     def agreement(self) -> float:
-        """The share of the rows that have the most common width above one."""
+        """The share of the rows that have the commonest number of cells, other than one cell."""
         widths = Counter(len(row) for row in self.rows if any(row))
-        return max((count for width, count in widths.items() if width > 1), default=0) / max(
-            1, widths.total()
-        )
+        agreeing = max((count for width, count in widths.items() if width > 1), default=0)
+        return agreeing / max(1, widths.total())
 
 
 def sample_rows(text: str, *, whole: bool, known: Container[str] = ()) -> Sample:
-    """The rows under the separator that suits them best. Unless the text is `whole`, its last line is cut short.
+    """Split a file's first lines at the separator that gives most of them the same length.
 
-    `known` has the names and the categories of a model that is to read them.
+    Parameters
+    ----------
+    text
+        The start of the file.
+    whole
+        Whether that is all of the file. If not, its last line may be cut short, and is not used.
+    known
+        The names of columns and the categories that the caller expects.
     """
-    lines = [
-        line[0].rstrip("\r\n") + "\n" for line in islice(_LINE.finditer(text), _SAMPLE_LINES + 1)
-    ]
-    text = "".join(
-        lines if len(lines) == 1 or (whole and len(lines) <= _SAMPLE_LINES) else lines[:-1]
-    )
+    matches = islice(_LINE.finditer(text), _SAMPLE_LINES + 1)
+    lines = [match[0].rstrip("\r\n") + "\n" for match in matches]
+    uses_last_line = len(lines) == 1 or (whole and len(lines) <= _SAMPLE_LINES)
+    text = "".join(lines if uses_last_line else lines[:-1])
+
     samples = [
         _split(text, separator)
         for separator in _SEPARATORS
         if separator in text or separator == ","
     ]
-    # Spaces also pad cells and part words, and a comma may be a decimal mark, so they must win clearly.
-    handicap = {",": 0.2, " ": 0.5}
-    best = max(samples, key=lambda each: each.agreement * (1 - handicap.get(each.separator, 0)))
-    if best.separator == " ":
-        # A table of one column has no separator, but its cells may have spaces.
-        single_words = sum(len(row) == 1 for row in best.rows)
-        if 2 * single_words >= len(best.rows) or any(
-            line.strip() in known for line in lines if line.strip()
-        ):
-            return _split(text, ",")
-    return best if best.agreement else _split(text, ",")
+    best = max(samples, key=_score)
+    is_one_column = not best.agreement or (
+        best.separator == " " and _spaces_are_inside_cells(best, lines, known)
+    )
+    return _split(text, ",") if is_one_column else best
+
+
+def _score(sample: Sample) -> float:
+    return sample.agreement * (1 - _PENALTIES.get(sample.separator, 0))
+
+
+def _spaces_are_inside_cells(sample: Sample, lines: list[str], known: Container[str]) -> bool:
+    """Whether a file that splits at spaces is one column, with lines like `Paris` and `New York`.
+
+    It is if at least half of the lines have no space, or if a whole line is a known name or value.
+    """
+    single_words = sum(len(row) == 1 for row in sample.rows)
+    if 2 * single_words >= len(sample.rows):
+        return True
+    return any(line.strip() in known for line in lines if line.strip())
 
 
 def _split(text: str, separator: str) -> Sample:
-    reader = csv.reader(
-        io.StringIO(single_spaced(text) if separator == " " else text), delimiter=separator
-    )
-    rows, lines, cells = [], [0], 0
+    if separator == " ":
+        text = single_spaced(text)
+    reader = csv.reader(io.StringIO(text), delimiter=separator)
+
+    rows = []
+    lines = [0]
+    cells = 0
     for row in reader:
         rows.append(row)
         lines.append(reader.line_num)
         cells += len(row)
-        if cells > _SAMPLE_CELLS and len(rows) > 30:
+        if cells > _ENOUGH_CELLS and len(rows) > _ENOUGH_ROWS:
             break
-    return Sample(separator, rows, lines)
+    return Sample(separator=separator, rows=rows, lines=lines)
 
 
 def single_spaced(text: str) -> str:
+    """`text` with one space between the words of each line, and none at the line's ends."""
     return "".join(" ".join(line.split()) + "\n" for line in io.StringIO(text, newline=None))
 
 
 def decimal_mark(columns: list[set[str]], separator: str) -> str:
-    """A comma if some cell can be read in no other way, or if semicolons part the cells and no cell needs a point.
+    """The decimal mark, "." or ",", of a file with this `separator`.
 
-    Under a decimal comma 2.500 is not read at all, as it may be 2.5 or 2500.
+    `columns` has the distinct cells of each column in the first rows. Under a decimal comma, a
+    cell such as 2.500 is refused, as it may be 2.5 or 2500. So the comma is also the safe answer
+    where a point may group thousands.
     """
     cells = {cell.strip() for column in columns for cell in column}
-    commas = [cell for cell in cells if _has_decimal_comma(cell)]
-    if separator == ";":
-        return "," if commas or not any(map(_has_decimal_point, cells)) else "."
-    if not all(map(_THOUSANDS_COMMA.fullmatch, commas)):
+    with_commas = [cell for cell in cells if _has_decimal_comma(cell)]
+
+    # The mark in 2,5 can only be a decimal comma. That in 1,234 may group thousands.
+    if not all(map(_COMMA_OR_THOUSANDS.fullmatch, with_commas)):
         return ","
-    may_group = (
-        separator != ","
-        and not any(map(_has_decimal_point, cells))
-        and any(map(_seems_grouped, columns))
-    )
-    return "," if may_group else "."
+    if separator == ",":
+        return "."
+
+    has_points = any(map(_has_decimal_point, cells))
+    if separator == ";":
+        # Semicolons are the custom where the comma is the decimal mark.
+        return "." if has_points and not with_commas else ","
+    return "," if not has_points and any(map(_points_group_thousands, columns)) else "."
 
 
 def has_only_points(columns: Sequence[Column]) -> bool:
-    """Whether a table that was read with decimal commas shows, past its first lines, that it has points instead."""
-    words = [word.strip() for column in columns for word in column.words or ()]
-    if not any(map(_has_decimal_point, words)) or any(map(_has_decimal_comma, words)):
+    """Whether `columns` that were read with decimal commas turn out to have points instead.
+
+    That happens in a file with semicolons whose first 0.25 comes after many lines of 2.500.
+    """
+    texts = [text.strip() for column in columns for text in column.texts or ()]
+    if not any(map(_has_decimal_point, texts)) or any(map(_has_decimal_comma, texts)):
         return False
-    return not any(column.words is None and (column.values % 1 > 0).any() for column in columns)
+    # In a column that was read as numbers, any fraction came from a decimal comma.
+    return not any(column.texts is None and (column.values % 1 > 0).any() for column in columns)
 
 
 def _has_decimal_comma(cell: str) -> bool:
@@ -116,12 +161,15 @@ def _has_decimal_comma(cell: str) -> bool:
 
 
 def _has_decimal_point(cell: str) -> bool:
+    """Whether the cell has a point that cannot group thousands: 0.25 has, but 2.500 has not."""
     return bool(_DECIMAL_POINT.fullmatch(cell)) and not POINT_OR_THOUSANDS.fullmatch(cell)
 
 
-def _seems_grouped(column: set[str]) -> bool:
-    """As 900 beside 1.500 does. Written with three decimals, it would be 900.000."""
+def _points_group_thousands(column: set[str]) -> bool:
+    """Whether a column has cells like both 1.500 and 900.
+
+    If 1.500 had three decimals, then 900 would have been written as 900.000.
+    """
     cells = [cell.strip() for cell in column]
-    return any(map(POINT_OR_THOUSANDS.fullmatch, cells)) and any(
-        re.fullmatch(r"-?[1-9]\d{0,2}", c) for c in cells
-    )
+    has_ambiguous_point = any(map(POINT_OR_THOUSANDS.fullmatch, cells))
+    return has_ambiguous_point and any(map(_BELOW_THOUSAND.fullmatch, cells))

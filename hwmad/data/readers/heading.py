@@ -1,26 +1,48 @@
-"""Find where a table starts among the first rows of a file, and what its columns are called."""
+"""Find where a table starts among the first rows of a file, and what its columns are called.
+
+Any of these three kinds of row may stand above the data:
+
+    Weekly export          titles
+    site,depth,label       the header
+    -,mm,-                 a row of units
+    north,3.5,good
+
+A row that the caller's model can read is never left out. It is data, or the file is refused.
+"""
 
 from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
+from typing import NamedTuple
 
-from hwmad.data.cells import find, is_word, parse_number, spelling
-from hwmad.data.columns import Hints, Reading, position_names, quoted_row
+from hwmad.data.cells import category_name, find, is_word, parse_number
+from hwmad.data.columns import Hints, Readable, position_names, quoted_row
 from hwmad.data.limits import check_shape
 from hwmad.errors import HwmadError
 
 _MOST_TITLE_ROWS = 20
 _ROWS_SHOWN = 3
+# A pattern in fewer rows of data than this may be chance.
+_FEWEST_ROWS_FOR_PATTERN = 10
 
 Row = list[str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Heading:
-    """The data begins at row `start`, counted from 0. A column that the header leaves unnamed has its position's.
+    """What stands above a table's data.
 
-    `notes` name the rows above it that were left out, and a header that is only a guess.
+    Attributes
+    ----------
+    start
+        The index of the row at which the data begins.
+    names
+        The columns' names. A column that has none is named by its position.
+    header
+        Whether the names come from a header.
+    notes
+        Sentences on the rows that were left out, and on a header that is only a guess.
     """
 
     start: int
@@ -29,174 +51,269 @@ class Heading:
     notes: tuple[str, ...] = ()
 
 
+class _TopCell(NamedTuple):
+    """A cell of the table's first row, and the distinct cells below it."""
+
+    text: str
+    below: set[str]
+
+
 def find_heading(source: str, sample: list[Row], hints: Hints) -> Heading:
-    """A row that the caller's model can read is never passed over: it is data, or else the file is refused."""
-    places = [place for place, row in enumerate(sample) if any(map(str.strip, row))]
-    if not places:
+    """The heading of the file `source`, from a `sample` of its first rows and the `hints`."""
+    # Blank rows have no part in the guesses. `indices` leads back to the rows of the sample.
+    indices = [index for index, row in enumerate(sample) if any(map(str.strip, row))]
+    if not indices:
         raise HwmadError(f"{source} is empty: give a table with a row for each sample")
-    rows = [[cell.strip() for cell in sample[place]] for place in places]
-    width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
+    rows = [[cell.strip() for cell in sample[index]] for index in indices]
+    width = _usual_width(rows)
     check_shape(source, 0, width)
 
-    top = _titles(rows, width)
+    top = _count_titles(rows, width)
+    has_known_names = _has_known_names(rows[top], rows[top + 1 :], hints)
     header = hints.header
-    is_named = _has_known_names(rows[top], rows[top + 1 :], hints)
     if header is None:
-        header = is_named or _looks_like_header(rows[top], rows[top + 1 :], hints)
-    if not (header and is_named):
-        top, header = _settled_by_model(source, rows, top, header, hints)
-    notes = [f"Left out, as a title: {_some(rows[:top])}."] if top else []
-    first, body = rows[top], rows[top + 1 :]
-    if not header:
-        return Heading(
-            places[top - 1] + 1 if top else 0, position_names(len(first)), False, tuple(notes)
-        )
+        header = has_known_names or _looks_like_header(rows[top], rows[top + 1 :], hints)
+    is_sure_header = header and (has_known_names or bool(hints.header))
+    if not is_sure_header:
+        top, header = _checked_against_model(source, rows, top, header, hints)
 
-    if not (hints.header or is_named or _heads_numbers(first, body)):
+    notes = [f"Left out, as a title: {_quoted_rows(rows[:top])}."] if top else []
+    first = rows[top]
+    body = rows[top + 1 :]
+    if not header:
+        start = indices[top - 1] + 1 if top else 0
+        names = position_names(len(first))
+        return Heading(start=start, names=names, header=False, notes=tuple(notes))
+
+    if not is_sure_header and not _is_words_above_numbers(first, body):
         notes.append(
             f"The row {quoted_row(first)} is taken as the header. If it is data, give --no-header."
         )
-    if (
-        len(first) + 1 == width
-        and len({row[0] for row in body if len(row) == width}) == len(body) > 9
-    ):
-        first = ["", *first]  # R writes no name above its row names.
-    names = tuple(
-        cell or name for cell, name in zip(first, position_names(len(first)), strict=True)
-    )
+    if _has_unnamed_row_names(first, body, width):
+        first = ["", *first]
+    defaults = position_names(len(first))
+    names = tuple(cell or default for cell, default in zip(first, defaults, strict=True))
 
-    has_units = _holds_units(body) and _is_passed_over(
-        source, body[0], hints.reads(names, body[0]), "a row of units"
-    )
-    if has_units:
-        notes.append(f"Left out, as a row of units: {quoted_row(body[0])}.")
-    return Heading(places[top + has_units] + 1, names, True, tuple(notes))
+    last_heading_row = top
+    if _starts_with_units(body):
+        readable = hints.model_reads(names, body[0])
+        if _may_leave_out(source, body[0], readable, "a row of units"):
+            notes.append(f"Left out, as a row of units: {quoted_row(body[0])}.")
+            last_heading_row += 1
+    start = indices[last_heading_row] + 1
+    return Heading(start=start, names=names, header=True, notes=tuple(notes))
 
 
-def _settled_by_model(
+def _usual_width(rows: list[Row]) -> int:
+    """The commonest number of cells in a row. In a tie the lower rows win, as titles come first."""
+    [(width, _)] = Counter(map(len, reversed(rows))).most_common(1)
+    return width
+
+
+def _checked_against_model(
     source: str, rows: list[Row], top: int, header: bool, hints: Hints
 ) -> tuple[int, bool]:
-    """The first row of the table and whether it is a header, once no row that the model can read is guessed away."""
-    if hints.header:
-        return top, True
-    for index, row in enumerate(rows[:top]):
-        if not _is_passed_over(source, row, hints.reads(position_names(len(row)), row), "a title"):
+    """Correct the guesses, so that they leave out no row that the model can read.
+
+    The guesses are `top`, the index of the table's first row, and whether that is a `header`.
+    For example, `sum,,,` looks like a title, but it is data to a model with the category `sum`.
+    """
+
+    def readable(row: Row) -> Readable:
+        return hints.model_reads(position_names(len(row)), row)
+
+    for index, title in enumerate(rows[:top]):
+        if not _may_leave_out(source, title, readable(title), "a title"):
             return index, False
-    if header and hints.reads(position_names(len(rows[top])), rows[top]) != "no":
+    if header and readable(rows[top]) != "no":
         raise HwmadError(
-            f"{source}: the row {quoted_row(rows[top])} may be the header, or data. Give --header or --no-header"
+            f"{source}: the row {quoted_row(rows[top])} may be the header, or data. "
+            "Give --header or --no-header"
         )
     return top, header
 
 
-def _is_passed_over(source: str, row: Row, reading: Reading, looks_like: str) -> bool:
-    if reading == "perhaps":
+def _may_leave_out(source: str, row: Row, readable: Readable, looks_like: str) -> bool:
+    """Whether the model cannot read the row. If that is in doubt, the file is refused."""
+    if readable == "perhaps":
         raise HwmadError(
-            f"{source}: the row {quoted_row(row)} may be {looks_like}, or data with values that the model does not "
-            "know. Remove it, or move it further down"
+            f"{source}: the row {quoted_row(row)} may be {looks_like}, or data with values that "
+            "the model does not know. Remove it, or move it further down"
         )
-    return reading == "no"
+    return readable == "no"
 
 
-def _some(rows: list[Row]) -> str:
-    more = (
-        f" and {len(rows) - _ROWS_SHOWN} more rows below those" if len(rows) > _ROWS_SHOWN else ""
-    )
-    return ", ".join(map(quoted_row, rows[:_ROWS_SHOWN])) + more
+def _quoted_rows(rows: list[Row]) -> str:
+    shown = ", ".join(map(quoted_row, rows[:_ROWS_SHOWN]))
+    if len(rows) > _ROWS_SHOWN:
+        return f"{shown} and {len(rows) - _ROWS_SHOWN} more rows below those"
+    return shown
 
 
-def _titles(rows: list[Row], width: int) -> int:
-    """How many rows stand above the table. A short first row of data is not one: it is reported as ragged."""
-    filled = [[cell for cell in row if cell] for row in rows]
-    top = 0
-    while top + 1 < len(rows) and is_word(filled[top][0]):
-        comment = filled[top][0].startswith("#") and len(rows[top]) != width
-        lone = len(filled[top]) == 1 and (len(rows[top]) != width or median(map(len, filled)) > 2)
-        if not (comment or lone):
-            break
-        top += 1
-    # Longer titles, and names of groups of columns, show by the fuller row of words that heads the numbers.
-    wordy = [all(map(is_word, cells)) for cells in filled]
-    for below in range(top + 1, min(len(rows) - 1, _MOST_TITLE_ROWS)):
-        above = range(top, below)
-        sparser = all(
-            len(rows[each]) != width or len(filled[each]) < len(filled[below]) for each in above
-        )
-        heads_numbers = (
-            len(rows[below]) == width and wordy[below] and any(map(_is_number, filled[below + 1]))
-        )
-        if heads_numbers and sparser and all(is_word(filled[each][0]) for each in above):
-            return below
-    return top
+def _filled(row: Row) -> Row:
+    return [cell for cell in row if cell]
 
 
 def _is_number(cell: str) -> bool:
+    """Whether the cell is a number. Asking for a digit rules out the missing values."""
     return any(map(str.isdigit, cell)) and not is_word(cell)
 
 
-def _cells_above(first: Row, body: list[Row]) -> list[tuple[str, set[str]]]:
-    """Each cell of the first row that holds something, with the cells of its column."""
-    below = [{row[index] for row in body if index < len(row)} for index in range(len(first))]
-    return [(cell, column) for cell, column in zip(first, below, strict=True) if spelling(cell)]
+def _count_titles(rows: list[Row], width: int) -> int:
+    """How many rows stand above the table.
+
+    A title starts with a word. So a short first row such as `1,2` is not one, and is later
+    reported as having too few cells.
+    """
+    usually_filled = median(len(_filled(row)) for row in rows)
+    top = 0
+    while top + 1 < len(rows) and _is_plain_title(rows[top], width, usually_filled):
+        top += 1
+
+    for index in range(top + 1, min(len(rows) - 1, _MOST_TITLE_ROWS)):
+        if _is_header_below_titles(rows[top:index], rows[index], rows[index + 1], width):
+            return index
+    return top
 
 
-def _possible_names(
-    columns: list[tuple[str, set[str]]], hints: Hints
-) -> list[tuple[str, set[str]]]:
-    """Those whose first cell is a word that the column holds nowhere else."""
+def _is_plain_title(row: Row, width: int, usually_filled: float) -> bool:
+    """Whether the row is a title on its face: `# rate: 5`, `Weekly export` or `Weekly export,,,`.
+
+    The last form counts only if most rows fill more than two cells. Otherwise it may well be
+    data with a missing value.
+    """
+    cells = _filled(row)
+    if not is_word(cells[0]):
+        return False
+    if len(row) != width:
+        return len(cells) == 1 or cells[0].startswith("#")
+    return len(cells) == 1 and usually_filled > 2
+
+
+def _is_header_below_titles(above: list[Row], row: Row, below: Row, width: int) -> bool:
+    """Whether the row is the header, which shows that the rows above it are titles.
+
+    This finds titles of several cells, such as `Exported:,2024,,`, and names of groups of columns,
+    such as `Inputs,,,Output`. The header is a fuller row of words, with numbers just below it.
+    """
+    cells = _filled(row)
+    if len(row) != width or not all(map(is_word, cells)) or not any(map(_is_number, below)):
+        return False
+    for title in above:
+        title_cells = _filled(title)
+        is_sparser = len(title) != width or len(title_cells) < len(cells)
+        if not (is_sparser and is_word(title_cells[0])):
+            return False
+    return True
+
+
+def _top_cells(first: Row, body: list[Row]) -> list[_TopCell]:
+    """The cells of the first row that are not missing values, each with the cells below it."""
     return [
-        (cell, column)
-        for cell, column in columns
-        if is_word(cell) and cell not in column | hints.values
+        _TopCell(text, {row[index] for row in body if index < len(row)})
+        for index, text in enumerate(first)
+        if category_name(text)
+    ]
+
+
+def _possible_names(cells: list[_TopCell], hints: Hints) -> list[_TopCell]:
+    """The words that their columns hold nowhere else, and that are no known category or class."""
+    return [
+        cell
+        for cell in cells
+        if is_word(cell.text) and cell.text not in cell.below and cell.text not in hints.values
     ]
 
 
 def _has_known_names(first: Row, body: list[Row], hints: Hints) -> bool:
-    """Whether the row holds the names of the model's columns, or one that the user gave."""
+    """Whether the row has a name that the caller expects, such as `quality` in --target quality.
+
+    A row that consists of such names alone counts even if they are numbers, as in `400,410,425`.
+    """
     if len(set(first)) == len(first) and set(first) <= set(hints.names):
         return True
-    words = [cell for cell, _ in _possible_names(_cells_above(first, body), hints)]
-    return max(find(words, hints.names), default=-1) >= 0
+    words = [cell.text for cell in _possible_names(_top_cells(first, body), hints)]
+    return any(index >= 0 for index in find(words, hints.names))
 
 
-def _heads_numbers(first: Row, body: list[Row]) -> bool:
-    """A row of words above a column of numbers cannot be data."""
-    columns = _cells_above(first, body)
-    return all(is_word(cell) for cell, _ in columns) and any(
-        any(map(_is_number, column)) for _, column in columns
-    )
+def _is_words_above_numbers(first: Row, body: list[Row]) -> bool:
+    """Whether the row is all words and a column below it has numbers, as with `a,y` over `1,no`.
+
+    Such a row cannot be data, so the user needs no note that it was taken as the header.
+    """
+    cells = _top_cells(first, body)
+    has_numbers_below = any(any(map(_is_number, cell.below)) for cell in cells)
+    return has_numbers_below and all(is_word(cell.text) for cell in cells)
 
 
 def _looks_like_header(first: Row, body: list[Row], hints: Hints) -> bool:
-    """Each column votes: a word that it holds nowhere else is a name, and anything else is data."""
-    columns = _cells_above(first, body)
-    named = _possible_names(columns, hints)
-    if 2 * len(named) > len(columns):
+    """Let each column vote: a word that it holds nowhere else is a name, and all else is data.
+
+    So `colour,size` above `red,big` is a header, but `red,big` above `red,small` is not.
+    """
+    cells = _top_cells(first, body)
+    names = _possible_names(cells, hints)
+    if 2 * len(names) > len(cells):
         return True
-    # Names can be numbers that rise: positions, or years and wavelengths beside the name of the label.
-    numbers = [parse_number(cell) or 0 for cell, _ in columns if not is_word(cell)]
+    if _has_numbers_as_names(cells, names, len(body)):
+        return True
+
+    # A word above nothing but numbers breaks a tie, as in `size,2024` over `1,2`. With fewer
+    # votes than half, the row is data with a stray word in it.
+    is_tie = 2 * len(names) == len(cells)
+    return is_tie and any(name.below and all(map(_is_number, name.below)) for name in names)
+
+
+def _has_numbers_as_names(cells: list[_TopCell], names: list[_TopCell], body_rows: int) -> bool:
+    """Whether the first row names its columns with rising numbers.
+
+    They may be years or wavelengths beside the name of the labels, as in `400,410,425,430,y`.
+    Or they may be positions, as in the `0,1,2` that pandas writes for unnamed columns.
+    """
+    numbers = [parse_number(cell.text) or 0 for cell in cells if not is_word(cell.text)]
     steps = {after - before for before, after in pairwise(numbers)}
-    if len(body) > 9 and steps and min(steps) > 0:
-        beside_label = any(2 * len(column) < len(body) for _, column in named) and (
-            steps == {1} or len(numbers) > 3
-        )
-        foreign = len(numbers) > 4 or any(cell not in column for cell, column in columns)
-        if beside_label or (numbers == list(range(len(columns))) and len(numbers) > 2 and foreign):
-            return True
-    # A word above numbers is a name, unless most of the row is data: then it is a stray word.
-    return 2 * len(named) == len(columns) and any(
-        column and all(map(_is_number, column)) for _, column in named
-    )
+    are_rising = bool(steps) and min(steps) > 0
+    if body_rows < _FEWEST_ROWS_FOR_PATTERN or not are_rising:
+        return False
+
+    # The values in a column of labels repeat. Two or three numbers could rise by chance, so
+    # those must be consecutive.
+    has_label_name = any(2 * len(name.below) < body_rows for name in names)
+    if has_label_name and (steps == {1} or len(numbers) > 3):
+        return True
+
+    # A short row such as 0,1,2 may be data, if each of its values comes again below.
+    are_positions = len(numbers) > 2 and numbers == list(range(len(cells)))
+    is_unlike_data = len(numbers) > 4 or any(cell.text not in cell.below for cell in cells)
+    return are_positions and is_unlike_data
 
 
-def _holds_units(body: list[Row]) -> bool:
-    """Whether the first row below the header has a word, a dash or nothing above each of several columns of numbers."""
+def _has_unnamed_row_names(header: Row, body: list[Row], width: int) -> bool:
+    """Whether the rows start with a distinct name that has no cell in the header.
+
+    R writes tables in that way: `x y` above `r1 0 1`.
+    """
+    if len(header) + 1 != width or len(body) < _FEWEST_ROWS_FOR_PATTERN:
+        return False
+    row_names = {row[0] for row in body if len(row) == width}
+    return len(row_names) == len(body)
+
+
+def _starts_with_units(body: list[Row]) -> bool:
+    """Whether the first row below the header gives units, as `-,°C,mm` does over `north,21.5,3`.
+
+    Such a row has no number. Above each of several columns of numbers, it has a word, a dash or
+    nothing.
+    """
     if len(body) < 3 or any(map(_is_number, body[0])):
         return False
     above_numbers = [
-        cell for cell, *rest in zip(*body[:3], strict=False) if all(map(_is_number, rest))
+        cell for cell, *below in zip(*body[:3], strict=False) if all(map(_is_number, below))
     ]
-    units = [cell for cell in above_numbers if cell not in ("-", "")]
-    # Dashes alone, in a row that holds any other value, are missing numbers.
-    says_units = all(map(is_word, units)) if units else set(body[0]) <= {"-", ""}
-    return len(above_numbers) > 1 and says_units
+    if len(above_numbers) < 2:
+        return False
+
+    if units := [cell for cell in above_numbers if cell not in ("-", "")]:
+        return all(map(is_word, units))
+    # In a row that holds any other value, such as `north,-,-`, dashes are missing numbers.
+    return set(body[0]) <= {"-", ""}
