@@ -11,6 +11,7 @@ from hwmad.cli.table import FieldsOption
 
 
 def _number(text: str) -> float:
+    """Parse a decimal number, or a fraction such as 1/255."""
     try:
         return float(Fraction(text) if "/" in text else text)
     except (ValueError, ArithmeticError):
@@ -19,7 +20,11 @@ def _number(text: str) -> float:
 
 def import_model(
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="An .onnx graph, or the .npz exchange form.")
+        Path,
+        typer.Argument(
+            metavar="FILE",
+            help="An .onnx graph, or an .npz file with the arrays w0, b0, w1, b1, ... and readout.",
+        ),
     ],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")
@@ -30,16 +35,24 @@ def import_model(
         typer.Option(
             parser=_number,
             metavar="FACTOR",
-            help="ONNX: from a field to the graph's input, such as 1/255.",
+            help="For .onnx: the graph is given each input value times this. "
+            "Use 1/255 for a graph that was trained on pixels from 0 to 1.",
         ),
     ] = None,
     input_offset: Annotated[
         float | None,
-        typer.Option(parser=_number, metavar="NUMBER", help="ONNX: added after the scale."),
+        typer.Option(
+            parser=_number,
+            metavar="NUMBER",
+            help="For .onnx: added to each input value after --input-scale.",
+        ),
     ] = None,
     threshold: Annotated[
         float | None,
-        typer.Option(help=".npz: take bytes, or --fields, and make each +1 from this value up."),
+        typer.Option(
+            help="For .npz: each input is a byte, or one of --fields, "
+            "and counts as +1 from this value up."
+        ),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -61,5 +74,6 @@ def import_model(
         "readout": network.readout,
         "notes": result.notes,
     }
-    wrote = f"Wrote {output}: {'-'.join(map(str, network.shape))}, {network.readout} readout."
+    shape = "-".join(map(str, network.shape))
+    wrote = f"Wrote {output}: {shape}, {network.readout} readout."
     show(summary, "\n".join((*result.notes, wrote)), as_json=as_json)

@@ -9,7 +9,7 @@ _LINE_BREAKS = str.maketrans({"\n": r"\n", "\r": r"\r"})
 
 
 def label_lines(labels: Sequence[str]) -> str:
-    """One label a line, even if a label holds a line break."""
+    """The `labels`, one on each line. A line break inside a label is escaped."""
     lines = {label: label.translate(_LINE_BREAKS) for label in set(labels)}
     return "\n".join(lines[label] for label in labels)
 
@@ -39,7 +39,7 @@ def encode(
     ignore: IgnoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Print each row's packed fields in hex: the value of port x."""
+    """Print each row as the core's input word (port x), in hexadecimal."""
     from hwmad.workflows.predict import encode
 
     result = encode(model, data, table=table_options(target, header, ignore))

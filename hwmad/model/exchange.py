@@ -1,5 +1,6 @@
-"""The .npz exchange form: `w0, b0, w1, b1, ...` and `readout`."""
+"""The .npz exchange form of a network: the arrays `w0, b0, w1, b1, ...` and `readout`."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -15,26 +16,26 @@ from hwmad.model.network import MAX_BIAS, Layer, Network
 
 
 def read_exchange(path: PathLike) -> Model:
+    """The network in the .npz file at `path`, as a model whose inputs are single bits."""
     arrays = read_arrays(path, MAX_WEIGHTS)
-    depth = max(
-        1,
-        *(
-            sum(name[0] == kind and name[1:].isdecimal() for name in arrays if name)
-            for kind in "wb"
-        ),
-    )
+    weight_arrays = [name for name in arrays if re.fullmatch(r"w\d+", name)]
+    bias_arrays = [name for name in arrays if re.fullmatch(r"b\d+", name)]
+    depth = max(1, len(weight_arrays), len(bias_arrays))
+
     wanted = [f"{kind}{index}" for index in range(depth) for kind in "wb"] + ["readout"]
     if absent := [name for name in wanted if name not in arrays]:
         raise HwmadError(
             f"{path} lacks {listed(absent)}: a network is saved as w0, b0, w1, b1, ... and readout"
         )
+
     try:
-        layers = [
+        layers = tuple(
             Layer(_integers(f"w{index}", arrays), _integers(f"b{index}", arrays))
             for index in range(depth)
-        ]
+        )
+        # This should be one string. Of a longer array, two items are enough for the refusal.
         readout: Any = "".join(arrays["readout"].ravel()[:2].astype(str))
-        return Model.of_network(Network(tuple(layers), readout))
+        return Model.of_network(Network(layers, readout))
     except ValueError as error:
         raise HwmadError(f"{path} is not a valid network: {error}") from error
 

@@ -12,17 +12,41 @@ from hwmad.data.schema import Schema
 from hwmad.errors import HwmadError
 from hwmad.model.network import Network
 
+# The most values that one layer may have for a batch of rows.
 _BATCH_VALUES = 1 << 22
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """At least one of `integer` and `real` is present. Where both are, `integer` was quantized from `real`.
+    """A Madaline network, with all that it takes to turn a row of a table into a label.
 
-    `classes` are the labels in the order of their indices. A single sign unit has two, the second for +1.
-    Several sign units have none. `target` is the label column's name, and `columns` names every column of the
-    training table in order, so that a file with no header can be read by position. `training` is a record in plain
-    JSON values of how the model was made, which changes no behaviour.
+    `hwmad.train`, `hwmad.import_model` and `hwmad.load_model` make one. It is immutable.
+
+    Parameters
+    ----------
+    encoding
+        The fields of the input word, and the comparators that make the network's inputs of them.
+    classes
+        The labels, in the order of their indices. An argmax readout has one for each unit of the
+        last layer. A single sign unit has two, the second for +1, or none. Several sign units
+        have none.
+    integer
+        The network with integer weights, which is what the hardware computes.
+    real
+        The network with real weights. At least one of the two networks is required. If there are
+        both, `integer` was quantized from `real`.
+    target
+        The name of the column of labels, or None if the model was not trained on a table.
+    training
+        A record of how the model was made, in plain JSON values. It changes no prediction.
+    columns
+        The names of all the training table's columns in order, so that a file with no header can
+        be read by position.
+
+    Raises
+    ------
+    HwmadError
+        If the networks, the encoding and the classes do not suit each other.
     """
 
     encoding: Encoding
@@ -34,28 +58,47 @@ class Model:
     columns: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if self.integer is not None and not self.integer.is_integer:
+        integer = self.integer
+        real = self.real
+        if integer and not integer.is_integer:
             raise HwmadError("the integer network has weights that are not integers")
-        if self.integer and self.real and _form(self.integer) != _form(self.real):
+        if integer and real and (integer.shape != real.shape or integer.readout != real.readout):
             raise HwmadError("the real and the integer network differ in shape or readout")
-        shape, readout = _form(self.network)
-        if shape[0] != len(self.encoding.cuts):
+
+        inputs = self.network.layers[0].inputs
+        if inputs != len(self.encoding.cuts):
             raise HwmadError(
-                f"the network takes {shape[0]} inputs, but the encoding has {len(self.encoding.cuts)}"
+                f"the network takes {inputs} inputs, but the encoding has {len(self.encoding.cuts)}"
             )
-        allowed = (shape[-1],) if readout == "argmax" else (0, 2) if shape[-1] == 1 else (0,)
+
+        allowed = _class_counts(self.network)
         if len(self.classes) not in allowed:
             raise HwmadError(
-                f"this readout takes {allowed[-1]} class names, not {len(self.classes)}"
+                f"this readout takes {max(allowed)} class names, not {len(self.classes)}"
             )
         if len(set(self.classes)) < len(self.classes):
             raise HwmadError("two classes have the same name")
 
     @classmethod
     def of_network(cls, network: Network) -> "Model":
-        """An integer network alone: bit i of the input is its input i, and classes are named by their indices."""
-        classes = range(network.shape[-1] if network.readout == "argmax" else 0)
-        return cls(Encoding.of_bits(network.shape[0]), tuple(map(str, classes)), integer=network)
+        """Wrap a bare network.
+
+        Parameters
+        ----------
+        network
+            An integer network.
+
+        Returns
+        -------
+        A model in which bit i of the input word is the network's input i. The classes of an
+        argmax readout are named "0", "1" and so on.
+        """
+        count = network.layers[-1].units if network.readout == "argmax" else 0
+        return cls(
+            encoding=Encoding.of_bits(network.layers[0].inputs),
+            classes=tuple(str(index) for index in range(count)),
+            integer=network,
+        )
 
     @property
     def schema(self) -> Schema:
@@ -80,30 +123,65 @@ class Model:
 
     @property
     def hardware(self) -> Network:
-        """The integer network, which every circuit needs."""
+        """The integer network, which every circuit needs. If there is none, this is an error."""
         if self.integer is None:
             raise HwmadError("the model has only real weights: run `hwmad quantize` on it first")
         return self.integer
 
     def batches(self, codes: Codes) -> Iterator[Signals]:
-        """The rows' signals, a few at a time, so that memory stays bounded."""
+        """Compute the network's inputs for a few rows at a time, so that memory stays bounded.
+
+        Parameters
+        ----------
+        codes
+            The fields' codes, of shape (rows, fields).
+
+        Yields
+        ------
+        The ±1 inputs of the next rows. With no rows at all, there is one empty batch.
+        """
         size = max(1, _BATCH_VALUES // max(self.network.shape))
         for start in range(0, max(1, len(codes)), size):
             yield self.encoding.signals(codes[start : start + size])
 
     def decide(self, codes: Codes) -> NDArray[np.int64]:
-        """Each row's index into `classes`, or, for a model with none, its signs as 0 and 1."""
+        """Classify rows that are already encoded. For a table, use `hwmad.predict`.
+
+        Parameters
+        ----------
+        codes
+            The fields' codes, of shape (rows, fields).
+
+        Returns
+        -------
+        Each row's index into `classes`. For a model with no classes, the last layer's signs as
+        0 and 1, of shape (rows, units).
+        """
         decisions = np.concatenate(
             [self.network.decide(signals) for signals in self.batches(codes)]
         )
         return decisions.reshape(len(codes)) if self.classes else decisions
 
     def labels(self, decisions: NDArray[np.int64]) -> list[str]:
-        """Decisions in the user's spelling. Signs become a string of 0 and 1, unit 0 first."""
+        """Turn decisions into text.
+
+        Parameters
+        ----------
+        decisions
+            What `decide` returned.
+
+        Returns
+        -------
+        Each row's class name. For a model with no classes, a string of 0 and 1, unit 0 first.
+        """
         if self.classes:
             return [self.classes[index] for index in decisions.tolist()]
         return ["".join(map(str, signs)) for signs in decisions.tolist()]
 
 
-def _form(network: Network) -> tuple[tuple[int, ...], str]:
-    return network.shape, network.readout
+def _class_counts(network: Network) -> set[int]:
+    """How many class names a model of this network may have."""
+    outputs = network.layers[-1].units
+    if network.readout == "argmax":
+        return {outputs}
+    return {0, 2} if outputs == 1 else {0}

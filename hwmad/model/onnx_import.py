@@ -14,7 +14,15 @@ from hwmad.model.model import Model
 
 @dataclass(frozen=True)
 class Imported:
-    """The model, and sentences for the user on what was assumed and checked."""
+    """The result of `import_onnx`.
+
+    Attributes
+    ----------
+    model
+        The integer model.
+    notes
+        Sentences for the user, on what was assumed about the inputs and what was checked.
+    """
 
     model: Model
     notes: tuple[str, ...]
@@ -27,19 +35,40 @@ def import_onnx(
     input_scale: float = 1.0,
     input_offset: float = 0.0,
 ) -> Imported:
-    """The graph takes `input_scale * value + input_offset` for each field's value, in the row-major order of its input.
+    """Make a model of an ONNX graph, and check it against a run of that graph.
 
-    `fields` default to 8 unsigned bits. One field alone stands for every input.
+    Parameters
+    ----------
+    path
+        The .onnx file.
+    fields
+        A field for each value of the graph's input, in row-major order. A lone field stands for
+        every value. The default is unsigned bytes.
+    input_scale, input_offset
+        The graph is given `input_scale * value + input_offset` for each field's value. For one
+        that was trained on pixels from 0 to 1, the scale is 1/255.
+
+    Returns
+    -------
+    The model, and notes for the user.
+
+    Raises
+    ------
+    HwmadError
+        If the file is malformed, or the graph is not a Madaline. The message names the node.
+    MissingToolError
+        If the `onnx` extra is not installed.
     """
     require("onnx", extra="onnx")
     require("onnxruntime", extra="onnx")
     from hwmad.model.onnx.convert import convert
 
-    if not (math.isfinite(input_scale) and math.isfinite(input_offset) and input_scale):
+    if not (math.isfinite(input_scale) and math.isfinite(input_offset)) or input_scale == 0:
         raise HwmadError(
             "--input-scale and --input-offset must be finite numbers, and the scale must not be 0"
         )
     try:
-        return Imported(*convert(Path(path), fields or [Field("*", 8)], input_scale, input_offset))
+        model, notes = convert(Path(path), fields, input_scale, input_offset)
     except HwmadError as error:
         raise HwmadError(f"cannot import {path}: {error}") from error
+    return Imported(model, notes)

@@ -1,4 +1,4 @@
-"""The layout of the core's output word."""
+"""The layout of the core's output word, and the word that the core must give for each row."""
 
 from dataclasses import dataclass
 
@@ -6,12 +6,22 @@ import numpy as np
 
 from hwmad.data.encoding import Codes
 from hwmad.model.model import Model
-from hwmad.model.network import Network
+from hwmad.model.network import Network, signed_width
 
 
 @dataclass(frozen=True)
 class OutputLayout:
-    """The decision from bit 0, then `scores` sums of `score_width` bits each, in two's complement, unit 0 first."""
+    """The output word: the decision from bit 0, and above it any scores, unit 0 first.
+
+    Attributes
+    ----------
+    decision_width
+        The number of bits in the decision: a class index, or a sign for each unit.
+    scores
+        How many scores follow. A score is the sum of a unit in the last layer.
+    score_width
+        The number of bits in each score, which is in two's complement.
+    """
 
     decision_width: int
     scores: int = 0
@@ -19,28 +29,49 @@ class OutputLayout:
 
     @classmethod
     def of(cls, network: Network, *, scores: bool = False) -> "OutputLayout":
+        """The layout for `network`. With `scores`, they are just wide enough for any input."""
         if not scores:
-            return cls(network.output_width)
+            return cls(decision_width=network.output_width)
         last = network.layers[-1]
-        reach = np.abs(last.weights).sum(axis=1)
-        highest, lowest = int((last.biases + reach).max()), int((last.biases - reach).min())
-        return cls(network.output_width, last.units, max(highest, ~lowest).bit_length() + 1)
+        largest_product = np.abs(last.weights).sum(axis=1)
+        lowest = int((last.biases - largest_product).min())
+        highest = int((last.biases + largest_product).max())
+        return cls(
+            decision_width=network.output_width,
+            scores=last.units,
+            score_width=signed_width(lowest, highest),
+        )
 
     @property
     def width(self) -> int:
+        """The number of bits in the word."""
         return self.decision_width + self.scores * self.score_width
 
     def score_offset(self, unit: int) -> int:
+        """The position of the lowest bit in the score of `unit`."""
         return self.decision_width + unit * self.score_width
 
 
 def output_words(
     model: Model, codes: Codes, *, scores: bool = False, layout: OutputLayout | None = None
 ) -> list[int]:
-    """The value of port `y` that the hardware must give for each row."""
+    """The value of port `y` that the hardware must give for each row.
+
+    Parameters
+    ----------
+    model
+        A model that has an integer network.
+    codes
+        The rows, of shape (rows, fields).
+    scores
+        Whether the word includes the scores. This is ignored if a layout is given.
+    layout
+        The layout of the word, for a core that does not have the model's narrowest.
+    """
     network = model.hardware
     layout = layout or OutputLayout.of(network, scores=scores)
     mask = (1 << layout.score_width) - 1
+
     words: list[int] = []
     for signals in model.batches(codes):
         decisions = network.decide(signals)
@@ -49,10 +80,10 @@ def output_words(
         else:
             packed = np.packbits(decisions, axis=1, bitorder="little")
             batch = [int.from_bytes(row.tobytes(), "little") for row in packed]
+
         if layout.scores:
             for row, sums in enumerate(network.trace(signals)[-1].tolist()):
-                batch[row] |= sum(
-                    (value & mask) << layout.score_offset(unit) for unit, value in enumerate(sums)
-                )
+                for unit, score in enumerate(sums):
+                    batch[row] |= (score & mask) << layout.score_offset(unit)
         words += batch
     return words

@@ -2,14 +2,27 @@
 
 from dataclasses import dataclass
 
+from hwmad.arithmetic import ceil_div
 from hwmad.data.readers.table import DataSource, TableOptions
 from hwmad.model.file import ModelSource, as_model
 from hwmad.model.rows import load_rows
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Predictions:
-    """A label for each row, and by field the values that were saturated or of an unseen category."""
+    """The result of `predict`.
+
+    Attributes
+    ----------
+    labels
+        Each row's class name. For a model with no classes, a string of 0 and 1, unit 0 first.
+    out_of_range
+        By field name, how many numbers lay outside the field, and were saturated.
+    unseen
+        By field name, how many values were categories that training never saw.
+    notes
+        Sentences for the user, on those values and on any rows that were left out.
+    """
 
     labels: list[str]
     out_of_range: dict[str, int]
@@ -17,9 +30,23 @@ class Predictions:
     notes: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Words:
-    """The value of port `x`, `width` bits wide, for each row."""
+    """The result of `encode`.
+
+    Attributes
+    ----------
+    words
+        Each row's input word, which is the value of the core's port `x`.
+    width
+        The number of bits in a word.
+    out_of_range
+        By field name, how many numbers lay outside the field, and were saturated.
+    unseen
+        By field name, how many values were categories that training never saw.
+    notes
+        Sentences for the user, on those values and on any rows that were left out.
+    """
 
     words: list[int]
     width: int
@@ -29,30 +56,72 @@ class Words:
 
     @property
     def hex(self) -> list[str]:
-        """All of one length, as Verilog's `$readmemh` reads them."""
-        digits = -(-self.width // 4)
+        """The words in hexadecimal, all of one length, as Verilog's `$readmemh` reads them."""
+        digits = ceil_div(self.width, 4)
         return [f"{word:0{digits}x}" for word in self.words]
 
 
 def predict(
     model: ModelSource, data: DataSource, *, table: TableOptions = TableOptions()
 ) -> Predictions:
-    """Label each row exactly as the hardware would."""
+    """Label each row of a table, exactly as the hardware would.
+
+    Parameters
+    ----------
+    model
+        A model, or the path of its file.
+    data
+        A file, "-" for standard input, an array or a DataFrame. Columns match the model's fields
+        by name, or by position if either has no names. Of an .npz file, `x_test` is read.
+    table
+        How to read the table.
+
+    Returns
+    -------
+    A label for each row, and counts of the values that the fields could not hold.
+
+    Raises
+    ------
+    HwmadError
+        If a file cannot be read, a column is absent, or a cell cannot be encoded.
+    """
     model = as_model(model)
     rows = load_rows(model, data, table)
     return Predictions(
-        model.labels(model.decide(rows.codes)), rows.out_of_range, rows.unseen, rows.notes
+        labels=model.labels(model.decide(rows.codes)),
+        out_of_range=rows.out_of_range,
+        unseen=rows.unseen,
+        notes=rows.notes,
     )
 
 
 def encode(model: ModelSource, data: DataSource, *, table: TableOptions = TableOptions()) -> Words:
-    """Scale, saturate and pack each row."""
+    """Scale, saturate and pack each row of a table into the word that the core takes.
+
+    Parameters
+    ----------
+    model
+        A model, or the path of its file.
+    data
+        The rows, in any form that `predict` takes.
+    table
+        How to read the table.
+
+    Returns
+    -------
+    A word for each row, and counts of the values that the fields could not hold.
+
+    Raises
+    ------
+    HwmadError
+        If a file cannot be read, a column is absent, or a cell cannot be encoded.
+    """
     model = as_model(model)
     rows = load_rows(model, data, table)
     return Words(
-        model.encoding.pack(rows.codes),
-        model.encoding.width,
-        rows.out_of_range,
-        rows.unseen,
-        rows.notes,
+        words=model.encoding.pack(rows.codes),
+        width=model.encoding.width,
+        out_of_range=rows.out_of_range,
+        unseen=rows.unseen,
+        notes=rows.notes,
     )

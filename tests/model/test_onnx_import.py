@@ -74,7 +74,7 @@ def small_network():
 
 
 def add_layer(g, draw, random, tensor, values, units):
-    """Adds a product and an affine step in some exporter's style, and works out their values with NumPy."""
+    """Adds a product and an affine step in some exporter's style, and computes them in NumPy."""
     largest = draw(st.sampled_from([1, 3, 7]))
     scale = random.uniform(0.1, 2, (units, 1) if draw(st.booleans()) else ()).astype(np.float32)
     latent = (random.uniform(-1.3, 1.3, (units, values.shape[1])) * largest * scale).astype(

@@ -1,4 +1,4 @@
-"""Matching a file's columns to a model's fields, and the commands that print a line for each row."""
+"""Matching a file's columns to a model's fields, and the commands that print a line a row."""
 
 import json
 import subprocess
@@ -44,9 +44,8 @@ def model(tmp_path):
 def test_columns_match_by_name_or_else_by_position(rows, labelled, model, tmp_path):
     trained, read = load_dataset(tmp_path / "train.csv"), load_rows(model, write(tmp_path, rows))
     assert read.codes.tolist() == trained.codes.tolist()
-    assert len(read.notes) == (
-        2 if rows[0][0] == "SITE" else 0
-    )  # Those say which spellings were merged.
+    # The only notes say which spellings were merged.
+    assert len(read.notes) == (2 if rows[0][0] == "SITE" else 0)
     assert read.labels.tolist() == trained.labels.tolist() if labelled else read.labels is None
 
 

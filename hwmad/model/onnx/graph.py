@@ -1,9 +1,7 @@
-"""Read an ONNX file safely, and run its nodes one at a time: QONNX's in NumPy, the standard ones in ONNX Runtime."""
+"""Read an ONNX file safely, and run its nodes one at a time."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,91 +9,139 @@ import numpy as np
 import onnx
 import onnxruntime
 from google.protobuf.message import DecodeError
-from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 from hwmad.data.limits import MAX_COLUMNS
 from hwmad.errors import HwmadError
-
-Tensor = NDArray[Any]
+from hwmad.model.onnx.qonnx import QONNX_OPERATORS
+from hwmad.model.onnx.tensors import Tensor, check_size
 
 MAX_FILE_BYTES = 1 << 28
 MAX_NODES = 2000
-MAX_VALUES = 1 << 26
-"""Of one tensor. All the tensors that a graph computes may hold four times as many."""
 
+_MAX_INPUT_AXES = 8
+_STANDARD_DOMAINS = ("", "ai.onnx")
 _NEWEST_OPSET = 21  # Later ones only add data types to the operators that can be imported.
+_LOG_ONLY_FATAL = 4
+
+Runner = Callable[[dict[str, Tensor]], dict[str, Tensor]]
+"""Runs one node. It takes tensors by name, and gives the node's outputs by name."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class GraphNode:
+    """One node of a graph.
+
+    Attributes
+    ----------
+    proto
+        The node as the file has it.
+    title
+        What messages call it, such as "node 'Quant_13' (Quant)".
+    opset
+        The version of the standard operators under which it is run.
+    """
+
     proto: onnx.NodeProto
     title: str
     opset: int
 
     @property
     def op(self) -> str:
-        standard = self.proto.domain in ("", "ai.onnx") or self.proto.op_type in _QONNX
-        return str(self.proto.op_type if standard else f"{self.proto.domain}.{self.proto.op_type}")
+        """The operator's name. One from an unknown domain keeps that as a prefix."""
+        name = str(self.proto.op_type)
+        if self.proto.domain in _STANDARD_DOMAINS or name in QONNX_OPERATORS:
+            return name
+        return f"{self.proto.domain}.{name}"
 
     @property
     def inputs(self) -> list[str]:
+        """The names of the input tensors, without the optional ones that are left out."""
         return [name for name in self.proto.input if name]
 
     @property
     def attributes(self) -> dict[str, Any]:
+        """The attributes' values, by name."""
         return {
             attribute.name: helper.get_attribute_value(attribute)
             for attribute in self.proto.attribute
         }
 
     def refusal(self, reason: str) -> HwmadError:
+        """The error whose message is this node's title, followed by `reason`."""
         return HwmadError(f"{self.title} {reason}")
 
-    def runner(
-        self, values: dict[str, Tensor], varying: str = ""
-    ) -> Callable[[dict[str, Tensor]], dict[str, Tensor]]:
-        """A function from tensors by name to this node's outputs by name. Only the input `varying` may change."""
-        if self.op in _QONNX:
+    def runner(self, values: dict[str, Tensor], varying: str = "") -> Runner:
+        """A function that runs this node, in NumPy for QONNX and otherwise in ONNX Runtime.
+
+        `values` has the node's inputs. Only the one named `varying` may change between runs.
+        """
+        if self.op in QONNX_OPERATORS:
             return self._run_qonnx
-        outputs = [name for name in self.proto.output if name]
-        fixed = [
-            numpy_helper.from_array(values[name], name) for name in set(self.inputs) - {varying}
-        ]
+
         fed = [varying] if varying else []
-        ports = [
-            helper.make_tensor_value_info(
-                name, helper.np_dtype_to_tensor_dtype(values[name].dtype), values[name].shape
-            )
-            for name in fed
+        outputs = [name for name in self.proto.output if name]
+        session = self._session(values, fed, outputs)
+        for output in session.get_outputs():
+            # A size that is not known yet is None, or the name of a symbol.
+            check_size([size or 1 for size in output.shape if not isinstance(size, str)])
+
+        def run(given: dict[str, Tensor]) -> dict[str, Tensor]:
+            results = session.run(outputs, {name: given[name] for name in fed})
+            return dict(zip(outputs, results, strict=True))
+
+        return run
+
+    def _session(self, values: dict[str, Tensor], fed: list[str], outputs: list[str]) -> Any:
+        """A session for a graph of this node alone. Its inputs that are not `fed` are constants."""
+        ports = []
+        for name in fed:
+            element_type = helper.np_dtype_to_tensor_dtype(values[name].dtype)
+            ports.append(helper.make_tensor_value_info(name, element_type, values[name].shape))
+        constants = [
+            numpy_helper.from_array(values[name], name) for name in set(self.inputs) - set(fed)
         ]
         graph = helper.make_graph(
-            [self.proto], "node", ports, [onnx.ValueInfoProto(name=n) for n in outputs], fixed
+            nodes=[self.proto],
+            name="node",
+            inputs=ports,
+            outputs=[onnx.ValueInfoProto(name=name) for name in outputs],
+            initializer=constants,
         )
-        model = helper.make_model(
-            graph, ir_version=10, opset_imports=[helper.make_opsetid("", self.opset)]
-        )
+        opsets = [helper.make_opsetid("", self.opset)]
+        model = helper.make_model(graph, ir_version=10, opset_imports=opsets)
+
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        options.intra_op_num_threads, options.log_severity_level = 1, 4
-        session = onnxruntime.InferenceSession(
+        options.intra_op_num_threads = 1
+        options.log_severity_level = _LOG_ONLY_FATAL
+        return onnxruntime.InferenceSession(
             model.SerializeToString(), options, ["CPUExecutionProvider"]
-        )
-        for output in session.get_outputs():
-            _check_size([size or 1 for size in output.shape if not isinstance(size, str)])
-        return lambda given: dict(
-            zip(outputs, session.run(outputs, {n: given[n] for n in fed}), strict=True)
         )
 
     def _run_qonnx(self, values: dict[str, Tensor]) -> dict[str, Tensor]:
         operands = [values[name] for name in self.inputs]
-        result = _QONNX[self.op](self.attributes, *operands)
+        result = QONNX_OPERATORS[self.op](self.attributes, *operands)
         return {self.proto.output[0]: np.asarray(result, dtype=operands[0].dtype)}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class OnnxGraph:
-    """The nodes that `output` depends on, in order. `example` is an input of zeros, with a batch of one."""
+    """The part of a graph that computes one output.
+
+    Attributes
+    ----------
+    nodes
+        The nodes that the output depends on, in order.
+    constants
+        The tensors that the file stores, by name.
+    input
+        The name of the only input.
+    example
+        An input of zeros, for a batch of one sample. It gives the input's shape and type.
+    output
+        The name of the output.
+    """
 
     nodes: tuple[GraphNode, ...]
     constants: dict[str, Tensor]
@@ -105,47 +151,38 @@ class OnnxGraph:
 
 
 def read_graph(path: Path) -> OnnxGraph:
+    """Read the graph in the file at `path`. No other file is opened."""
     model = _parse(path)
     graph = model.graph
-    opset = next(
-        (entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")), None
-    )
-    if opset is None or not graph.node or not graph.output:
+    opsets = [entry.version for entry in model.opset_import if entry.domain in _STANDARD_DOMAINS]
+    if not opsets or not graph.node or not graph.output:
         raise HwmadError(
-            "it is not a whole ONNX model, as it lacks nodes, an output or an opset. Export it again"
+            "it is not a whole ONNX model, as it lacks nodes, an output or an opset. "
+            "Export it again"
         )
     if len(graph.node) > MAX_NODES:
         raise HwmadError(f"its {len(graph.node):,} nodes are past the limit of {MAX_NODES:,}")
-    for tensor in [
-        *graph.initializer,
-        *(attribute.t for node in graph.node for attribute in node.attribute),
-    ]:
-        if tensor.data_location == onnx.TensorProto.EXTERNAL or tensor.external_data:
-            raise HwmadError(
-                f"tensor {tensor.name!r} points to an outside data file, and those are never opened. "
-                "Save the model as one file (save_as_external_data=False, or external_data=False in PyTorch)"
-            )
-        _check_size(list(tensor.dims))
+    _check_stored_tensors(graph)
+
     constants = {tensor.name: _array(tensor) for tensor in graph.initializer}
     inputs = [port for port in graph.input if port.name not in constants]
     if len(inputs) != 1:
         raise HwmadError(f"the graph has {len(inputs)} inputs, and a Madaline has one")
-    # Where a graph gives both scores and a class index, the index says more.
-    output = min(
-        graph.output, key=lambda port: port.type.tensor_type.elem_type != onnx.TensorProto.INT64
-    ).name
-    needed, nodes = {output}, []
-    for index, proto in reversed(list(enumerate(graph.node))):
-        if needed.intersection(proto.output):
-            title = f"node {repr(proto.name) if proto.name else index} ({proto.op_type})"
-            nodes.append(GraphNode(proto, title, min(opset, _NEWEST_OPSET)))
-            needed.update(nodes[-1].inputs)
-    return OnnxGraph(tuple(reversed(nodes)), constants, inputs[0].name, _example(inputs[0]), output)
+
+    output = _main_output(graph)
+    return OnnxGraph(
+        nodes=_needed_nodes(graph, output, min(opsets[0], _NEWEST_OPSET)),
+        constants=constants,
+        input=inputs[0].name,
+        example=_example(inputs[0]),
+        output=output,
+    )
 
 
 def _parse(path: Path) -> onnx.ModelProto:
     try:
-        if (size := path.stat().st_size) > MAX_FILE_BYTES:
+        size = path.stat().st_size
+        if size > MAX_FILE_BYTES:
             raise HwmadError(f"its {size:,} bytes are past the limit of {MAX_FILE_BYTES:,}")
         with path.open("rb") as file:
             return onnx.load_model_from_string(file.read(MAX_FILE_BYTES))
@@ -155,6 +192,40 @@ def _parse(path: Path) -> onnx.ModelProto:
         raise HwmadError(
             "it is not an ONNX model, or it is cut short. Export or download it again"
         ) from error
+
+
+def _check_stored_tensors(graph: onnx.GraphProto) -> None:
+    """Refuse a tensor that is too large, or that would make a library open another file."""
+    in_attributes = [attribute.t for node in graph.node for attribute in node.attribute]
+    for tensor in [*graph.initializer, *in_attributes]:
+        if tensor.data_location == onnx.TensorProto.EXTERNAL or tensor.external_data:
+            raise HwmadError(
+                f"tensor {tensor.name!r} points to an outside data file, and those are never "
+                "opened. Save the model as one file (save_as_external_data=False, or "
+                "external_data=False in PyTorch)"
+            )
+        check_size(list(tensor.dims))
+
+
+def _main_output(graph: onnx.GraphProto) -> str:
+    """The name of the first output. A class index goes before the scores, since it says more."""
+    for port in graph.output:
+        if port.type.tensor_type.elem_type == onnx.TensorProto.INT64:
+            return str(port.name)
+    return str(graph.output[0].name)
+
+
+def _needed_nodes(graph: onnx.GraphProto, output: str, opset: int) -> tuple[GraphNode, ...]:
+    """The nodes that `output` depends on, found by walking back from it."""
+    needed = {output}
+    nodes = []
+    for index, proto in reversed(list(enumerate(graph.node))):
+        if needed.intersection(proto.output):
+            name = repr(proto.name) if proto.name else index
+            node = GraphNode(proto=proto, title=f"node {name} ({proto.op_type})", opset=opset)
+            nodes.append(node)
+            needed.update(node.inputs)
+    return tuple(reversed(nodes))
 
 
 def _array(tensor: onnx.TensorProto) -> Tensor:
@@ -167,88 +238,19 @@ def _array(tensor: onnx.TensorProto) -> Tensor:
 
 
 def _example(port: onnx.ValueInfoProto) -> Tensor:
-    kind = port.type.tensor_type
-    shape = [dimension.dim_value for dimension in kind.shape.dim]
+    """Zeros of the input's shape and type, for one sample."""
+    tensor_type = port.type.tensor_type
+    shape = [dimension.dim_value for dimension in tensor_type.shape.dim]  # An open size is 0.
     if len(shape) > 1:
-        shape[0] = 1
-    if not 0 < len(shape) <= 8 or min(shape) < 1:
+        shape[0] = 1  # This is the batch size.
+    if not 0 < len(shape) <= _MAX_INPUT_AXES or min(shape) < 1:
         raise HwmadError(
             f"input {port.name!r} has no fixed shape. Export it with only the batch size left open"
         )
-    _check_size(shape, limit=MAX_COLUMNS)
-    known = kind.elem_type in helper.get_all_tensor_dtypes()
-    if not known or (dtype := helper.tensor_dtype_to_np_dtype(kind.elem_type)).kind not in "fiu":
-        raise HwmadError(f"input {port.name!r} does not take numbers")
-    return np.zeros(shape, dtype)
+    check_size(shape, limit=MAX_COLUMNS)
 
-
-def _check_size(shape: list[int] | tuple[int, ...], limit: int = MAX_VALUES) -> None:
-    if math.prod(shape) > limit:
-        raise HwmadError(f"a tensor of shape {list(shape)} is past the limit of {limit:,} values")
-
-
-def _bipolar(x: Tensor) -> Tensor:
-    return np.where(x >= 0, 1, -1).astype(x.dtype)
-
-
-def _bipolar_quant(_: dict[str, Any], x: Tensor, scale: Tensor) -> Any:
-    _check_size(np.broadcast_shapes(x.shape, scale.shape))
-    return _bipolar(x) * scale
-
-
-def _by_magnitude(rounding: Callable[[Tensor], Tensor], x: Tensor) -> Any:
-    return np.sign(x) * rounding(np.abs(x))
-
-
-_ROUNDINGS: dict[bytes, Callable[[Tensor], Tensor]] = {
-    b"ROUND": np.round,
-    b"HALF_EVEN": np.round,
-    b"CEIL": np.ceil,
-    b"FLOOR": np.floor,
-    b"DOWN": np.trunc,
-    b"UP": partial(_by_magnitude, np.ceil),
-    b"HALF_UP": partial(_by_magnitude, lambda x: np.floor(x + 0.5)),
-    b"HALF_DOWN": partial(_by_magnitude, lambda x: np.ceil(x - 0.5)),
-}
-
-
-def _quant(
-    attributes: dict[str, Any], x: Tensor, scale: Tensor, zero: Tensor, width: Tensor
-) -> Any:
-    _check_size(np.broadcast_shapes(x.shape, scale.shape, zero.shape))
-    signed, narrow, bits = (
-        attributes.get("signed", 1),
-        attributes.get("narrow", 0),
-        float(width.item()),
-    )
-    steps = x / scale + zero
-    if signed and bits == 1:
-        return (_bipolar(steps) - zero) * scale
-    low, high = (
-        (narrow - 2 ** (bits - 1), 2 ** (bits - 1) - 1) if signed else (0, 2**bits - 1 - narrow)
-    )
-    rounding = _ROUNDINGS[attributes.get("rounding_mode", b"ROUND").upper()]
-    return (rounding(np.clip(steps, low, high)) - zero) * scale
-
-
-def _multi_threshold(attributes: dict[str, Any], x: Tensor, thresholds: Tensor) -> Any:
-    layout = attributes.get("data_layout") or (b"NCHW" if x.ndim == 4 else b"")
-    channel = layout.index(b"C") if len(layout) == x.ndim else -1
-    rows = np.moveaxis(x, channel, -1)[..., None]
-    _check_size(np.broadcast_shapes(rows.shape, thresholds.shape))
-    passed = np.moveaxis((rows >= thresholds).sum(axis=-1), -1, channel)
-    return attributes.get("out_scale", 1.0) * passed + attributes.get("out_bias", 0.0)
-
-
-def _xnor_popcount(_: dict[str, Any], x: Tensor, weights: Tensor) -> Any:
-    _check_size((*x.shape[:-1], *weights.shape[:-2], weights.shape[-1]))
-    return x @ weights + (1 - x) @ (1 - weights)
-
-
-_QONNX: dict[str, Callable[..., Any]] = {
-    "BipolarQuant": _bipolar_quant,
-    "Quant": _quant,
-    "IntQuant": _quant,
-    "MultiThreshold": _multi_threshold,
-    "XnorPopcountMatMul": _xnor_popcount,
-}
+    if tensor_type.elem_type in helper.get_all_tensor_dtypes():
+        dtype = helper.tensor_dtype_to_np_dtype(tensor_type.elem_type)
+        if dtype.kind in "fiu":
+            return np.zeros(shape, dtype)
+    raise HwmadError(f"input {port.name!r} does not take numbers")

@@ -1,4 +1,6 @@
-"""Find the integers behind scaled weights, and behind scores that each class scales in its own way."""
+"""Find the integers behind scaled weights, and behind scores that each class scales its own way."""
+
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,105 +13,160 @@ Reals = NDArray[np.float64]
 ROUNDING = 2.0**-21
 """The relative error that a few steps in single precision leave."""
 
-_LARGEST_WEIGHT = (1 << MAX_WEIGHT_BITS - 1) - 1
-_MAX_SCORES = 1 << 20
+_LARGEST_WEIGHT = (1 << (MAX_WEIGHT_BITS - 1)) - 1
+# The most scores that are ranked, and the most pairs of a scale and a class that are tried.
+_MAX_ENTRIES = 1 << 20
+_SCALES_TRIED = 400
 
 
 def common_step(row: Reals) -> float | None:
-    """The largest step of which every value is a whole multiple, or None where 16 bits hold no such multiples."""
+    """The largest step of which every value in `row` is a whole multiple, to within rounding.
+
+    It is None if the multiples would not fit in 16 bits. Whole numbers may take up to 24.
+    """
     sizes = np.unique(np.abs(row))
-    if sizes[-1] <= _LARGEST_WEIGHT and (sizes == np.rint(sizes)).all():
+    largest = sizes[-1]
+    if largest <= _LARGEST_WEIGHT and (sizes == np.rint(sizes)).all():
         return float(np.gcd.reduce(sizes.astype(np.int64)) or 1)
+
+    # The largest value is some whole number of steps. Each other value rules out the counts that
+    # would not make it whole too. Most weights are narrow, so the small counts are tried first.
     for limit in (1 << 3, 1 << 8, 1 << 15):
         counts = np.arange(1, limit + 1)
-        for share in sizes / sizes[-1]:
+        for share in sizes / largest:
             multiples = counts * share
-            counts = counts[np.abs(multiples - np.rint(multiples)) <= multiples * ROUNDING / 2]
+            is_whole = np.abs(multiples - np.rint(multiples)) <= multiples * ROUNDING / 2
+            counts = counts[is_whole]
             if not counts.size:
                 break
-        else:
-            return float(sizes[-1] / counts[0])
+        if counts.size:
+            return float(largest / counts[0])
     return None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Scores:
+    """The class scores `slopes * (weights @ x) + offsets`, with every slope from 0 to 1."""
+
+    weights: Integers
+    slopes: Reals
+    offsets: Reals
+
+    @property
+    def max_sums(self) -> Integers:
+        """For each class, the largest value of `weights @ x`."""
+        max_sums: Integers = np.abs(self.weights).sum(axis=1)
+        return max_sums
 
 
 def argmax_layer(weights: Integers, slopes: Reals, offsets: Reals) -> Layer | None:
-    """An integer layer with the argmax of `slopes * (weights @ x) + offsets`, or None if none is found.
+    """An integer layer with the argmax of `slopes * (weights @ x) + offsets`, or else None.
 
-    Each class's weights are multiplied by a whole number. Scores that differ only by rounding may swap places.
+    Each class's weights are multiplied by a whole number, which is its slope times a *scale*,
+    rounded. Scores that differ only by rounding may swap places.
     """
-    weights, unit = weights * np.sign(slopes).astype(np.int64)[:, None], np.abs(slopes).max() or 1
-    slopes, offsets = np.abs(slopes) / unit, offsets / unit
+    # Negative slopes move into the weights. Dividing every score by one number keeps the argmax.
+    weights = weights * np.sign(slopes).astype(np.int64)[:, None]
+    steepest = np.abs(slopes).max() or 1
+    slopes = np.abs(slopes) / steepest
+    offsets = offsets / steepest
     if step := common_step(slopes):
-        slopes = np.rint(slopes / step) * step
-    largest = _LARGEST_WEIGHT / max(1, (np.abs(weights).max(axis=1) * slopes).max()) / 1.01
-    scales = np.unique(np.geomspace(1, max(1, largest), 400).astype(np.int64))
-    return _same_ranking(weights, slopes, offsets, scales) or _same_scores(
-        weights, slopes, offsets, scales
-    )
+        slopes = np.rint(slopes / step) * step  # This removes their rounding noise.
+    scores = _Scores(weights=weights, slopes=slopes, offsets=offsets)
+
+    # The scales run up to where the weights just fit, with 1% to spare for rounding.
+    largest_weight = max(1, (np.abs(weights).max(axis=1) * slopes).max())
+    largest_scale = max(1, _LARGEST_WEIGHT / largest_weight / 1.01)
+    scales = np.unique(np.geomspace(1, largest_scale, _SCALES_TRIED).astype(np.int64))
+    return _layer_with_same_ranking(scores, scales) or _layer_with_same_scores(scores, scales)
 
 
-def _same_ranking(
-    weights: Integers, slopes: Reals, offsets: Reals, scales: Integers
-) -> Layer | None:
-    """Rank every sum of every class by its score, and take the first scale at which biases can keep that ranking."""
-    reach = np.abs(weights).sum(axis=1)
-    if reach.sum() > _MAX_SCORES:
+def _layer_with_same_ranking(scores: _Scores, scales: Integers) -> Layer | None:
+    """Rank every sum of every class by its score, and find the first scale that can keep that."""
+    max_sums = scores.max_sums
+    if max_sums.sum() > _MAX_ENTRIES:
         return None
-    classes = np.repeat(np.arange(len(reach)), reach + 1)
-    sums = np.concatenate([np.arange(-most, most + 1, 2) for most in reach])
-    ranking = _ranking(
-        slopes[classes] * sums + offsets[classes], classes, ROUNDING * (1 + np.abs(offsets).max())
-    )
+
+    # There is an entry for each class and each sum. With inputs of ±1, sums go in steps of 2.
+    classes = np.repeat(np.arange(len(max_sums)), max_sums + 1)
+    sums = np.concatenate([np.arange(-most, most + 1, 2) for most in max_sums])
+    values = scores.slopes[classes] * sums + scores.offsets[classes]
+    noise = ROUNDING * (1 + np.abs(scores.offsets).max())
+    ranking = _ranking(values, classes, noise)
     if ranking is None:
         return None
-    classes, sums = classes[ranking], sums[ranking]
+    classes = classes[ranking]
+    sums = sums[ranking]
+
     for scale in scales:
-        factors = np.rint(scale * slopes).astype(np.int64)
-        biases = _biases(factors[classes] * sums, classes, len(reach))
+        factors = np.rint(scale * scores.slopes).astype(np.int64)
+        biases = _biases_for_ranking(factors[classes] * sums, classes, len(max_sums))
         if biases is not None:
-            return Layer(weights * factors[:, None], biases - (biases.max() + biases.min()) // 2)
+            centre = (biases.max() + biases.min()) // 2
+            return Layer(scores.weights * factors[:, None], biases - centre)
     return None
 
 
-def _same_scores(
-    weights: Integers, slopes: Reals, offsets: Reals, scales: Integers
-) -> Layer | None:
-    """Where scores lie too densely to be ranked, round the slopes so finely that only rounding noise is left."""
-    reach = np.abs(weights).sum(axis=1)
-    scales = np.union1d(scales, np.arange(scales[-1], 0, -1)[: (1 << 20) // len(slopes)])
-    factors, biases = scales[:, None] * slopes, scales[:, None] * (offsets - offsets.max())
-    errors = (np.abs(factors - np.rint(factors)) * reach + np.abs(biases - np.rint(biases))).max(
-        axis=1
-    ) / scales
-    noise = ROUNDING * (slopes * reach + np.abs(offsets)).max()
+def _layer_with_same_scores(scores: _Scores, scales: Integers) -> Layer | None:
+    """Find a scale at which rounding the slopes and offsets adds no more than the graph's noise.
+
+    This is for scores that lie too densely to be ranked.
+    """
+    slopes = scores.slopes
+    offsets = scores.offsets
+    max_sums = scores.max_sums
+    # Large scales round best, so as many of the largest as is affordable are tried too.
+    largest_scales = np.arange(scales[-1], 0, -1)[: _MAX_ENTRIES // len(slopes)]
+    scales = np.union1d(scales, largest_scales)
+
+    # These have a row for each scale, and a column for each class.
+    factors = scales[:, None] * slopes
+    biases = scales[:, None] * (offsets - offsets.max())
+    score_errors = np.abs(factors - np.rint(factors)) * max_sums + np.abs(biases - np.rint(biases))
+    errors = score_errors.max(axis=1) / scales
+
+    # All errors well below the noise count as equal, so that the smallest such scale wins.
+    noise = ROUNDING * (slopes * max_sums + np.abs(offsets)).max()
     best = np.argmin(np.maximum(errors, noise / 4))
-    if errors[best] > noise * np.sqrt(weights.shape[1]):
+    inputs = scores.weights.shape[1]
+    if errors[best] > noise * np.sqrt(inputs):
         return None
-    return Layer(
-        weights * np.rint(factors[best, :, None]).astype(np.int64),
-        np.rint(biases[best]).astype(np.int64),
-    )
+    whole_factors = np.rint(factors[best]).astype(np.int64)
+    return Layer(scores.weights * whole_factors[:, None], np.rint(biases[best]).astype(np.int64))
 
 
 def _ranking(scores: Reals, classes: Integers, noise: float) -> NDArray[np.intp] | None:
-    """The entries from loser to winner. Scores within `noise` tie, and the lowest class wins a tie."""
+    """The entries from loser to winner. Scores within `noise` tie, and the lowest class wins."""
     order = np.argsort(scores, kind="stable")
-    ties = np.cumsum(np.diff(scores[order], prepend=-np.inf) > noise)
-    if (scores[order] - scores[order][np.searchsorted(ties, ties)]).max() > 16 * noise:
+    rising = scores[order]
+    # A new group of tied scores starts wherever the gap to the score below is more than noise.
+    groups = np.cumsum(np.diff(rising, prepend=-np.inf) > noise)
+    lowest_in_group = rising[np.searchsorted(groups, groups)]
+    if (rising - lowest_in_group).max() > 16 * noise:
         return None  # The scores are so dense that rounding decides between them.
-    return order[np.lexsort((-classes[order], ties))]
+    return order[np.lexsort((-classes[order], groups))]
 
 
-def _biases(sums: Integers, classes: Integers, count: int) -> Integers | None:
-    """Biases with which each entry beats the one before it: difference constraints, solved as longest paths."""
+def _biases_for_ranking(sums: Integers, classes: Integers, count: int) -> Integers | None:
+    """Biases for `count` classes with which each entry beats the one before it, or else None.
+
+    Each pair of neighbours asks that `bias[winner] >= bias[loser] + lead`. Those are difference
+    constraints, which the Bellman-Ford algorithm solves as longest paths.
+    """
     losers, winners = classes[:-1], classes[1:]
-    pairs, pair = np.unique(losers * count + winners, return_inverse=True)
-    leads = np.full(len(pairs), np.iinfo(np.int64).min)
-    np.maximum.at(leads, pair, sums[:-1] - sums[1:] + (winners > losers))
+    # The lower class wins a tie, so a higher one must be ahead by 1.
+    leads = sums[:-1] - sums[1:] + np.where(winners > losers, 1, 0)
+
+    # For each pair of classes, only the largest lead matters.
+    pairs, pair_of_entry = np.unique(losers * count + winners, return_inverse=True)
+    pair_losers, pair_winners = np.divmod(pairs, count)
+    pair_leads = np.full(len(pairs), np.iinfo(np.int64).min)
+    np.maximum.at(pair_leads, pair_of_entry, leads)
+
     biases = np.zeros(count, np.int64)
     for _ in range(count + 1):
         before = biases.copy()
-        np.maximum.at(biases, pairs % count, before[pairs // count] + leads)
+        np.maximum.at(biases, pair_winners, before[pair_losers] + pair_leads)
         if (biases == before).all():
             return biases
-    return None
+    return None  # The biases still grow, so the constraints contradict each other.

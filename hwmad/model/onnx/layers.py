@@ -1,214 +1,360 @@
-"""Turn a graph's stages into cuts and integer layers, by asking each stage's own steps where they switch."""
+"""Turn a graph's stages into cuts and integer layers.
+
+The steps of a stage are never analysed. They are run, and bisection finds the input at which each
+output switches from one of its two values to the other. So any monotonic steps work, and they
+round just as they do in the graph.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from hwmad.data.encoding import Cut, Encoding, Field
 from hwmad.errors import HwmadError
-from hwmad.model.network import Layer
-from hwmad.model.onnx.chain import AFFINE, CHOICES, MOVES, QUANTIZERS, Operation, Stage, run_steps
-from hwmad.model.onnx.graph import GraphNode, Tensor
+from hwmad.model.network import Layer, sign
+from hwmad.model.onnx.chain import (
+    AFFINE,
+    CHOICES,
+    QUANTIZERS,
+    RESHAPES,
+    Operation,
+    Stage,
+    run_steps,
+)
+from hwmad.model.onnx.graph import GraphNode
 from hwmad.model.onnx.integers import Integers, Reals, argmax_layer, common_step
+from hwmad.model.onnx.tensors import Tensor
 
 
 @dataclass(frozen=True, eq=False)
 class Levels:
-    """The graph's value for each of a stage's ±1 signals is `middle + half * signal`."""
+    """The two values that the graph has for each ±1 signal: `middle + amplitude * signal`.
+
+    Attributes
+    ----------
+    middle
+        For each signal, the mean of its two values.
+    amplitude
+        Half of the change from its value for -1 to its value for +1. It may be negative.
+    """
 
     middle: Reals
-    half: Reals
+    amplitude: Reals
+
+    @classmethod
+    def between(cls, minus: Reals, plus: Reals) -> "Levels":
+        """The levels of signals whose values are `minus` for -1 and `plus` for +1."""
+        amplitude = (plus - minus) / 2
+        # A constant counts as a signal that is always +1. It gets an amplitude like the others',
+        # so that the next layer's weights of ±1 stay ±1.
+        amplitude[amplitude == 0] = np.abs(amplitude).max() or 1
+        return cls(middle=plus - amplitude, amplitude=amplitude)
 
     def signals(self, values: Tensor) -> Tensor:
-        return np.where((values - self.middle) * self.half >= 0, 1, -1).astype(np.int8)
+        """The ±1 signals that the graph's `values` stand for."""
+        return sign((values - self.middle) * self.amplitude)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Sums:
-    """A stage's product as `step * (weights @ signals + shift) + bias`, with its units in the order of leaving."""
+    """A stage's product in terms of ±1 signals: `scale * (weights @ signals + shift) + bias`.
+
+    The units are in the order in which their values leave the stage.
+
+    Attributes
+    ----------
+    stage
+        The stage.
+    weights
+        The integer weights, of shape (units, inputs).
+    scale
+        For each unit, what a weight of 1 is worth in the graph.
+    shift
+        For each unit, what the middles of the inputs' levels add to its sum.
+    bias
+        For each unit, what the product gives for an input of zeros.
+    """
 
     stage: Stage
-    product: GraphNode
     weights: Integers
-    step: Reals
+    scale: Reals
     shift: Reals
     bias: Reals
 
     @classmethod
     def of(cls, stage: Stage, inputs: Levels, example: Tensor) -> "Sums":
-        """`example` is a tensor that enters the product."""
+        """The sums of `stage`, which takes a tensor like `example` that has the levels `inputs`."""
         assert stage.product is not None and stage.matrix is not None
-        node, matrix = stage.product.node, stage.matrix[stage.order] * inputs.half
+        matrix = stage.matrix[stage.order] * inputs.amplitude
         if not np.isfinite(matrix).all():
-            raise node.refusal("has weights that are not finite numbers")
-        steps = np.empty(len(matrix))
+            raise stage.product_node.refusal("has weights that are not finite numbers")
+
+        scale = np.empty(len(matrix))
         for unit, row in enumerate(matrix):
-            if (step := common_step(row)) is None:
-                raise node.refusal(
-                    f"has real weights: those of unit {unit} are not integers of up to 16 bits times one scale. "
-                    "Quantize the weights, and give the activations before them one scale"
+            step = common_step(row)
+            if step is None:
+                raise stage.product_node.refusal(
+                    f"has real weights: those of unit {unit} are not integers of up to 16 bits "
+                    "times one scale. Quantize the weights, and give the activations before them "
+                    "one scale"
                 )
-            steps[unit] = step
-        weights = np.rint(matrix / steps[:, None]).astype(np.int64)
-        bias = stage.product.run(np.zeros_like(example)).astype(np.float64).ravel()[stage.order]
-        return cls(stage, node, weights, steps, weights @ (inputs.middle / inputs.half), bias)
+            scale[unit] = step
+
+        weights = np.rint(matrix / scale[:, None]).astype(np.int64)
+        at_zero = stage.product.run(np.zeros_like(example))
+        return cls(
+            stage=stage,
+            weights=weights,
+            scale=scale,
+            shift=weights @ (inputs.middle / inputs.amplitude),
+            bias=at_zero.astype(np.float64).ravel()[stage.order],
+        )
 
     @property
-    def reach(self) -> Integers:
-        reach: Integers = np.abs(self.weights).sum(axis=1)
-        return reach
+    def max_sums(self) -> Integers:
+        """For each unit, the largest value of `weights @ signals`. The smallest is its negative."""
+        max_sums: Integers = np.abs(self.weights).sum(axis=1)
+        return max_sums
 
     def outputs(self, sums: Tensor) -> Reals:
-        return self.stage.after_steps(self.step * (sums + self.shift) + self.bias)
+        """What leaves the stage if each unit's `weights @ signals` has its value in `sums`."""
+        return self.stage.after_steps(self.scale * (sums + self.shift) + self.bias)
+
+
+class _Switches(NamedTuple):
+    """Each output changes from its `initial` value to its `final` one at the index `at`.
+
+    For a constant output, that index is 0.
+    """
+
+    at: Integers
+    initial: Reals
+    final: Reals
 
 
 def input_cuts(
     stage: Stage, fields: Sequence[Field], scale: float, offset: float, reader: GraphNode
 ) -> tuple[Encoding, Levels]:
-    """The comparators that the graph makes of its input, which is `scale * value + offset`."""
+    """Find the comparators that the graph applies to its input.
+
+    Parameters
+    ----------
+    stage
+        The first stage, which has no product.
+    fields
+        The field of each value of the input.
+    scale, offset
+        The graph is given `scale * value + offset` for each field's value.
+    reader
+        The node that takes the stage's outputs, for messages.
+
+    Returns
+    -------
+    The encoding, and the graph's values for its signals.
+    """
     ordered = [fields[index] for index in stage.order]
-    lowest, highest = np.array([(field.lowest, field.highest) for field in ordered]).T
-    units = scale * np.exp2([field.exponent for field in ordered])
-    ends = units * np.stack([lowest, highest]) + offset
-    if (stage.example.dtype.kind != "f") and (
-        ends.astype(stage.example.dtype) != np.trunc(ends)
-    ).any():
+    lowest = np.array([field.lowest for field in ordered])
+    highest = np.array([field.highest for field in ordered])
+    per_code = scale * np.exp2([field.exponent for field in ordered])
+
+    ends = per_code * np.stack([lowest, highest]) + offset
+    dtype = stage.example.dtype
+    if dtype.kind != "f" and (ends.astype(dtype) != np.trunc(ends)).any():
+        raise HwmadError(f"the graph's input, of type {dtype}, cannot hold these fields")
+
+    def outputs(index: Integers) -> Reals:
+        return stage.after_steps(per_code * (lowest + index) + offset)
+
+    switches = _find_switches(outputs, highest - lowest, stage, reader)
+    if (switches.initial == switches.final).all():
         raise HwmadError(
-            f"the graph's input, of type {stage.example.dtype}, cannot hold these fields"
+            f"every input signal would be constant for inputs from {ends.min():g} to "
+            f"{ends.max():g}. Say what the graph takes with --fields, --input-scale or "
+            "--input-offset"
         )
-    switch, low, high = _switches(
-        lambda index: stage.after_steps(units * (lowest + index) + offset),
-        highest - lowest,
-        stage,
-        reader,
+
+    codes = lowest + switches.at
+    cuts = tuple(
+        Cut(field=field, test=">=", code=code)
+        for field, code in zip(stage.order.tolist(), codes.tolist(), strict=True)
     )
-    if (low == high).all():
-        raise HwmadError(
-            f"every input signal would be constant for inputs from {ends.min():g} to {ends.max():g}. "
-            "Say what the graph takes with --fields, --input-scale or --input-offset"
-        )
-    cuts = (
-        Cut(field, ">=", code)
-        for field, code in zip(stage.order.tolist(), (lowest + switch).tolist(), strict=True)
-    )
-    return Encoding(tuple(fields), tuple(cuts)), _levels(low, high)
+    return Encoding(tuple(fields), cuts), Levels.between(switches.initial, switches.final)
 
 
 def sign_layer(sums: Sums, reader: GraphNode) -> tuple[Layer, Levels]:
-    """Units that are +1 where the graph gives the higher of its two values. `reader` takes their outputs."""
-    reach = sums.reach
-    switch, low, high = _switches(
-        lambda index: sums.outputs(2 * index - reach), reach, sums.stage, reader
+    """The layer for `sums` whose units give +1 where the graph gives the higher of two values.
+
+    The graph's values come with it. `reader` is the node that takes them, for messages.
+    """
+    max_sums = sums.max_sums
+
+    def sum_at(index: Integers) -> Integers:
+        """With inputs of ±1, a sum goes from its smallest to its largest in steps of 2."""
+        return 2 * index - max_sums
+
+    switches = _find_switches(
+        lambda index: sums.outputs(sum_at(index)), max_sums, sums.stage, reader
     )
-    threshold, falling = 2 * switch - reach, high < low
-    layer = Layer(
-        np.where(falling[:, None], -sums.weights, sums.weights),
-        np.where(falling, threshold - 2, -threshold),
-    )
-    return layer, _levels(np.minimum(low, high), np.maximum(low, high))
+    threshold = sum_at(switches.at)
+
+    # A rising output is high if sum >= threshold. A falling one, as after a batch norm with a
+    # negative scale, is high if sum <= threshold - 2, so its weights are negated.
+    is_falling = switches.final < switches.initial
+    weights = np.where(is_falling[:, None], -sums.weights, sums.weights)
+    biases = np.where(is_falling, threshold - 2, -threshold)
+
+    low = np.minimum(switches.initial, switches.final)
+    high = np.maximum(switches.initial, switches.final)
+    return Layer(weights, biases), Levels.between(low, high)
 
 
 def sign_readout(sums: Sums) -> tuple[Layer, Levels]:
-    """As `sign_layer`, but no later layer can make up for a unit that is always low."""
-    layer, levels = sign_layer(sums, sums.product)
-    lows, highs = sums.outputs(-sums.reach), sums.outputs(sums.reach)
-    changing = (levels.middle[lows != highs], [np.finfo(np.float32).tiny])
-    border = next(np.median(middles) for middles in changing if len(middles))
-    stuck_low = (lows == highs) & (lows < border)
-    middle = np.where(lows == highs, border, levels.middle)
-    return Layer(layer.weights, np.where(stuck_low, -sums.reach - 1, layer.biases)), Levels(
-        middle, levels.half
-    )
+    """The last layer for `sums`, and its levels, where the model's output is that layer's signs.
+
+    `sign_layer` makes every constant unit +1, and leaves it to the next layer to make up for that.
+    Here there is no next layer, so a unit that is always low must give -1.
+    """
+    layer, levels = sign_layer(sums, sums.stage.product_node)
+    initial = sums.outputs(-sums.max_sums)
+    final = sums.outputs(sums.max_sums)
+    is_constant = initial == final
+
+    # The units that do switch show where low ends and high begins. If none does, high means
+    # positive.
+    middles = levels.middle[~is_constant]
+    border = np.median(middles) if len(middles) else np.finfo(np.float32).tiny
+    is_always_low = is_constant & (initial < border)
+
+    biases = np.where(is_always_low, -sums.max_sums - 1, layer.biases)
+    middle = np.where(is_constant, border, levels.middle)
+    return Layer(layer.weights, biases), replace(levels, middle=middle)
 
 
 def without_choice(stage: Stage) -> tuple[Stage, tuple[Operation, ...]]:
-    """The last stage up to its scores, and the steps after them, which only pick or squash the largest."""
+    """Split the last `stage` into the part that makes the scores, and the steps after them.
+
+    Those steps are the *choice*: a Softmax or an ArgMax, say, and any Sigmoid or Tanh just before.
+    None of them changes which score is the largest.
+    """
     ops = [step.node.op for step in stage.steps]
-    start = min((index for index, op in enumerate(ops) if op in CHOICES), default=len(ops))
-    squashed = max(
-        (index for index, op in enumerate(ops[:start]) if op not in MOVES - {"Transpose"}),
-        default=0,
-    )
-    if ops[squashed:start][:1] in (["Sigmoid"], ["Tanh"]):
-        start = squashed
+    start = next((index for index, op in enumerate(ops) if op in CHOICES), len(ops))
+
+    # Look back past the steps that leave every value as it is, and in its place.
+    previous = start - 1
+    while previous >= 0 and ops[previous] in RESHAPES - {"Transpose"}:
+        previous -= 1
+    if previous >= 0 and ops[previous] in ("Sigmoid", "Tanh"):
+        start = previous
     return replace(stage, steps=stage.steps[:start]), stage.steps[start:]
 
 
 def chosen_class(output: Tensor) -> int:
-    return int(output.argmax() if output.dtype.kind == "f" and output.size > 1 else output.flat[0])
+    """The class that a graph's `output` stands for, whether that is scores or an index."""
+    is_scores = output.dtype.kind == "f" and output.size > 1
+    return int(output.argmax() if is_scores else output.flat[0])
 
 
 def argmax_readout(sums: Sums, choice: tuple[Operation, ...]) -> Layer:
-    steps = sums.stage.steps
-    if bent := [step.node for step in steps if step.node.op not in AFFINE | MOVES]:
-        raise bent[0].refusal(
+    """The last layer for `sums`, where the model's output is the class with the largest score.
+
+    `choice` has the steps after the scores, as `without_choice` gives them.
+    """
+    stage = sums.stage
+    if nonlinear := _nonlinear_nodes(stage):
+        raise nonlinear[0].refusal(
             "bends the class scores, and a Madaline's are plain sums. Export the network without it"
         )
-    example = steps[-1].example if steps else sums.stage.example
-    for index in range(example.size if choice else 0):
-        scores = (np.arange(example.size) >= index).astype(example.dtype).reshape(example.shape)
-        if chosen_class(run_steps(choice, scores)) != index:
-            raise choice[0].node.refusal(
-                "does not pick the largest score, and the lowest class on a tie"
-            )
-    most = np.full(example.size, max(1, sums.reach.max()))
-    lows, highs = sums.outputs(-most), sums.outputs(most)
-    culprit = next((step.node for step in reversed(steps) if step.node.op in AFFINE), sums.product)
-    if not np.isfinite(highs - lows).all():
-        raise culprit.refusal("gives scores that are not finite numbers")
-    layer = argmax_layer(sums.weights, (highs - lows) / (2 * most), sums.outputs(0 * most))
+    if choice:
+        _check_picks_largest(choice, stage.output_example)
+
+    # A refusal names the last node that scales the scores.
+    affine = [step.node for step in stage.steps if step.node.op in AFFINE]
+    scaler = affine[-1] if affine else stage.product_node
+
+    # Each score is a straight line in its sum. Two distant points give its slope most precisely.
+    far = np.full(stage.output_example.size, max(1, sums.max_sums.max()))
+    rise = sums.outputs(far) - sums.outputs(-far)
+    if not np.isfinite(rise).all():
+        raise scaler.refusal("gives scores that are not finite numbers")
+
+    layer = argmax_layer(
+        sums.weights, slopes=rise / (2 * far), offsets=sums.outputs(np.zeros_like(far))
+    )
     if layer is None:
-        raise culprit.refusal(
-            "scales the class scores so finely that no integer weights were found that always pick the same class. "
-            "Give the last layer one scale for all classes, or narrower weights"
+        raise scaler.refusal(
+            "scales the class scores so finely that no integer weights were found that always "
+            "pick the same class. Give the last layer one scale for all classes, or narrower "
+            "weights"
         )
     return layer
 
 
-def _switches(
+def _check_picks_largest(choice: tuple[Operation, ...], example: Tensor) -> None:
+    """Try the choice on scores such as 0, 0, 1, 1, in which the first of the 1s must win."""
+    for winner in range(example.size):
+        is_largest = np.arange(example.size) >= winner
+        scores = is_largest.astype(example.dtype).reshape(example.shape)
+        if chosen_class(run_steps(choice, scores)) != winner:
+            raise choice[0].node.refusal(
+                "does not pick the largest score, and the lowest class on a tie"
+            )
+
+
+def _nonlinear_nodes(stage: Stage) -> list[GraphNode]:
+    return [step.node for step in stage.steps if step.node.op not in AFFINE | RESHAPES]
+
+
+def _find_switches(
     outputs: Callable[[Integers], Reals], last: Integers, stage: Stage, reader: GraphNode
-) -> tuple[Integers, Reals, Reals]:
-    """For monotonic functions of 0 to `last`, the first index that gives the final value, and both values."""
-    below, switch = np.zeros_like(last), last
-    low, high = outputs(below), outputs(last)
-    while (switch - below > 1).any():
-        middle = below + (switch - below) // 2
-        same = outputs(middle) == low
-        below, switch = np.where(same, middle, below), np.where(same, switch, middle)
-    third = outputs(switch)
-    if not np.isfinite([low, third, high]).all():
+) -> _Switches:
+    """Bisect all outputs at once. Each is a monotonic function of an index from 0 to its `last`.
+
+    An output that takes more than two values is refused. `stage` and `reader` are for that message.
+    """
+    below = np.zeros_like(last)
+    above = last
+    initial = outputs(below)
+    final = outputs(above)
+    while (above - below > 1).any():
+        middle = below + (above - below) // 2
+        is_unchanged = outputs(middle) == initial
+        below = np.where(is_unchanged, middle, below)
+        above = np.where(is_unchanged, above, middle)
+
+    # If the first change does not lead straight to the final value, there is a third one.
+    after_change = outputs(above)
+    if not np.isfinite([initial, after_change, final]).all():
         raise reader.refusal("is fed values that are not finite numbers")
-    if (third != high).any():
-        unit = int(np.argmax(third != high))
-        raise _too_many_levels(
-            stage, reader, f"{low[unit]:g}, {third[unit]:g} and {high[unit]:g} at position {unit}"
-        )
-    return np.where(low == high, 0, switch), low, high
+    has_third_value = after_change != final
+    if has_third_value.any():
+        unit = int(np.argmax(has_third_value))
+        seen = f"{initial[unit]:g}, {after_change[unit]:g} and {final[unit]:g} at position {unit}"
+        raise _too_many_levels(stage, reader, seen)
+    return _Switches(at=np.where(initial == final, 0, above), initial=initial, final=final)
 
 
 def _too_many_levels(stage: Stage, reader: GraphNode, seen: str) -> HwmadError:
-    nodes = [step.node for step in stage.steps if step.node.op not in AFFINE | MOVES]
-    if not nodes:
+    """The refusal of a stage that gave the three values in `seen`. It names the likeliest node."""
+    nonlinear = _nonlinear_nodes(stage)
+    if not nonlinear:
         remedy = "Put a 1-bit quantizer before it"
         if stage.product is None:
-            remedy += ", or give 1-bit --fields (for inputs of ±1, with --input-scale 2 --input-offset -1)"
+            remedy += (
+                ", or give 1-bit --fields "
+                "(for inputs of ±1, with --input-scale 2 --input-offset -1)"
+            )
         return reader.refusal(
             f"takes more than two values ({seen}), and a Madaline's signals have 1 bit. {remedy}"
         )
-    node = next((node for node in reversed(nodes) if node.op in QUANTIZERS), nodes[-1])
-    remedy = (
-        "Sign gives 0 for 0: use BipolarQuant"
-        if node.op == "Sign"
-        else "Train the network with those"
-    )
+
+    quantizers = [node for node in nonlinear if node.op in QUANTIZERS]
+    node = (quantizers or nonlinear)[-1]
+    if node.op == "Sign":
+        remedy = "Sign gives 0 for 0: use BipolarQuant"
+    else:
+        remedy = "Train the network with those"
     return node.refusal(
         f"gives more than two values ({seen}), and a Madaline has 1-bit activations. {remedy}"
     )
-
-
-def _levels(low: Reals, high: Reals) -> Levels:
-    # A constant counts as a signal that is always +1, with a swing like the others, so that ±1 weights stay ±1.
-    half = (high - low) / 2
-    half[half == 0] = np.abs(half).max() or 1
-    return Levels(high - half, half)
