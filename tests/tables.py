@@ -47,7 +47,7 @@ def write(folder, content, name="table.csv"):
 
 
 def untrained(data, *args, **options):
-    """A model with random weights, and the fields and classes that training on `data` gives."""
+    """A model with random weights, and the fields and classes that `data` would give it."""
     dataset = load_dataset(data, *args, **options)
     cuts = default_cuts(dataset.fields, dataset.codes)
     network = random_model((len(cuts), 6, len(dataset.classes)), largest=3).integer
