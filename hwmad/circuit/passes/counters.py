@@ -1,206 +1,167 @@
-"""The counters: each takes bits from the columns of a heap, and returns the step that says what replaces them."""
+"""Generalized parallel counters that are made of lookup tables.
 
-from collections.abc import Sequence
+A generalized parallel counter takes a few bits from neighbouring columns of a bit heap, and gives
+fewer bits with the same weighted sum. The simplest is the full adder, which takes three bits of
+weight 1, and gives one of weight 1 and one of weight 2.
+
+Each counter here adds its gates to `gates`, and returns a `Step`. The step's old side is the bits
+in `columns`, and its new side is the bits that replace them. Weights are relative to the counter's
+own lowest column. The counters that use a carry chain are in `carry_counters.py`.
+"""
+
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from hwmad.logic.fabric import Carry
 from hwmad.logic.facts import Step
 from hwmad.logic.forms import Terms, binary
-from hwmad.logic.gates import CarryPlace, Chain, Gates
-from hwmad.logic.literals import FALSE, TRUE
+from hwmad.logic.gates import Gates
+from hwmad.logic.literals import TRUE
 from hwmad.logic.tables import MAJORITY, MUX, XOR2, XOR4, tabulate, weighted_sums
 
 Columns = Sequence[Sequence[int]]
-"""Literals by column, lowest first, and in each column from the earliest to the latest."""
+"""Literals by column, lowest column first. In a column, the earliest to arrive comes first."""
 
-Digit = tuple[Sequence[int], tuple[int, ...]]
-"""What a link adds: its operands, and 0, 1 or 2 for each row of their truth table."""
-
-_CARRY_DEPTH = 0.1
-_XOR_MAJORITY = tabulate(((row ^ row >> 1) & 1) + (row >> 2).bit_count() >= 2 for row in range(16))
+Values = tuple[int, ...]
+"""A small number that is a function of some bits: its value for each row of their truth table."""
 
 
 class Rounding(NamedTuple):
-    """Of a sum, only `(sum + offset) >> shift`, held between `low` and `high`, can matter."""
+    """The part of a counter's sum that can matter: `clip((sum + offset) >> shift, low, high)`.
+
+    When only the sign of a heap is wanted, a counter need not be exact. It gives this number,
+    counted from `low`, which often takes fewer bits than the sum.
+
+    Attributes
+    ----------
+    shift
+        How many low bits are dropped.
+    offset
+        What is added before they are dropped.
+    low
+        Results below this one have the same effect as it has.
+    high
+        Results above this one have the same effect as it has.
+    """
 
     shift: int
     offset: int
     low: int
     high: int
 
+    @classmethod
+    def exact(cls, largest: int) -> "Rounding":
+        """The rounding that changes no sum from 0 to `largest`."""
+        return cls(shift=0, offset=0, low=0, high=largest)
+
     @property
     def constant(self) -> int:
-        """What is added to the sum when the result is counted from `low`."""
+        """What the counter adds to the sum, by its offset and by counting from `low`."""
         return self.offset - (self.low << self.shift)
 
 
 def terms_of(columns: Columns) -> Terms:
+    """The sum that the `columns` stand for, in which a bit of column k has the weight 2**k."""
     return tuple((1 << place, bit) for place, column in enumerate(columns) for bit in column)
 
 
-@cache
-def _rounded(weights: tuple[int, ...], rounding: Rounding) -> tuple[int, ...]:
-    shift, offset, low, high = rounding
-    return tuple((np.clip(weighted_sums(weights) + offset >> shift, low, high) - low).tolist())
-
-
-@cache
-def _digit_tables(values: tuple[int, ...], unary: bool) -> tuple[int, ...]:
-    if unary:
-        return tuple(tabulate(value > level for value in values) for level in range(max(values)))
+def values_of(function: Callable[..., int], inputs: int) -> Values:
+    """Evaluate a `function` of `inputs` bits on each row of their truth table."""
     return tuple(
-        tabulate(value >> place & 1 for value in values)
-        for place in range(max(values).bit_length())
+        function(*((row >> index) & 1 for index in range(inputs))) for row in range(1 << inputs)
     )
+
+
+@cache
+def rounded_values(weights: tuple[int, ...], rounding: Rounding) -> Values:
+    """The sum of bits with these `weights` after the `rounding`, counted from its `low`."""
+    shifted = (weighted_sums(weights) + rounding.offset) >> rounding.shift
+    clipped = np.clip(shifted, rounding.low, rounding.high)
+    return tuple((clipped - rounding.low).tolist())
+
+
+@cache
+def _binary_tables(values: Values) -> tuple[int, ...]:
+    """A truth table for each bit of the number, lowest first."""
+    width = max(values).bit_length()
+    return tuple(tabulate((value >> place) & 1 for value in values) for place in range(width))
+
+
+@cache
+def _unary_tables(values: Values) -> tuple[int, ...]:
+    """The truth tables of "more than 0", "more than 1" and so on, which add up to the number."""
+    return tuple(tabulate(value > level for value in values) for level in range(max(values)))
 
 
 def lookup(gates: Gates, columns: Columns, rounding: Rounding, *, unary: bool = False) -> Step:
-    """The rounded sum of a few bits, from one table for each bit of it."""
+    """Count a few bits directly, with one table for each bit of the result.
+
+    Parameters
+    ----------
+    gates
+        Receives the tables.
+    columns
+        The bits to count. One lookup table must be able to read them all.
+    rounding
+        The part of their sum that is wanted.
+    unary
+        Give the result as bits of equal weight, and not in binary.
+    """
     old = terms_of(columns)
     weights, bits = zip(*old, strict=True)
-    outputs = [
-        gates.gate(table, *bits) for table in _digit_tables(_rounded(weights, rounding), unary)
-    ]
+    values = rounded_values(weights, rounding)
     scale = 1 << rounding.shift
-    new = tuple((scale, bit) for bit in outputs) if unary else binary(outputs, scale)
-    return Step((*old, (rounding.constant, TRUE)), new)
+
+    if unary:
+        new = tuple((scale, gates.gate(table, *bits)) for table in _unary_tables(values))
+    else:
+        new = binary([gates.gate(table, *bits) for table in _binary_tables(values)], scale)
+    return Step(old=(*old, (rounding.constant, TRUE)), new=new)
 
 
-def skipping(gates: Gates, columns: Columns) -> Step:
-    """Two or three full adders in a row, on five or seven bits. With tables of four inputs, no inner sum is built."""
-    a, b, c, d, e, *more = columns[0]
+_THIRD_CARRY = tabulate(values_of(lambda parity, e, f, g: ((parity ^ e) + f + g) // 2, 4))
+
+
+def full_adder_cascade(gates: Gates, columns: Columns) -> Step:
+    """Add the five or seven bits of one column to `gates` as two or three full adders in a row.
+
+    The first adder takes (a, b, c), the second takes that sum and (d, e), and the third takes
+    that sum and (f, g). The sums between the adders are never built, since tables of four inputs
+    can work from the parity of (a, b, c, d). So three adders take five tables, and not six.
+
+    The result is one bit in the only column of `columns`, and each adder's carry in the next.
+    """
+    a, b, c, d, e, *last_two = columns[0]
     parity = gates.gate(XOR4, a, b, c, d)
-    # Where the first sum and d differ, e decides the carry. Where they agree, they do.
-    carries = [gates.gate(MAJORITY, a, b, c), gates.gate(MUX, parity, d, e)]
-    if more:
-        carries.append(gates.gate(_XOR_MAJORITY, parity, e, *more))
-    total = gates.gate(XOR4 if more else XOR2, parity, e, *more)
-    return Step(terms_of(columns), ((1, total), *((2, carry) for carry in carries)))
+
+    first_carry = gates.gate(MAJORITY, a, b, c)
+    # Where the parity is 0, the first sum equals d, and so those two are the majority.
+    # Where it is 1, they differ, and e decides.
+    second_carry = gates.gate(MUX, parity, d, e)
+    carries = [first_carry, second_carry]
+
+    if last_two:
+        carries.append(gates.gate(_THIRD_CARRY, parity, e, *last_two))
+        total = gates.gate(XOR4, parity, e, *last_two)
+    else:
+        total = gates.gate(XOR2, parity, e)
+    return Step(old=terms_of(columns), new=((1, total), *((2, carry) for carry in carries)))
+
+
+_SUM_PLUS_TWO_BITS = values_of(lambda a, b, c, d, e: (a + b + c) % 2 + d + e, 5)
+_CARRY_PLUS_TWO_BITS = values_of(lambda a, b, c, f, g: (a + b + c) // 2 + f + g, 5)
 
 
 def five_two(gates: Gates, columns: Columns) -> Step:
-    """Five bits and two of the next column, in two twin tables, which each work out a hidden full adder."""
+    """Count `columns` of five bits and two bits, with two pairs of tables added to `gates`.
+
+    A full adder on (a, b, c) is implied but not built. One pair of tables adds its sum to (d, e),
+    and the other adds its carry to (f, g). Each pair reads five bits, so it fits one cell of a
+    family whose LUTs have two outputs.
+    """
     (a, b, c, d, e), (f, g) = columns
-    parity = [(row & 7).bit_count() % 2 + (row >> 3).bit_count() for row in range(32)]
-    carry = [(row & 7).bit_count() // 2 + (row >> 3).bit_count() for row in range(32)]
-    low = [gates.gate(table, a, b, c, d, e) for table in _digit_tables(tuple(parity), False)]
-    high = [gates.gate(table, a, b, c, f, g) for table in _digit_tables(tuple(carry), False)]
-    return Step(terms_of(columns), binary(low) + binary(high, 2))
-
-
-def ripple(gates: Gates, columns: Columns, carry: Carry) -> Step:
-    """A carry-chain adder: up to three bits of the lowest column, and up to two of each other."""
-    first, *others = columns
-    if len(first) == 2 and TRUE in first and others:
-        return _ripple_above_a_constant(gates, columns, carry)
-    if len(first) == 3:
-        # The latest bit is the best carry in, unless it already is one.
-        first = sorted(first, key=lambda bit: (bit >> 1,) not in gates.carry_pins)
-    carry_in = first[2] if len(first) == 3 else FALSE
-    pairs = [(*column, FALSE, FALSE)[:2] for column in (first, *others)]
-
-    # A top place that only adds a constant 1 needs no link: its total is the carry inverted, and it passes the carry
-    # on. Synthesis would find that too, and spend an inverter on it.
-    constant_places = 0
-    while len(pairs) > 1 and sorted(pairs[-1]) == [FALSE, TRUE]:
-        pairs.pop()
-        constant_places += 1
-
-    pinned = [bit for pair in pairs for bit in pair] if carry.plain_pins else []
-    chain = _chain(gates, carry, carry_in, [(pair, (0, 1, 1, 2)) for pair in pairs], pinned)
-    adders = zip((carry_in, *chain.carries[1:]), pairs, chain.links, strict=False)
-    steps = [
-        Step(terms_of([[entering, *pair]]), binary([link.total, link.carry]))
-        for entering, pair, link in adders
-    ]
-
-    *totals, carry_out = chain.results
-    totals += [carry_out ^ 1] * constant_places
-    steps += [
-        Step(terms_of([[carry_out, TRUE]]), binary([carry_out ^ 1, carry_out]))
-    ] * constant_places
-    because = tuple((step, 1 << place) for place, step in enumerate(steps))
-    return Step(terms_of(columns), binary([*totals, carry_out]), because)
-
-
-def _ripple_above_a_constant(gates: Gates, columns: Columns, carry: Carry) -> Step:
-    """A lone bit plus 1 needs no link either: its total is the bit inverted, and the bit itself is the carry."""
-    first, second, *others = columns
-    bit = max(first)
-    lowest = Step(terms_of([first]), binary([bit ^ 1, bit]))
-    above = ripple(gates, [[*second, bit], *others], carry)
-    results = [bit ^ 1, *(result for _, result in above.new)]
-    return Step(terms_of(columns), binary(results), ((lowest, 1), (above, 2)))
-
-
-def seven(gates: Gates, columns: Columns, carry: Carry) -> Step:
-    """Count up to seven bits in two links: the parity of five plus a sixth, then half of those five."""
-    bits = list(columns[0])
-    # Two of the bits enter by plain pins. Of any three, two have the same polarity.
-    inverted = min(
-        (0, 1), key=lambda polarity: sum(gates.lacks(bit, polarity) for bit in bits[-3:])
-    )
-    bits.sort(key=lambda bit: not gates.lacks(bit, inverted))
-    *five, sixth, carry_in = (*bits, FALSE)[:7]
-    digits = [
-        ([*five, sixth], tuple((row & 31).bit_count() % 2 + (row >> 5) for row in range(64))),
-        (five, tuple(row.bit_count() // 2 for row in range(32))),
-    ]
-    return Step(terms_of(columns), binary(_chain(gates, carry, carry_in, digits, [sixth]).results))
-
-
-def five_one(gates: Gates, columns: Columns, carry: Carry) -> Step:
-    """Five bits and one of the next column, in two links that each work out a hidden full adder."""
-    (a, b, c, d, carry_in), (e,) = columns
-    digits = [
-        ([a, b, c, d], tuple((row & 7).bit_count() % 2 + (row >> 3) for row in range(16))),
-        ([a, b, c, e], tuple((row & 7).bit_count() // 2 + (row >> 3) for row in range(16))),
-    ]
-    return Step(terms_of(columns), binary(_chain(gates, carry, carry_in, digits, []).results))
-
-
-def rounding_link(gates: Gates, columns: Columns, rounding: Rounding, carry: Carry) -> Step:
-    """One link: its table rounds all bits but the last to 0, 1 or 2, and its carry logic adds the last."""
-    old = terms_of(columns)
-    weights, bits = zip(*old[:-1], strict=True)
-    chain = _chain(gates, carry, old[-1][1], [(bits, _rounded(weights, rounding))], [])
-    return Step((*old, (rounding.constant, TRUE)), binary(chain.results, 1 << rounding.shift))
-
-
-@cache
-def _link_tables(values: tuple[int, ...]) -> tuple[int, int]:
-    return tabulate(value == 1 for value in values), tabulate(value == 2 for value in values)
-
-
-def _chain(
-    gates: Gates, carry: Carry, carry_in: int, digits: Sequence[Digit], pinned: list[int]
-) -> Chain:
-    """Add digits on a carry chain. A `pinned` operand must be last in its link, where it also serves as the data."""
-    pins = [*pinned, carry_in] if carry.entry == "pin" else pinned
-    inverted = min((0, 1), key=lambda polarity: sum(gates.lacks(bit, polarity) for bit in pins))
-    if carry.plain_pins:
-        driven = {carry_in: gates.reserved([carry_in], inverted)[0]}
-        settled = [gates.reserved(bits, inverted) for bits, _ in digits]
-    else:
-        driven = {bit: gates.driven(bit, inverted) for bit in pins}
-        settled = [tuple(driven.get(bit, bit) for bit in bits) for bits, _ in digits]
-    first = entering = driven.get(carry_in, carry_in)
-    links = []
-    for operands, (_, values) in zip(settled, digits, strict=True):
-        select_table, data_table = _link_tables(values)
-        select = gates.own_gate(select_table, *operands, delay=1)
-        by_pin = carry.plain_pins or len(operands) == 6
-        data = operands[-1] if by_pin else gates.own_gate(data_table, *operands, delay=1)
-        total = gates.own_gate(XOR2, select, entering, delay=_CARRY_DEPTH)
-        entering = gates.own_gate(MUX, select, data, entering, delay=_CARRY_DEPTH)
-        links.append(CarryPlace(operands, select, data, total, entering))
-    chain = Chain(first, tuple(links), inverted)
-    if not carry.plain_pins:
-        gates.inverted.update((bit >> 1, inverted) for bit in chain.results)
-        if first in (FALSE, TRUE) and carry.entry == "pin":
-            gates.inverted[links[0].total >> 1] = first  # Its net is the select itself.
-    gates.chains.append(chain)
-    return chain
+    low = [gates.gate(table, a, b, c, d, e) for table in _binary_tables(_SUM_PLUS_TWO_BITS)]
+    high = [gates.gate(table, a, b, c, f, g) for table in _binary_tables(_CARRY_PLUS_TWO_BITS)]
+    return Step(old=terms_of(columns), new=binary(low) + binary(high, 2))

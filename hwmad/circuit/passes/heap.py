@@ -1,99 +1,213 @@
-"""A bit heap: a sum as columns of bits, which counters compress to a number or a sign."""
+"""The bit heap: a sum as columns of bits, which counters compress to a number or a sign.
+
+Column k of a heap holds bits of weight 2**k, in no meaningful order. A weighted sum needs no
+multiplier to become a heap. Each weight is written as a few signed powers of two, and each of
+those puts the weight's wire into one column. A negative one puts in the complement, because
+`-x = (not x) - 1`, and the -1 goes to the heap's constant. For example, `5a + 7b` is
+`(4a + a) + (8b - b)`, which is this heap:
+
+    weight     8    4    2    1
+    bits       b    a         a
+                              not b        constant -1
+
+A counter (`counters.py`) replaces some bits by fewer with the same sum. Counters are applied until
+no column has more than one bit, and those bits are the sum in binary. If only the sign is wanted,
+they are applied until a single bit is left, and may drop whatever cannot change the sign.
+
+`search.py` decides which counters to use. This module decides which bits each one gets: the
+earliest to arrive, which keeps the tree of counters shallow.
+"""
 
 from bisect import insort
 from collections.abc import Iterable
 from functools import cache
 from itertools import groupby, islice, takewhile
+from typing import NamedTuple
 
 from hwmad.circuit.claims import constant_bits
-from hwmad.circuit.passes.moves import Move, Shape
+from hwmad.circuit.passes.moves import Move
 from hwmad.circuit.passes.search import cheapest
+from hwmad.circuit.passes.shape import Shape
 from hwmad.logic.fabric import Fabric
-from hwmad.logic.facts import Step, Steps
+from hwmad.logic.facts import Sign, Step
 from hwmad.logic.forms import Form, Terms, binary
 from hwmad.logic.gates import Gates
-from hwmad.logic.literals import FALSE, TRUE
+from hwmad.logic.literals import FALSE, TRUE, is_constant, negate
 
 
 @cache
 def digits(weight: int) -> tuple[int, ...]:
-    """The fewest signed powers of two that add up to a weight, which are its plain bits wherever those do as well."""
+    """The fewest signed powers of two that add up to `weight`, smallest first.
+
+    There are as many as its canonical signed digit (CSD) form has, in which a run of ones becomes
+    a difference: 7 is -1 + 8. But where plain binary is as short, it is kept: 3 is 1 + 2.
+    """
     if weight < 0:
         return tuple(-digit for digit in digits(-weight))
-    if weight & weight - 1 == 0:
-        return (weight,) if weight else ()
-    lowest = weight & -weight
-    return min((lowest, *digits(weight - lowest)), (-lowest, *digits(weight + lowest)), key=len)
+    if weight == 0:
+        return ()
+
+    lowest_bit = weight & -weight
+    if weight == lowest_bit:
+        return (weight,)
+
+    adding = (lowest_bit, *digits(weight - lowest_bit))
+    subtracting = (-lowest_bit, *digits(weight + lowest_bit))
+    return subtracting if len(subtracting) < len(adding) else adding
+
+
+def _column_of(weight: int) -> int:
+    """The column for a signed power of two."""
+    return weight.bit_length() - 1
 
 
 class Heap:
-    """`columns[k]` holds literals of weight 2**k. With `constant`, they add up to the sum that the heap began as."""
+    """A sum on its way to becoming gates. Call `sign` or `total`, once, to build it.
 
-    def __init__(self, terms: Terms, apart: tuple[Terms, int] = ((), 0)) -> None:
-        """Begin as `terms`, except for a multiple of some that are held `apart` until they are substituted."""
+    Parameters
+    ----------
+    terms
+        The sum.
+    shared
+        A partial sum that is built elsewhere. It is left out of the columns, and the caller must
+        put its result in with `substitute`.
+    shared_factor
+        How many times the sum contains `shared`.
+
+    Attributes
+    ----------
+    terms
+        The sum that the heap began as.
+    columns
+        Item k has the literals of weight 2**k.
+    constant
+        What must be added to the columns to give the sum.
+    steps
+        Each replacement so far, with the factor by which it was applied, for the certificate.
+    """
+
+    def __init__(self, terms: Terms, *, shared: Terms = (), shared_factor: int = 0) -> None:
         self.terms = terms
         self.columns: list[list[int]] = []
         self.constant = 0
         self.steps: list[tuple[Step, int]] = []
+
         form = Form.of(terms)
-        form.add(apart[0], -apart[1])
+        form.add(shared, -shared_factor)
         self.add(form.terms())
 
     def add(self, terms: Iterable[tuple[int, int]], factor: int = 1) -> None:
+        """Add `factor` times the (coefficient, literal) products in `terms`."""
         for coefficient, literal in terms:
-            if literal in (FALSE, TRUE):
-                self.constant += coefficient * factor * literal
+            weight = coefficient * factor
+            if is_constant(literal):
+                if literal == TRUE:
+                    self.constant += weight
                 continue
-            for digit in digits(coefficient * factor):
-                self.column(abs(digit).bit_length() - 1).append(literal ^ (digit < 0))
-                self.constant += min(digit, 0)
+
+            for digit in digits(weight):
+                column = self.column(_column_of(digit))
+                if digit > 0:
+                    column.append(literal)
+                else:
+                    column.append(negate(literal))
+                    self.constant += digit
 
     def substitute(self, step: Step, factor: int) -> None:
-        """Add a multiple of a step's new side, once the caller has taken away as much of its old side."""
+        """Add `factor` times the new side of a `step` that was built elsewhere.
+
+        The caller must have taken away as much of its old side.
+        """
         self.add(step.new, factor)
         self.steps.append((step, factor))
 
     def column(self, place: int) -> list[int]:
-        self.columns += [[] for _ in range(place + 1 - len(self.columns))]
+        """The list of the bits of weight 2**`place`. The heap grows to have it if need be."""
+        while len(self.columns) <= place:
+            self.columns.append([])
         return self.columns[place]
 
     def shape(self, width: int | None = None) -> Shape:
+        """The shape for finding `width` bits of the sum or, without a width, its sign."""
         heights = tuple(map(len, self.columns))
-        return Shape(heights, -self.constant) if width is None else Shape(heights, None, width)
+        if width is None:
+            return Shape(heights, threshold=-self.constant)
+        return Shape(heights, threshold=None, width=width)
 
-    def sign(self, gates: Gates, fabric: Fabric) -> tuple[int, Steps]:
-        """The literal that is 1 when the sum is at least 0, and the steps that show it."""
+    def sign(self, gates: Gates, fabric: Fabric) -> Sign:
+        """Build the literal that is 1 when the sum is at least 0, in `gates`, for a `fabric`."""
         self._compress(gates, fabric, self.shape())
-        low, high = self.constant, self.constant + self.shape().total
-        literal = (
-            TRUE
-            if low >= 0
-            else FALSE
-            if high < 0
-            else next(bit for column in self.columns for bit in column)
-        )
-        return literal, tuple(self.steps)
+
+        lowest = self.constant
+        highest = self.constant + self.shape().total
+        if lowest >= 0:
+            literal = TRUE
+        elif highest < 0:
+            literal = FALSE
+        else:
+            # One bit is left, and the sum reaches 0 just when that bit is 1.
+            literal = next(bit for column in self.columns for bit in column)
+        return Sign(literal=literal, steps=tuple(self.steps))
 
     def total(self, gates: Gates, fabric: Fabric, width: int) -> Step:
-        """The sum in binary. It must lie between 0 and 2**width, so that carries out of the top can be ignored."""
+        """Build the sum in binary.
+
+        Parameters
+        ----------
+        gates
+            Receives the counters.
+        fabric
+            The family's cells.
+        width
+            The number of bits. The sum must be at least 0 and less than 2**width, because the
+            arithmetic is modulo 2**width.
+
+        Returns
+        -------
+        Step
+            Its old side is the sum that the heap began as, and its new side has the bits.
+        """
         for place, bit in enumerate(constant_bits(self.constant, width)):
-            self.column(place).extend([TRUE] * bit)
+            column = self.column(place)
+            if bit == TRUE:
+                column.append(TRUE)
+
         self._compress(gates, fabric, self.shape(width))
-        bits = [next(iter(column), FALSE) for column in self.columns[:width]]
-        return Step(self.terms, binary(bits), tuple(self.steps))
+
+        bits = [column[0] if column else FALSE for column in self.columns[:width]]
+        return Step(old=self.terms, new=binary(bits), because=tuple(self.steps))
 
     def _compress(self, gates: Gates, fabric: Fabric, shape: Shape) -> None:
+        """Build the counters that the search chooses, a column at a time."""
+        # From here on, every column stays sorted with its earliest bit first.
         for column in self.columns:
             column.sort(key=gates.depth_of)
-        for place, planned in groupby(cheapest(shape, fabric)[1], key=lambda item: item[0]):
-            waiting = [move for _, move in planned]
-            # Exact counters may go in any order. Those that need no carries go first, which keeps the tree shallow.
-            exact = list(takewhile(lambda move: move.constant is None, waiting))
-            eager = sorted(exact, key=lambda move: (sum(move.takes[1:]), -move.takes[0]))
-            for move in (eager if self._allows(place, eager) else exact) + waiting[len(exact) :]:
+
+        plan = cheapest(shape, fabric)
+        for place, group in groupby(plan.moves, key=lambda placed: placed.column):
+            planned = [placed.move for placed in group]
+            for move in self._shallow_order(place, planned):
                 self._apply(gates, place, move)
 
-    def _allows(self, place: int, moves: list[Move]) -> bool:
+    def _shallow_order(self, place: int, planned: list[Move]) -> list[Move]:
+        """Reorder one column's moves so that those which wait for no carries go first.
+
+        A move that rounds is only right for the shape that it was planned for. So it keeps its
+        position, as do all moves after it.
+        """
+        exact = list(takewhile(lambda move: move.constant is None, planned))
+
+        def urgency(move: Move) -> tuple[int, int]:
+            from_this_column, *from_higher_columns = move.takes
+            return sum(from_higher_columns), -from_this_column
+
+        reordered = sorted(exact, key=urgency)
+        if not self._has_bits_for(place, reordered):
+            return planned
+        return reordered + planned[len(exact) :]
+
+    def _has_bits_for(self, place: int, moves: list[Move]) -> bool:
+        """Whether each of the moves, made in this order at `place`, finds the bits it takes."""
         heights = dict(enumerate(map(len, self.columns[place:])))
         for move in moves:
             for column, count in enumerate(move.takes):
@@ -105,34 +219,48 @@ class Heap:
         return True
 
     def _apply(self, gates: Gates, place: int, move: Move) -> None:
+        """Take the bits for one counter, build it, and put its results on the heap."""
         sources = [self.column(place + offset) for offset in range(len(move.takes))]
-        if move.aligned:
-            taken = min(
-                (_aligned(gates, sources, move, inverted) for inverted in (0, 1)),
-                key=lambda pick: pick[0],
-            )[1]
+        if move.one_polarity:
+            picks = [_pick_for_polarity(gates, sources, move, inverted) for inverted in (0, 1)]
+            taken = min(picks, key=lambda pick: (pick.inverters, pick.lateness)).columns
         else:
             taken = [column[:count] for column, count in zip(sources, move.takes, strict=True)]
+
         for column, bits in zip(sources, taken, strict=True):
             for bit in bits:
                 column.remove(bit)
+
         step = move.build(gates, taken)
         self.steps.append((step, 1 << place))
-        self.constant -= (move.constant or 0) << place
+        if move.constant is not None:
+            # The counter added this much to the columns, so the constant makes up for it.
+            self.constant -= move.constant << place
         for weight, bit in step.new:
-            insort(self.column(place + weight.bit_length() - 1), bit, key=gates.depth_of)
+            insort(self.column(place + _column_of(weight)), bit, key=gates.depth_of)
 
 
-def _aligned(
-    gates: Gates, sources: list[list[int]], move: Move, inverted: int
-) -> tuple[tuple[int, float], list[list[int]]]:
-    """The earliest bits for a chain of one polarity, after how many inverters they need and how late they are."""
-    taken, inverters = [], 0
-    for column, count in zip(sources, move.takes, strict=True):
-        fitting = list(islice((bit for bit in column if not gates.lacks(bit, inverted)), count))
-        others = list(
-            islice((bit for bit in column if gates.lacks(bit, inverted)), count - len(fitting))
-        )
-        taken.append(sorted(fitting + others, key=gates.depth_of))
-        inverters += len(others)
-    return (inverters, sum(gates.depth_of(bits[-1]) for bits in taken)), taken
+class _Pick(NamedTuple):
+    """Bits for a carry chain, how many need an inverter, and the summed depth of its columns."""
+
+    columns: list[list[int]]
+    inverters: int
+    lateness: float
+
+
+def _pick_for_polarity(gates: Gates, sources: list[list[int]], move: Move, inverted: int) -> _Pick:
+    """Pick the earliest bits that suit a chain of one polarity, and others only to fill up."""
+    columns = []
+    inverters = 0
+    for source, count in zip(sources, move.takes, strict=True):
+        suited = (bit for bit in source if not gates.lacks(bit, inverted))
+        unsuited = (bit for bit in source if gates.lacks(bit, inverted))
+
+        bits = list(islice(suited, count))
+        missing = count - len(bits)
+        bits += islice(unsuited, missing)
+        inverters += missing
+        columns.append(sorted(bits, key=gates.depth_of))
+
+    lateness = sum(gates.depth_of(bits[-1]) for bits in columns)
+    return _Pick(columns=columns, inverters=inverters, lateness=lateness)

@@ -1,168 +1,261 @@
-"""The counters that fit the lowest column of a heap, seen only by what they take, give and cost."""
+"""The counters that the search may apply to the lowest column of a heap.
+
+A *move* is a counter as the search sees it: how many bits it takes from each column, how many it
+gives back, and how many cells it costs. No gate is built until the search has chosen its moves.
+
+To add a counter, write its builder in `counters.py` or `carry_counters.py`, and offer it here.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
-from operator import lshift
 from typing import NamedTuple
 
-from hwmad.circuit.passes import counters
+from hwmad.circuit.passes import carry_counters, counters
 from hwmad.circuit.passes.counters import Columns, Rounding
+from hwmad.circuit.passes.shape import Heights, Shape, largest_sum
 from hwmad.logic.fabric import Carry, Fabric
 from hwmad.logic.facts import Step
 from hwmad.logic.gates import Gates
 
-Heights = tuple[int, ...]
 CounterBuilder = Callable[[Gates, Columns], Step]
 
+_FULL_ADDER_INPUTS = 3
 
-class Shape(NamedTuple):
-    """A heap from its lowest open column up. Either `threshold` is tested, or `width` bits of the sum are wanted."""
-
-    heights: Heights
-    threshold: int | None
-    width: int = 0
-
-    @property
-    def total(self) -> int:
-        return _total(self.heights)
+_CHAIN_PENALTY = 0.02
+"""Cells added to the cost of a chain. Chains constrain placement, so tables should win a tie."""
 
 
 class Move(NamedTuple):
+    """One counter, applied to the lowest column of a heap.
+
+    Attributes
+    ----------
+    build
+        Builds the counter on the bits that were taken for it.
+    takes
+        How many bits it takes from each column.
+    gives
+        How many bits it gives to each column.
+    cost
+        The cells that it needs.
+    constant
+        What a counter that rounds adds to the sum, and so to the threshold. It is None for an
+        exact counter.
+    one_polarity
+        Whether each of its bits needs an inverter unless all have the same polarity.
+    """
+
     build: CounterBuilder
     takes: Heights
     gives: Heights
     cost: float
     constant: int | None = None
-    """What a move that rounds adds to the sum and the threshold. An exact move has none."""
-    aligned: bool = False
-    """Its bits must all have one polarity."""
+    one_polarity: bool = False
 
 
 def moves(shape: Shape, fabric: Fabric) -> Iterator[Move]:
-    heights, most, total = shape.heights, fabric.counter_inputs, shape.total
-    if heights[0] <= most:
-        counts: Iterable[int] = range(min(heights[0], 3), min(sum(heights), most) + 1)
-    else:
-        # Beside a full adder, a whole table pays only where its count saturates, or just its lowest bit is wanted.
-        margin = (
-            shape.width
-            if shape.threshold is None
-            else min(shape.threshold, total + 1 - shape.threshold)
-        )
-        counts = (3, most) if margin <= 3 else (3,)
-    for count in counts:
-        yield from _lookups(shape, total, _lowest(heights, count), fabric)
-    drops_last = shape.threshold is not None and shape.threshold % 2 == 0
+    """The moves that are worth trying on a trimmed, unfinished `shape` in this `fabric`.
+
+    The order matters, because the search keeps the first of two moves that are equally good.
+    """
+    heights = shape.heights
+    total = shape.total
+
+    for count in _lookup_sizes(shape, total, fabric):
+        takes = _lowest_bits(heights, count)
+        if shape.threshold is None:
+            yield from _exact_lookups(takes, shape.width, fabric)
+        else:
+            rest = total - largest_sum(takes)
+            rounding = _rounding(heights, shape.threshold, takes, rest)
+            yield from _rounding_lookups(takes, rounding, rest > 0, fabric)
+
     if fabric.counter_inputs == 4:
-        for count in (5, 7):
-            unread = drops_last and heights[0] == count
-            if heights[0] >= count and (count == 7 or unread):
-                yield Move(counters.skipping, (count,), (1, count // 2), count // 2 + 2 - unread)
-    if fabric.twin_inputs >= 5 and heights[0] >= 5 and heights[1:2] >= (2,):
-        yield Move(counters.five_two, (5, 2), (1, 2, 1), 2)
+        yield from _cascades(shape)
+
+    if fabric.twin_inputs >= 5 and len(heights) > 1 and heights[0] >= 5 and heights[1] >= 2:
+        yield Move(build=counters.five_two, takes=(5, 2), gives=(1, 2, 1), cost=2)
+
     if fabric.carry:
+        # No chain takes more bits than this, and capping the heights lets the cache hit.
         capped = (min(heights[0], 7), *[min(height, 2) for height in heights[1:]])
-        yield from _chains(capped, shape.width, fabric, fabric.carry)
+        if fabric.table_inputs >= 6:
+            yield from _two_link_counters(capped, shape.width, fabric.carry)
+        yield from _ripple_adders(capped, shape.width, fabric.carry)
 
 
-def _total(heights: Heights) -> int:
-    return sum(map(lshift, heights, range(len(heights))))
+def _lookup_sizes(shape: Shape, total: int, fabric: Fabric) -> Iterable[int]:
+    """The numbers of bits that are worth counting with plain tables."""
+    heights = shape.heights
+    largest = fabric.counter_inputs
+    if heights[0] <= largest:
+        # The tables can take the whole lowest column, and perhaps bits of higher ones too.
+        return range(min(heights[0], _FULL_ADDER_INPUTS), min(sum(heights), largest) + 1)
+
+    # In a taller column, a full table only beats a full adder if it needs few outputs. That is so
+    # when few bits of the sum are wanted, or when a threshold near either end saturates the count.
+    if shape.threshold is None:
+        few_outputs = shape.width <= 3
+    else:
+        few_outputs = min(shape.threshold, total + 1 - shape.threshold) <= 3
+    return (_FULL_ADDER_INPUTS, largest) if few_outputs else (_FULL_ADDER_INPUTS,)
 
 
 @cache
-def _lowest(heights: Heights, count: int) -> Heights:
+def _lowest_bits(heights: Heights, count: int) -> Heights:
+    """How the `count` bits of least weight are spread over the columns."""
     takes = []
     for height in heights:
-        takes.append(min(height, count))
-        count -= takes[-1]
+        taken = min(height, count)
+        takes.append(taken)
+        count -= taken
         if count == 0:
             break
     return tuple(takes)
 
 
-def _lookups(shape: Shape, total: int, takes: Heights, fabric: Fabric) -> list[Move]:
-    most, last = _total(takes), len(takes) - 1
-    if shape.threshold is None:
-        return _exact(takes, shape.width, fabric)
-    # The other bits are all multiples of 2**shift, and can only reach so far.
-    rest, shift = total - most, last
-    if shape.heights[last] == takes[last]:
-        shift = next(
-            (place for place in range(last + 1, len(shape.heights)) if shape.heights[place]),
-            most.bit_length(),
-        )
-    offset = -shape.threshold % (1 << shift)
-    needed = shape.threshold + offset >> shift
-    low, high = max(0, needed - (rest >> shift) - 1), min(most + offset >> shift, needed)
-    return _roundings(takes, Rounding(shift, offset, low, high), rest > 0, fabric)
+@cache
+def _exact_lookups(takes: Heights, width: int, fabric: Fabric) -> list[Move]:
+    """The tables that add the taken bits exactly, unless there is only one bit."""
+    inputs = sum(takes)
+    if inputs <= 1:
+        return []
+
+    largest = largest_sum(takes)
+    outputs = largest.bit_length()
+    # Nothing reads the outputs above the wanted width, so mapping drops them.
+    cost = fabric.table_cost(inputs, min(outputs, width))
+    build = partial(counters.lookup, rounding=Rounding.exact(largest))
+    return [Move(build=build, takes=takes, gives=(1,) * outputs, cost=cost)]
+
+
+def _rounding(heights: Heights, threshold: int, takes: Heights, rest: int) -> Rounding:
+    """The part of the taken bits' sum that can change the comparison with the threshold.
+
+    `rest` is the largest sum of the bits that are not taken.
+
+    For example, take three bits of weight 1, leave one of weight 2, and compare with 4. Then all
+    that matters is whether the three add up to 2 or more, which is one table and not two.
+    """
+    largest = largest_sum(takes)
+
+    # Find the lowest column that keeps a bit. The rest is then a multiple of 2**shift.
+    shift = len(takes) - 1
+    if heights[shift] == takes[shift]:
+        occupied = (place for place in range(len(takes), len(heights)) if heights[place])
+        shift = next(occupied, largest.bit_length())
+
+    # Add to both sides what makes the threshold such a multiple too. The low bits of the taken sum
+    # then cannot matter, and everything below is in units of 2**shift.
+    offset = (-threshold) % (1 << shift)
+    needed = (threshold + offset) >> shift
+
+    # At `low` or less, the comparison fails whatever the rest is. At `needed` or more, it holds.
+    low = max(0, needed - (rest >> shift) - 1)
+    high = min((largest + offset) >> shift, needed)
+    return Rounding(shift, offset, low, high)
 
 
 @cache
-def _exact(takes: Heights, width: int, fabric: Fabric) -> list[Move]:
-    most, count = _total(takes), sum(takes)
-    build = partial(counters.lookup, rounding=Rounding(0, 0, 0, most))
-    cost = fabric.table_cost(count, min(most.bit_length(), width))
-    return [Move(build, takes, (1,) * most.bit_length(), cost)] if count > 1 else []
+def _rounding_lookups(
+    takes: Heights, rounding: Rounding, bits_remain: bool, fabric: Fabric
+) -> list[Move]:
+    """The ways to build the rounded sum of the taken bits."""
+    inputs = sum(takes)
+    largest_result = rounding.high - rounding.low
+    outputs = largest_result.bit_length()
+    dropped_columns = (0,) * rounding.shift
+    is_exact = rounding == Rounding.exact(largest_sum(takes))
+
+    in_binary = Move(
+        build=partial(counters.lookup, rounding=rounding),
+        takes=takes,
+        gives=dropped_columns + (1,) * outputs,
+        cost=fabric.table_cost(inputs, outputs) if inputs > 1 else 0,
+        constant=None if is_exact else rounding.constant,
+    )
+    if is_exact or largest_result != 2:
+        return [in_binary]
+
+    # A result of 0, 1 or 2 is two bits in unary as well. Those cannot spell 3, so the heap's
+    # largest sum stays smaller, and later counters may saturate sooner.
+    in_unary = in_binary._replace(
+        build=partial(counters.lookup, rounding=rounding, unary=True),
+        gives=(*dropped_columns, 2),
+    )
+    fits_a_link = 2 < inputs <= fabric.twin_inputs and len(takes) <= rounding.shift + 1
+    if not (fabric.carry and bits_remain and fits_a_link):
+        return [in_binary, in_unary]
+
+    # It is also just what a link of a chain adds, and the link takes one more bit as its carry in.
+    link_takes = list(takes) + [0] * (rounding.shift + 1 - len(takes))
+    link_takes[rounding.shift] += 1
+    on_a_link = Move(
+        build=partial(carry_counters.rounding_link, rounding=rounding, carry=fabric.carry),
+        takes=tuple(link_takes),
+        gives=(*dropped_columns, 1, 1),
+        cost=1 + fabric.carry.exit_cost + _CHAIN_PENALTY,
+        constant=rounding.constant,
+    )
+    return [in_binary, in_unary, on_a_link]
+
+
+def _cascades(shape: Shape) -> Iterator[Move]:
+    """Full adders in a row, for a family whose tables have four inputs."""
+    height = shape.heights[0]
+    # A column's last bit cannot change a comparison with an even threshold. So if a cascade takes
+    # the whole column, nothing reads its sum bit, and that table is saved.
+    even_threshold = shape.threshold is not None and shape.threshold % 2 == 0
+
+    if height == 5 and even_threshold:
+        yield Move(build=counters.full_adder_cascade, takes=(5,), gives=(1, 2), cost=3)
+    if height >= 7:
+        cost = 4 if height == 7 and even_threshold else 5
+        yield Move(build=counters.full_adder_cascade, takes=(7,), gives=(1, 3), cost=cost)
 
 
 @cache
-def _roundings(takes: Heights, rounding: Rounding, more: bool, fabric: Fabric) -> list[Move]:
-    span, count, below = rounding.high - rounding.low, sum(takes), (0,) * rounding.shift
-    outputs = span.bit_length()
-    exact = rounding == Rounding(0, 0, 0, _total(takes))
-    constant = None if exact else rounding.constant
-    cost = fabric.table_cost(count, outputs) if count > 1 else 0
-    found = [
-        Move(
-            partial(counters.lookup, rounding=rounding),
-            takes,
-            below + (1,) * outputs,
-            cost,
-            constant,
-        )
-    ]
-    if span == 2 and not exact:
-        build = partial(counters.lookup, rounding=rounding, unary=True)
-        found.append(Move(build, takes, (*below, 2), cost, constant))
-        if more and fabric.carry and 2 < count <= fabric.twin_inputs:
-            padded = takes + (0,) * (rounding.shift + 1 - len(takes))
-            if len(padded) == rounding.shift + 1:
-                link = partial(counters.rounding_link, rounding=rounding, carry=fabric.carry)
-                price = 1 + fabric.carry.exit_cost + _SLACK
-                found.append(
-                    Move(link, (*padded[:-1], padded[-1] + 1), (*below, 1, 1), price, constant)
-                )
+def _two_link_counters(heights: Heights, width: int, carry: Carry) -> list[Move]:
+    """The counters that give three bits from two links, whose tables have six inputs."""
+    # The third bit is the carry out, which costs nothing if it is above the wanted width.
+    exit_cost = 0 if width in (1, 2) else carry.exit_cost
+    cost = 2 + exit_cost + _CHAIN_PENALTY
+    found = []
+
+    if heights[0] >= 6:
+        # A seventh bit is the carry in. The first link's data already has the pin by which a carry
+        # enters, so that bit needs a place of its own.
+        entry_cost = 1 if heights[0] == 7 else 0
+        build = partial(carry_counters.seven_to_three, carry=carry)
+        found.append(Move(build=build, takes=heights[:1], gives=(1, 1, 1), cost=cost + entry_cost))
+
+    if len(heights) > 1 and heights[0] >= 5 and heights[1] >= 1:
+        build = partial(carry_counters.five_one, carry=carry)
+        found.append(Move(build=build, takes=(5, 1), gives=(1, 1, 1), cost=cost))
     return found
 
 
-_SLACK = 0.02
-"""Chains constrain placement, so tables win a tie."""
-
-
 @cache
-def _chains(heights: Heights, width: int, fabric: Fabric, carry: Carry) -> list[Move]:
-    found = []
-    if fabric.table_inputs >= 6:
-        # Both of these have two links, and three bits of result.
-        two_links = 2 + carry.exit_cost * (width not in (1, 2)) + _SLACK
-        if heights[0] >= 6:
-            # A seventh bit is the carry in. The first link's data has that pin, so it needs a place of its own.
-            cost = two_links + (heights[0] == 7)
-            found.append(Move(partial(counters.seven, carry=carry), heights[:1], (1, 1, 1), cost))
-        if heights[0] >= 5 and heights[1:2] >= (1,):
-            found.append(
-                Move(partial(counters.five_one, carry=carry), (5, 1), (1, 1, 1), two_links)
-            )
+def _ripple_adders(heights: Heights, width: int, carry: Carry) -> list[Move]:
+    """An adder of each length, from two links up to the first empty column."""
+    if heights[0] < 2:
+        return []
+
     takes: Heights = (min(heights[0], 3),)
-    for height in heights[1:] if heights[0] >= 2 else ():
+    entry_cost = carry.entry_cost if takes[0] == 3 else 0  # A third bit is the carry in.
+    found = []
+    for height in heights[1:]:
         if height == 0:
             break
         takes += (min(height, 2),)
-        breaks = carry.entry_cost * (takes[0] == 3) + carry.exit_cost * (len(takes) != width)
-        gives, cost = (1,) * (len(takes) + 1), len(takes) + breaks + _SLACK
-        found.append(
-            Move(
-                partial(counters.ripple, carry=carry), takes, gives, cost, aligned=carry.plain_pins
-            )
+        links = len(takes)
+        exit_cost = 0 if links == width else carry.exit_cost
+        adder = Move(
+            build=partial(carry_counters.ripple, carry=carry),
+            takes=takes,
+            gives=(1,) * (links + 1),
+            cost=links + (entry_cost + exit_cost) + _CHAIN_PENALTY,
+            one_polarity=carry.plain_pins,
         )
+        found.append(adder)
     return found

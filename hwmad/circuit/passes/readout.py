@@ -1,91 +1,191 @@
-"""The last layer's sums as numbers, and the tournament that finds the largest."""
+"""The last layer's sums as binary numbers, and the tournament that finds the largest.
+
+An argmax only needs the order of the sums. That order survives subtracting the same amount from
+all of them, and dividing all by a common factor. So each sum is built as the unsigned number
+
+    (sum - common·x - offset) // divisor
+
+where `x` is the layer's input, and the other three are chosen to make the numbers cheap. What the
+division drops is a constant for each class. It takes no logic, since it can only break a tie: the
+caller lists the classes with larger remainders first, and a tie goes to the earlier one.
+"""
 
 from collections.abc import Sequence
 from math import gcd
+from typing import NamedTuple
 
 import numpy as np
 
 from hwmad.circuit.claims import Literals, greater_form, unit_form
-from hwmad.circuit.passes import counters
+from hwmad.circuit.passes.carry_counters import ripple
 from hwmad.circuit.passes.references import IntMatrix, sparsest_shift
 from hwmad.circuit.passes.sums import shared_heaps
 from hwmad.circuit.passes.units import build_sign
 from hwmad.logic.fabric import Fabric
 from hwmad.logic.facts import Match, Sign, Totals
+from hwmad.logic.forms import Form
 from hwmad.logic.gates import Gates
-from hwmad.logic.literals import FALSE, TRUE
+from hwmad.logic.literals import FALSE, TRUE, negate
 from hwmad.logic.tables import MUX
 from hwmad.model.network import Layer
 
 _OFFSETS_TRIED = 256
-_LONGEST_TABLE_COMPARISON = 3
+
+_MOST_WIRES_COMPARED_BY_TABLES = 6
+"""A comparison of more wires goes on a carry chain, in a family where that is quicker."""
+
+
+class _Format(NamedTuple):
+    """A sum is built as `(sum - offset) // divisor`, in `width` bits."""
+
+    offset: int
+    divisor: int
+    width: int
 
 
 def common_weights(layer: Layer, score_width: int) -> IntMatrix:
-    """An argmax ignores what all sums have in common, so that is left out, unless the sums are wanted too."""
-    return np.zeros(layer.inputs, dtype=np.int64) if score_width else sparsest_shift(layer.weights)
+    """The row that is subtracted from each unit's weights in the last `layer`, to save bits.
+
+    An argmax ignores what all sums have in common. But a `score_width` above 0 means that the sums
+    themselves are wanted, and then the row is all 0.
+    """
+    if score_width:
+        return np.zeros(layer.inputs, dtype=np.int64)
+    return sparsest_shift(layer.weights)
 
 
 def build_totals(
     gates: Gates, layer: Layer, signals: Sequence[Sign | None], fabric: Fabric, score_width: int
 ) -> tuple[Totals, list[int]]:
-    """The sums, and the remainder that the division drops from each, which is a constant."""
+    """Build the sums of the last layer as unsigned numbers of one width.
+
+    Parameters
+    ----------
+    gates
+        Receives the logic.
+    layer
+        The units whose sums are wanted.
+    signals
+        The layer's inputs. One that no sum reads may be None.
+    fabric
+        The family's cells.
+    score_width
+        The bits of each sum in the output word, or 0 if only the order of the sums matters.
+
+    Returns
+    -------
+    totals
+        The bits of the numbers, and how the numbers relate to the sums.
+    remainders
+        For each unit, the constant that the division drops.
+    """
     common = common_weights(layer, score_width)
     forms = [
-        unit_form(row - common, bias, signals)
-        for row, bias in zip(layer.weights, layer.biases, strict=True)
+        unit_form(weights - common, bias, signals)
+        for weights, bias in zip(layer.weights, layer.biases, strict=True)
     ]
-    if score_width:
-        divisor, offset, width = 2, -1 << score_width - 1, score_width - 1
-    else:
-        divisor = gcd(*(form.divisor() for form in forms)) or 1
-        offset, width = _frame([form.divided(divisor).bounds() for form in forms])
-        offset *= divisor
+
+    offset, divisor, width = _score_format(score_width) if score_width else _narrowest_format(forms)
     for form in forms:
         form.add([(-offset, TRUE)])
+
     heaps = shared_heaps(gates, [form.divided(divisor) for form in forms], fabric)
     values = tuple(heap.total(gates, fabric, width) for heap in heaps)
-    return Totals(tuple(common.tolist()), offset, divisor, values), [
-        form.constant % divisor for form in forms
-    ]
+    totals = Totals(common=tuple(common.tolist()), offset=offset, divisor=divisor, values=values)
+    remainders = [form.constant % divisor for form in forms]
+    return totals, remainders
 
 
-def _frame(bounds: Sequence[tuple[int, int]]) -> tuple[int, int]:
-    """The narrowest width for the sums, and the offset within it that leaves their constants with fewest ones."""
-    lowest, highest = min(low for low, _ in bounds), max(high for _, high in bounds)
+def _score_format(score_width: int) -> _Format:
+    """Offset binary, which is two's complement with its top bit inverted, less the lowest bit.
+
+    An input of ±1 changes a sum by an even amount, so the lowest bit is a constant.
+    """
+    most_negative = -(1 << (score_width - 1))
+    return _Format(offset=most_negative, divisor=2, width=score_width - 1)
+
+
+def _narrowest_format(forms: Sequence[Form]) -> _Format:
+    """The format with the fewest bits that keeps the order of the sums."""
+    divisor = gcd(*(form.divisor() for form in forms)) or 1
+    lows, highs = zip(*(form.divided(divisor).bounds() for form in forms), strict=True)
+    lowest = min(lows)
+    highest = max(highs)
     width = (highest - lowest).bit_length()
-    offsets = range(lowest, max(highest - (1 << width), lowest - _OFFSETS_TRIED), -1)
-    return min(
-        offsets, key=lambda offset: sum((low - offset).bit_count() for low, _ in bounds)
-    ), width
+
+    # The width usually has room to spare, so several offsets fit. Each 1 in a sum's constant is
+    # one more bit on its heap, so take the offset that leaves the fewest.
+    def constant_ones(offset: int) -> int:
+        return sum((low - offset).bit_count() for low in lows)
+
+    overflowing = highest - (1 << width)
+    offsets = range(lowest, max(overflowing, lowest - _OFFSETS_TRIED), -1)
+    offset = min(offsets, key=constant_ones)
+    return _Format(offset=offset * divisor, divisor=divisor, width=width)
 
 
 def build_argmax(
-    gates: Gates, contenders: list[tuple[Literals, Literals]], fabric: Fabric
+    gates: Gates, contenders: Sequence[tuple[Literals, Literals]], fabric: Fabric
 ) -> tuple[Literals, tuple[Match, ...]]:
-    """The index of the largest value, from a balanced tournament in which a tie goes to the earlier contender."""
+    """Build a balanced knockout tournament that finds the largest value.
+
+    Parameters
+    ----------
+    gates
+        Receives the logic.
+    contenders
+        The bits of each class's value and of its index, lowest first. Of equal values, the one
+        that comes earlier wins.
+    fabric
+        The family's cells.
+
+    Returns
+    -------
+    index
+        The bits of the winner's index.
+    matches
+        Each comparison in order, for the certificate.
+    """
+    remaining = list(contenders)
     matches = []
-    while len(contenders) > 1:
-        for position in range(len(contenders) // 2):
-            first, second = contenders[position : position + 2]
-            second_wins = _greater(gates, second[0], first[0], fabric)
-            value, index = (
-                tuple(
-                    gates.gate(MUX, second_wins.literal, *pair) for pair in zip(*bits, strict=True)
-                )
-                for bits in zip(first, second, strict=True)
+    while len(remaining) > 1:
+        # This is one round. A winner replaces its pair, so the next pair is one position on.
+        for position in range(len(remaining) // 2):
+            first_value, first_index = remaining[position]
+            second_value, second_index = remaining.pop(position + 1)
+
+            second_wins = _greater(gates, second_value, first_value, fabric)
+            value = _select(gates, second_wins.literal, first_value, second_value)
+            index = _select(gates, second_wins.literal, first_index, second_index)
+
+            remaining[position] = (value, index)
+            matches.append(
+                Match(position=position, second_wins=second_wins, value=value, index=index)
             )
-            contenders[position : position + 2] = [(value, index)]
-            matches.append(Match(position, second_wins, value, index))
-    return contenders[0][1], tuple(matches)
+
+    _, winner = remaining[0]
+    return winner, tuple(matches)
+
+
+def _select(gates: Gates, select: int, when_0: Literals, when_1: Literals) -> Literals:
+    """A multiplexer between two words."""
+    pairs = zip(when_0, when_1, strict=True)
+    return tuple(gates.gate(MUX, select, low, high) for low, high in pairs)
 
 
 def _greater(gates: Gates, second: Sequence[int], first: Sequence[int], fabric: Fabric) -> Sign:
+    """Build the comparison `second > first` of two unsigned numbers."""
     form = greater_form(second, first)
-    if (chain := fabric.comparing_chain) and len(form.coefficients) > 2 * _LONGEST_TABLE_COMPARISON:
-        columns = [[one, other ^ 1] for one, other in zip(second, first, strict=True)]
-        while columns[-1] == [FALSE, TRUE]:
-            columns.pop()
-        step = counters.ripple(gates, columns, chain)
-        return Sign(step.new[-1][1], ((step, 1),))
-    return build_sign(gates, form, fabric)
+    chain = fabric.comparing_chain
+    if chain is None or len(form.coefficients) <= _MOST_WIRES_COMPARED_BY_TABLES:
+        return build_sign(gates, form, fabric)
+
+    # In n bits, `second + (not first)` is `second - first - 1 + 2**n`. So it carries out of the
+    # top just when second is greater.
+    columns = [[ours, negate(theirs)] for ours, theirs in zip(second, first, strict=True)]
+    while columns[-1] == [FALSE, TRUE]:  # Both numbers have a constant 0 at the top.
+        columns.pop()
+
+    step = ripple(gates, columns, chain)
+    _, carry_out = step.new[-1]
+    return Sign(literal=carry_out, steps=((step, 1),))

@@ -1,4 +1,14 @@
-"""Choose the cheapest counters for a heap, by a beam search over its column heights."""
+"""Choose cheap counters for a bit heap, by a beam search over its shape.
+
+A state of the search is a trimmed `Shape`. A move applies one counter to its lowest column, so
+the heap is finished from the bottom up. There are far too many sequences of moves to try them all.
+A beam search compares states that have come equally far, and goes on from only the best few.
+
+Here, states have come equally far if they have as many bits left and the same lowest column. Each
+such group is a *beam*. Its states are ranked by their cost so far, plus a guess at what their
+remaining bits will cost. Beams with more bits are expanded first, so that the routes into a beam
+are known by the time that it is ranked. The result is usually cheap, but need not be the cheapest.
+"""
 
 import heapq
 from functools import lru_cache
@@ -6,116 +16,186 @@ from itertools import zip_longest
 from operator import mul
 from typing import NamedTuple
 
-from hwmad.circuit.passes.moves import Move, Shape, moves
+from hwmad.circuit.passes.moves import Move, moves
+from hwmad.circuit.passes.shape import Heights, Shape
 from hwmad.logic.fabric import Fabric
 
-_BEAM = 2
-_CROWD = 12
-"""While the lowest column is taller than this, choices hardly interact, and the search is greedy."""
-_MOVE_COST = 0.03
-"""Of two equally small plans, the one with fewer counters is usually the faster."""
-_EARLY_COST = 1e-6
-"""After that, small counters go first: those on a field's lowest bits are then common to many comparators."""
+_BEAM_WIDTH = 2
+"""How many states of each beam are expanded."""
+
+_GREEDY_HEIGHT = 12
+"""While the lowest column is taller than this, choices hardly interact, so the search is greedy."""
+
+_MOVE_PENALTY = 0.03
+"""Cells added for each move. Of two equally small plans, that with fewer is usually faster."""
+
+_BITS_LEFT_BONUS = 1e-6
+"""Cells taken off for each bit that a move leaves, so that in a tie small counters go first.
+
+Those on the lowest bits of a field are then the same in many comparators, and are built once.
+"""
+
+_SPARE_COLUMNS = 16
+"""How far above a heap's top column its carries are priced."""
 
 
-Plan = tuple[tuple[int, Move], ...]
-"""Moves in order, each with the column at which it starts."""
+class PlacedMove(NamedTuple):
+    """A `move`, and the `column` of the whole heap at which it starts."""
+
+    column: int
+    move: Move
 
 
-class Route(NamedTuple):
-    """A plan so far: its cost, its last moves, and the route before them."""
+class Plan(NamedTuple):
+    """The `moves` that finish a heap, in order, and their `cost` in cells."""
 
     cost: float
-    last: Plan = ()
-    before: "Route | None" = None
-
-    def moves(self) -> Plan:
-        parts, route = [self.last], self
-        while route.before:
-            route = route.before
-            parts.append(route.last)
-        return tuple(move for part in reversed(parts) for move in part)
+    moves: tuple[PlacedMove, ...]
 
 
-def is_done(shape: Shape) -> bool:
-    if shape.threshold is None:
-        return not shape.heights
-    return shape.heights == (1,) or not 0 < shape.threshold <= shape.total
+class _Route(NamedTuple):
+    """How a state was reached: by the route `before`, then `move` made `times` at `column`.
+
+    The `cost` includes the penalty and the bonus that break ties.
+    """
+
+    cost: float
+    before: "_Route | None" = None
+    column: int = 0
+    move: Move | None = None
+    times: int = 0
 
 
-def settled(shape: Shape) -> tuple[Shape, int]:
-    """The heap without its finished columns, and how many low ones those were."""
-    heights, threshold, width = shape
-    if threshold is None:
-        heights = heights[:width]
-    closed, end = 0, len(heights)
-    while closed < end and heights[closed] <= (threshold is None):
-        closed += 1
-    while end > closed and heights[end - 1] == 0:
-        end -= 1
-    if threshold is None:
-        return Shape(heights[closed:end], None, width - closed), closed
-    return Shape(heights[closed:end], -(-threshold >> closed)), closed
+_Beam = dict[Shape, _Route]
+"""States that have come equally far, each with the cheapest route to it."""
 
 
-def after(shape: Shape, move: Move, times: int) -> Shape:
-    columns = zip_longest(shape.heights, move.takes, move.gives, fillvalue=0)
-    heights = tuple([height + (given - taken) * times for height, taken, given in columns])
-    return Shape(heights, shape.threshold and shape.threshold + (move.constant or 0), shape.width)
+class _Frontier:
+    """The beams that wait to be expanded: those with most bits first, then the lowest column."""
+
+    def __init__(self) -> None:
+        self._beams: dict[tuple[int, int], _Beam] = {}
+        self._queue: list[tuple[int, int]] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._queue)
+
+    def beam(self, bits: int, column: int) -> _Beam:
+        """The beam of the states with this many `bits` from this `column` up, made if need be."""
+        key = (-bits, column)  # The queue gives its smallest key first.
+        if key not in self._beams:
+            self._beams[key] = {}
+            heapq.heappush(self._queue, key)
+        return self._beams[key]
+
+    def pop(self) -> tuple[int, int, _Beam]:
+        """Remove the next beam. Return its number of bits, its lowest column and its states."""
+        key = heapq.heappop(self._queue)
+        negated_bits, column = key
+        return -negated_bits, column, self._beams.pop(key)
 
 
 @lru_cache(maxsize=1 << 14)
-def cheapest(shape: Shape, fabric: Fabric) -> tuple[float, Plan]:
-    """The cost in cells, and the plan."""
-    start, column = settled(shape)
-    bit_costs = fabric.bit_costs + fabric.bit_costs[-1:] * (len(shape.heights) + 16)
-    # Heaps compete with those that have as many bits and the same lowest column.
-    beams = {(-sum(start.heights), column): {start: Route(0)}}
-    waiting, top = list(beams), max(shape.width, shape.total.bit_length())
-    best = Route(float("inf"))
-    while waiting:
-        key = heapq.heappop(waiting)
-        beam, column = beams.pop(key), key[1]
-        ranked = sorted(
-            beam, key=lambda heap: beam[heap].cost + sum(map(mul, heap.heights, bit_costs))
-        )
-        for heap in ranked[:_BEAM]:
-            route = beam[heap]
+def cheapest(shape: Shape, fabric: Fabric) -> Plan:
+    """The cheapest plan that the search finds for a heap of this `shape` in this `fabric`."""
+    # The fabric's last price holds for all higher columns.
+    bit_costs = fabric.bit_costs + fabric.bit_costs[-1:] * (len(shape.heights) + _SPARE_COLUMNS)
+    top_column = max(shape.width, shape.total.bit_length())
+
+    start, column = shape.trimmed()
+    frontier = _Frontier()
+    frontier.beam(sum(start.heights), column)[start] = _Route(cost=0)
+    best = _Route(cost=float("inf"))
+
+    while frontier:
+        bits, column, beam = frontier.pop()
+        for state in _most_promising(beam, bit_costs):
+            route = beam[state]
             if route.cost >= best.cost:
                 continue
-            if is_done(heap):
+            if state.is_finished():
                 best = route
                 continue
-            for move, times in _worthwhile(heap, fabric, bit_costs):
-                following, closed = settled(after(heap, move, times))
-                place = (-sum(following.heights), column + closed)
-                if place[0] <= key[0] and (
-                    place[1] > top or (not closed and following.heights >= heap.heights)
-                ):
-                    continue  # It gets no nearer to the end.
-                if place not in beams:
-                    beams[place] = {}
-                    heapq.heappush(waiting, place)
-                cost = route.cost + (move.cost + _MOVE_COST) * times + _EARLY_COST * place[0]
-                if following not in beams[place] or cost < beams[place][following].cost:
-                    beams[place][following] = Route(cost, ((column, move),) * times, route)
-    plan = best.moves()
-    return sum(move.cost for _, move in plan), plan
+
+            for move, times in _moves_to_try(state, fabric, bit_costs):
+                following, finished_columns = after(state, move, times).trimmed()
+                bits_left = sum(following.heights)
+                next_column = column + finished_columns
+
+                # So that the search ends, a move that removes no bit must finish a column or move
+                # bits to higher ones, and must not go past the top.
+                if bits_left >= bits:
+                    moved_up = finished_columns > 0 or following.heights < state.heights
+                    if not moved_up or next_column > top_column:
+                        continue
+
+                cost = route.cost + (move.cost + _MOVE_PENALTY) * times
+                cost -= _BITS_LEFT_BONUS * bits_left
+                next_beam = frontier.beam(bits_left, next_column)
+                known = next_beam.get(following)
+                if known is None or cost < known.cost:
+                    next_beam[following] = _Route(cost, route, column, move, times)
+
+    return _plan_of(best)
 
 
-def _worthwhile(
-    heap: Shape, fabric: Fabric, bit_costs: tuple[float, ...]
+def after(shape: Shape, move: Move, times: int) -> Shape:
+    """The `shape`, not yet trimmed, once a `move` has been made this many `times`.
+
+    A move that rounds suits only one threshold, so it can be made only once.
+    """
+    columns = zip_longest(shape.heights, move.takes, move.gives, fillvalue=0)
+    heights = tuple([height + (given - taken) * times for height, taken, given in columns])
+
+    threshold = shape.threshold
+    if threshold is not None and move.constant is not None:
+        threshold += move.constant
+    return Shape(heights, threshold, shape.width)
+
+
+def _likely_cost(heights: Heights, bit_costs: tuple[float, ...]) -> float:
+    """A guess at the cells that it takes to get rid of these bits."""
+    cost: float = sum(map(mul, heights, bit_costs))
+    return cost
+
+
+def _most_promising(beam: _Beam, bit_costs: tuple[float, ...]) -> list[Shape]:
+    """The states of a beam that are worth expanding, best first."""
+    if len(beam) == 1:
+        return list(beam)
+    ranked = sorted(
+        beam, key=lambda state: beam[state].cost + _likely_cost(state.heights, bit_costs)
+    )
+    return ranked[:_BEAM_WIDTH]
+
+
+def _moves_to_try(
+    state: Shape, fabric: Fabric, bit_costs: tuple[float, ...]
 ) -> list[tuple[Move, int]]:
     """Moves, each with the number of times to make it."""
-    found = moves(heap, fabric)
-    if heap.heights[0] <= _CROWD:
-        return [(move, 1) for move in found]
-    move = min(found, key=lambda move: _net_cost(move, bit_costs))
-    spare = (heap.heights[0] - _CROWD, *heap.heights[1:])
-    times = min(height // taken for height, taken in zip(spare, move.takes, strict=False) if taken)
-    return [(move, max(1, times) if move.constant is None else 1)]
+    if state.heights[0] <= _GREEDY_HEIGHT:
+        return [(move, 1) for move in moves(state, fabric)]
+
+    def net_cost(move: Move) -> float:
+        gain = _likely_cost(move.takes, bit_costs) - _likely_cost(move.gives, bit_costs)
+        return move.cost - gain
+
+    best = min(moves(state, fabric), key=net_cost)
+    if best.constant is not None:
+        return [(best, 1)]
+
+    # Repeat the best move until the column is short enough to search, or another runs out of bits.
+    spare = (state.heights[0] - _GREEDY_HEIGHT, *state.heights[1:])
+    times = min(height // taken for height, taken in zip(spare, best.takes, strict=False) if taken)
+    return [(best, max(1, times))]
 
 
-def _net_cost(move: Move, bit_costs: tuple[float, ...]) -> float:
-    gain: float = sum(map(mul, move.takes, bit_costs)) - sum(map(mul, move.gives, bit_costs))
-    return move.cost - gain
+def _plan_of(last: _Route) -> Plan:
+    """Follow a route back to its start, and list its moves in order."""
+    placed: list[PlacedMove] = []
+    route: _Route | None = last
+    while route is not None and route.move is not None:
+        placed += [PlacedMove(route.column, route.move)] * route.times
+        route = route.before
+    placed.reverse()
+    return Plan(cost=sum(move.cost for _, move in placed), moves=tuple(placed))

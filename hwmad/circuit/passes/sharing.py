@@ -1,171 +1,296 @@
-"""Share counters: a group of bits that several columns hold, all alike or all inverted, is counted once."""
+"""Common-subexpression sharing: count a group of bits once for all the heaps that hold it.
+
+The units of a layer read the same wires, so the same few bits often lie together in a column of
+several heaps. If `a + b + c` is in five columns, one full adder serves all five. It also serves a
+column that holds their complements, because `(not a) + (not b) + (not c) = 3 - (a + b + c)`.
+
+The method is greedy. It grows a group from each wire, and shares the groups that save most cells
+first. The outputs of a shared counter are wires like any other, so they may be shared in turn.
+
+The search works on a matrix of 0 and 1 called `holds`, which says what each *place*, meaning one
+column of one heap, holds:
+
+- Matrix column `2 * i` is the i-th wire under study, and `2 * i + 1` is its complement. These
+  positions are numbered like literals, so the functions for literals work on them.
+- Row `2 * p` is place p, and row `2 * p + 1` is the same place with every bit inverted.
+
+So a group can be shared by all the rows that have a 1 in each of the group's matrix columns.
+"""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from math import inf
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hwmad.arithmetic import ceil_div
 from hwmad.circuit.passes.heap import Heap
-from hwmad.circuit.passes.moves import Shape
 from hwmad.circuit.passes.search import cheapest
+from hwmad.circuit.passes.shape import Shape
 from hwmad.logic.fabric import Fabric
 from hwmad.logic.gates import Gates
+from hwmad.logic.literals import is_inverted, literal_of, negate, wire_of
 
-# The search is quadratic, so a large layer is shared in tiles, which keeps the whole linear.
+# The search takes quadratic time, so a large layer is cut into tiles of at most this many heaps
+# and wires. Nothing is shared between tiles, and the time for the layer is linear.
 _TILE_HEAPS = 128
 _TILE_WIRES = 1024
-_EFFORT = 16_000
-"""How many partners a wire may try, times the bits of its tile."""
+
+_MOST_PARTNERS = 6
+"""A group is grown from a wire and a partner. This many partners are tried in a small tile."""
+
+_PARTNER_BUDGET = 16_000
+"""A larger tile tries one partner, plus this number divided by the ones in its matrix."""
+
 _LEAST_GAIN = 0.3
-_FALL = 0.7
-_PROBES = 24
+"""A group that saves fewer cells than this is not shared."""
+
+_GAIN_DECAY = 0.7
+"""Each round accepts gains down to this fraction of the best that may be left."""
+
+_SAMPLED_WIRES = 24
+"""How many wires `likely_savings` tries."""
 
 
-@dataclass(frozen=True)
-class _Group:
-    """Literals that `rows` all hold, both as positions in a tile's matrix, and the cells saved by sharing them."""
+class _Place(NamedTuple):
+    """One column of one heap."""
+
+    heap: Heap
+    column: int
+
+
+class _CounterPrice(NamedTuple):
+    """The cells that a shared counter saves in each place that uses it, and costs once."""
+
+    saving: float
+    cost: float
+
+
+class _Group(NamedTuple):
+    """The matrix columns `members`, the `rows` that hold them all, and the cells to `gain`."""
 
     gain: float
     members: list[int]
     rows: NDArray[np.intp]
 
 
+class Savings(NamedTuple):
+    """Two estimates of the cells that sharing saves, which `estimate.py` blends.
+
+    Attributes
+    ----------
+    first
+        The saving if each wire were shared just once, in its best group.
+    full
+        The saving if every bit of each wire saved as much as its bits in that group do.
+    """
+
+    first: float
+    full: float
+
+
 def share_counters(gates: Gates, heaps: Sequence[Heap], fabric: Fabric) -> None:
-    for tile in _slices(len(heaps), _TILE_HEAPS):
-        wires = sorted(
-            {bit >> 1 for heap in heaps[tile] for column in heap.columns for bit in column}
-        )
-        for part in _slices(len(wires), _TILE_WIRES):
-            _share_tile(gates, heaps[tile], wires[part], fabric)
+    """Build the counters that are worth sharing, and put their results on the heaps.
+
+    Parameters
+    ----------
+    gates
+        Receives the counters.
+    heaps
+        The heaps of one layer, which are changed in place. Each keeps its sum.
+    fabric
+        The family's cells.
+    """
+    for heap_slice in _even_slices(len(heaps), _TILE_HEAPS):
+        tile = heaps[heap_slice]
+        wires = sorted({wire_of(bit) for heap in tile for column in heap.columns for bit in column})
+        for wire_slice in _even_slices(len(wires), _TILE_WIRES):
+            _share_tile(gates, tile, wires[wire_slice], fabric)
 
 
-def _slices(length: int, most: int) -> Iterator[slice]:
-    count = -(-length // most)
-    return (slice(length * index // count, length * (index + 1) // count) for index in range(count))
+def likely_savings(signs: NDArray[np.int8], fabric: Fabric) -> Savings:
+    """Estimate what `share_counters` would save, from a sample of the wires.
+
+    Parameters
+    ----------
+    signs
+        A row for each column of each heap, and an entry in it for each wire. The entry is 1 if
+        the column holds the wire, -1 if it holds its complement, and otherwise 0.
+    fabric
+        The family's cells.
+    """
+    holds = _holds(signs[signs.any(axis=1)])
+    prices = _counter_prices(fabric)
+    partners = _partner_count(holds)
+
+    # Sample evenly over the bits, so that each sampled wire stands for equally many of them.
+    wire_bits = np.count_nonzero(signs, axis=0)
+    positions = (np.arange(_SAMPLED_WIRES) + 0.5) * wire_bits.sum() / _SAMPLED_WIRES
+    sampled = np.searchsorted(wire_bits.cumsum(), positions).tolist()
+    bits_per_sample = wire_bits.sum() / _SAMPLED_WIRES
+
+    first_gains = []
+    full_gains = []
+    for index in sampled:
+        group = _best_group(holds, literal_of(index), partners, prices)
+        if group.gain:
+            gain_per_wire = group.gain / len(group.members)
+            first_gains.append(gain_per_wire / wire_bits[index])
+            full_gains.append(gain_per_wire / len(group.rows))
+    return Savings(first=bits_per_sample * sum(first_gains), full=bits_per_sample * sum(full_gains))
+
+
+def _even_slices(length: int, most: int) -> Iterator[slice]:
+    """Cut a sequence into the fewest slices of at most `most` items, of nearly equal length."""
+    count = ceil_div(length, most)
+    for index in range(count):
+        yield slice(length * index // count, length * (index + 1) // count)
 
 
 def _share_tile(gates: Gates, heaps: Sequence[Heap], wires: list[int], fabric: Fabric) -> None:
-    """Take the best groups first, in rounds. The counters of one round may be grouped in the next."""
-    savings = _savings(fabric)
-    hopes = dict.fromkeys(wires, float("inf"))
-    bar = len(heaps) * fabric.bit_costs[0] * 2
-    while hopes:
-        places = [(heap, column) for heap in heaps for column in range(len(heap.columns))]
-        wires = list(hopes)
-        holds = _holdings(_signs(places, wires))
-        partners = _partners(holds)
-        for index, wire in enumerate(wires):
-            while hopes[wire] >= bar:
-                group = _best_group(holds, 2 * index, partners, savings)
-                hopes[wire] = group.gain
-                if group.gain >= bar:
-                    for flip in (0, 1):
-                        holds[np.ix_(group.rows ^ flip, np.array(group.members) ^ flip)] = 0
-                    literals = [2 * wires[member >> 1] + (member & 1) for member in group.members]
-                    users = [(*places[row >> 1], row & 1) for row in group.rows.tolist()]
-                    hopes |= dict.fromkeys(
-                        _count_once(gates, literals, users, fabric), float("inf")
-                    )
-        hopes = {wire: hope for wire, hope in hopes.items() if hope >= _LEAST_GAIN}
-        bar = max(_LEAST_GAIN, _FALL * min(bar, max(hopes.values(), default=0)))
+    """Share groups in rounds, each of which accepts smaller gains than the one before.
 
-
-def likely_savings(signs: NDArray[np.int8], fabric: Fabric) -> tuple[float, float]:
-    """From a few wires: the cells saved if each wire joined only its best group, and if each bit did as well.
-
-    `signs` has a row for each place and a column for each wire: 1 for its literal, -1 for its complement, or 0.
+    To find the very best group each time would mean a search from every wire. But a wire's gain
+    tends only to fall as other groups take its bits. So its last known gain is kept, and it is
+    searched again only in a round that would accept that much.
     """
-    holds, held = _holdings(signs[signs.any(axis=1)]), np.count_nonzero(signs, axis=0)
-    seeds = np.searchsorted(
-        held.cumsum(), (np.arange(_PROBES) + 0.5) * held.sum() / _PROBES
-    ).tolist()
-    savings, partners = _savings(fabric), _partners(holds)
-    groups = [(_best_group(holds, 2 * seed, partners, savings), held[seed]) for seed in seeds]
-    gains = [
-        (group.gain / len(group.members), count, len(group.rows))
-        for group, count in groups
-        if group.gain
-    ]
-    bits_a_probe = held.sum() / _PROBES
-    return (
-        bits_a_probe * sum(gain / count for gain, count, _ in gains),
-        bits_a_probe * sum(gain / rows for gain, _, rows in gains),
-    )
+    prices = _counter_prices(fabric)
+    last_gains = dict.fromkeys(wires, inf)
+    required_gain = len(heaps) * fabric.bit_costs[0] * 2  # Two bits fewer in every heap.
+
+    while last_gains:
+        places = [_Place(heap, column) for heap in heaps for column in range(len(heap.columns))]
+        wires = list(last_gains)
+        holds = _holds(_signs(places, wires))
+        partners = _partner_count(holds)
+
+        for index, wire in enumerate(wires):
+            while last_gains[wire] >= required_gain:
+                group = _best_group(holds, literal_of(index), partners, prices)
+                last_gains[wire] = group.gain
+                if group.gain >= required_gain:
+                    _clear_group(holds, group)
+                    outputs = _share_group(gates, group, wires, places, fabric)
+                    # The counter's outputs join the matrix in the next round.
+                    last_gains.update(dict.fromkeys(outputs, inf))
+
+        last_gains = {wire: gain for wire, gain in last_gains.items() if gain >= _LEAST_GAIN}
+        best_left = min(required_gain, max(last_gains.values(), default=0))
+        required_gain = max(_LEAST_GAIN, _GAIN_DECAY * best_left)
 
 
-def _savings(fabric: Fabric) -> dict[int, tuple[float, float]]:
-    """For each size of counter: what it saves each place that uses it, and what it costs once."""
-    return {
-        size: (
-            (size - size.bit_length()) * fabric.bit_costs[0],
-            cheapest(Shape((size,), None, size.bit_length()), fabric)[0],
-        )
-        for size in fabric.shared_sizes
-    }
+def _counter_prices(fabric: Fabric) -> dict[int, _CounterPrice]:
+    """The price of each size of counter that the family shares."""
+    prices = {}
+    for size in fabric.shared_sizes:
+        outputs = size.bit_length()
+        plan = cheapest(Shape(heights=(size,), threshold=None, width=outputs), fabric)
+        prices[size] = _CounterPrice(saving=(size - outputs) * fabric.bit_costs[0], cost=plan.cost)
+    return prices
 
 
-def _partners(holds: NDArray[np.uint8]) -> int:
-    return min(6, 1 + _EFFORT // max(1, int(np.count_nonzero(holds))))
+def _partner_count(holds: NDArray[np.uint8]) -> int:
+    """How many partners each wire may try: fewer in a fuller matrix, where each takes longer."""
+    ones = max(1, int(np.count_nonzero(holds)))
+    return min(_MOST_PARTNERS, 1 + _PARTNER_BUDGET // ones)
 
 
-def _signs(places: Sequence[tuple[Heap, int]], wires: Sequence[int]) -> NDArray[np.int8]:
+def _signs(places: Sequence[_Place], wires: Sequence[int]) -> NDArray[np.int8]:
+    """For each place and wire: 1 if it holds the wire, -1 if its complement, and otherwise 0."""
     position = {wire: index for index, wire in enumerate(wires)}
     signs = np.zeros((len(places), len(wires)), dtype=np.int8)
     for row, (heap, column) in zip(signs, places, strict=True):
-        held = [bit for bit in heap.columns[column] if bit >> 1 in position]
-        row[[position[bit >> 1] for bit in held]] = [1 - 2 * (bit & 1) for bit in held]
+        # This visits every bit in every round, so `wire_of` and `is_inverted` are spelled out.
+        held = [bit for bit in heap.columns[column] if (bit >> 1) in position]
+        row[[position[bit >> 1] for bit in held]] = [-1 if bit & 1 else 1 for bit in held]
     return signs
 
 
-def _holdings(signs: NDArray[np.int8]) -> NDArray[np.uint8]:
-    """Which literals each place holds. Row `2 * place + 1` is the place seen with every bit inverted."""
-    holds = np.empty((2 * signs.shape[0], 2 * signs.shape[1]), dtype=np.uint8)
-    holds[::2, ::2] = holds[1::2, 1::2] = signs > 0
-    holds[::2, 1::2] = holds[1::2, ::2] = signs < 0
+def _holds(signs: NDArray[np.int8]) -> NDArray[np.uint8]:
+    """The matrix that the module's docstring describes."""
+    places, wires = signs.shape
+    holds = np.empty((2 * places, 2 * wires), dtype=np.uint8)
+    has_wire = signs > 0
+    has_complement = signs < 0
+
+    holds[0::2, 0::2] = has_wire
+    holds[0::2, 1::2] = has_complement
+    holds[1::2, 0::2] = has_complement
+    holds[1::2, 1::2] = has_wire
     return holds
 
 
 def _best_group(
-    holds: NDArray[np.uint8], seed: int, partners: int, savings: dict[int, tuple[float, float]]
+    holds: NDArray[np.uint8], first: int, partners: int, prices: dict[int, _CounterPrice]
 ) -> _Group:
-    """Grow a group from the seed and each of its likeliest partners, always by the literal that loses fewest rows."""
-    holders = holds[:, seed].nonzero()[0]
-    best = _Group(0, [], holders)
+    """The best group found that has the matrix column `first`. Its gain is 0 if none pays.
+
+    A group starts as `first` and one of the `partners` literals that lie with it most often. It
+    then grows a literal at a time, always by the one that keeps the most rows.
+    """
+    holders = holds[:, first].nonzero()[0]
+    best = _Group(gain=0, members=[], rows=holders)
     if len(holders) < 2:
         return best
+
+    # Narrow the matrix to the rows that hold `first`, and the literals in two or more of those.
     table = holds.take(holders, axis=0)
     counts = table.sum(axis=0, dtype=np.uint16)
-    counts[seed] = 0
+    counts[first] = 0
     candidates = (counts > 1).nonzero()[0]
     table = table.take(candidates, axis=1)
-    for partner in (~counts[candidates]).argsort(kind="stable")[:partners].tolist():
-        chosen, rows = [partner], table[:, partner].nonzero()[0]
-        for size in range(3, max(savings) + 1):
-            shared = table.take(rows, axis=0).sum(axis=0, dtype=np.uint16)
-            shared[chosen] = 0
-            chosen.append(int(shared.argmax()))
-            if shared[chosen[-1]] < 2:
+
+    # The counts are unsigned, so their complements sort them from the largest down.
+    most_frequent = (~counts[candidates]).argsort(kind="stable")
+    for partner in most_frequent[:partners].tolist():
+        chosen = [partner]
+        rows = table[:, partner].nonzero()[0]
+
+        for size in range(3, max(prices) + 1):
+            rows_kept = table.take(rows, axis=0).sum(axis=0, dtype=np.uint16)
+            rows_kept[chosen] = 0
+            member = int(rows_kept.argmax())
+            if rows_kept[member] < 2:
                 break
-            rows = rows[table[rows, chosen[-1]] > 0]
-            if (
-                size in savings
-                and (gain := len(rows) * savings[size][0] - savings[size][1]) > best.gain
-            ):
-                best = _Group(gain, [seed, *candidates[chosen].tolist()], holders[rows])
+            chosen.append(member)
+            rows = rows[table[rows, member] > 0]
+
+            if size in prices:
+                gain = len(rows) * prices[size].saving - prices[size].cost
+                if gain > best.gain:
+                    members = [first, *candidates[chosen].tolist()]
+                    best = _Group(gain=gain, members=members, rows=holders[rows])
     return best
 
 
-def _count_once(
-    gates: Gates, literals: list[int], users: list[tuple[Heap, int, int]], fabric: Fabric
+def _clear_group(holds: NDArray[np.uint8], group: _Group) -> None:
+    """Take a group's bits out of the matrix, in which each bit appears twice."""
+    members = np.array(group.members)
+    holds[np.ix_(group.rows, members)] = 0
+    # Flipping the lowest bit gives a place's other row, and a literal's complement.
+    holds[np.ix_(group.rows ^ 1, members ^ 1)] = 0
+
+
+def _share_group(
+    gates: Gates, group: _Group, wires: Sequence[int], places: Sequence[_Place], fabric: Fabric
 ) -> list[int]:
-    """Replace the literals by their count in each (heap, column, inverted), and return the count's wires."""
-    step = Heap(tuple((1, bit) for bit in literals)).total(
-        gates, fabric, len(literals).bit_length()
-    )
-    for heap, column, inverted in users:
+    """Build a group's counter, and use it in each of the group's places. Return its wires."""
+    literals = [literal_of(wires[wire_of(member)], is_inverted(member)) for member in group.members]
+    counter = Heap(tuple((1, bit) for bit in literals))
+    step = counter.total(gates, fabric, len(literals).bit_length())
+
+    for row in group.rows.tolist():
+        place, inverted = divmod(row, 2)
+        heap, column = places[place]
         for bit in literals:
-            heap.columns[column].remove(bit ^ inverted)
-        heap.constant += inverted * len(literals) << column
-        heap.substitute(step, (-1 if inverted else 1) << column)
-    return [bit >> 1 for _, bit in step.new]
+            heap.columns[column].remove(negate(bit, inverted))
+
+        weight = 1 << column
+        if inverted:
+            # The complements of n bits add up to n, less the count of the bits themselves.
+            heap.constant += len(literals) * weight
+            heap.substitute(step, -weight)
+        else:
+            heap.substitute(step, weight)
+    return [wire_of(bit) for _, bit in step.new]

@@ -1,7 +1,13 @@
-"""Build the signs of a layer's sums: simplify each exactly, then make it a truth table or a heap."""
+"""Build the signs of a layer's sums.
+
+Each sum is first simplified without changing its sign. It then becomes one of three things: a
+constant if its sign never changes, lookup tables if it has few inputs and they are cheaper, and
+otherwise a bit heap, which shares counters with the layer's other heaps.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from hwmad.circuit.passes.decompose import Split, build_split, decompose, most_inputs
 from hwmad.circuit.passes.heap import Heap
@@ -12,13 +18,33 @@ from hwmad.logic.fabric import Fabric
 from hwmad.logic.facts import Sign, Step, Steps
 from hwmad.logic.forms import Form, Terms
 from hwmad.logic.gates import Gates
-from hwmad.logic.literals import FALSE, TRUE
+from hwmad.logic.literals import FALSE, TRUE, literal_of, negate
 from hwmad.logic.tables import tabulate, weighted_sums
+
+
+class _Canonical(NamedTuple):
+    """The `terms` of a sum, after it was complemented if `inverted`, and divided by `divisor`."""
+
+    terms: Terms
+    divisor: int
+    inverted: bool
 
 
 @dataclass(frozen=True)
 class _Simplified:
-    """A sum with the same sign, the steps that lead to it, and, where tables beat a heap, those and their inputs."""
+    """A sum that is ready to build.
+
+    Attributes
+    ----------
+    form
+        A sum with the same sign as the original.
+    steps
+        The steps from the original to `form`.
+    split
+        The sign as lookup tables, or None if it is not to be built that way.
+    literals
+        The inputs of `split`.
+    """
 
     form: Form
     steps: Steps = ()
@@ -27,68 +53,141 @@ class _Simplified:
 
 
 def build_sign(gates: Gates, form: Form, fabric: Fabric) -> Sign:
-    """One sum on its own, such as a comparator's, whose weights are as plain as they can be."""
-    return Sign(*Heap(form.terms()).sign(gates, fabric))
+    """Build the sign of one sum as a heap, without simplifying or sharing it.
+
+    This suits a comparator, whose weights are powers of two already.
+
+    Parameters
+    ----------
+    gates
+        Receives the logic.
+    form
+        The sum.
+    fabric
+        The family's cells.
+    """
+    return Heap(form.terms()).sign(gates, fabric)
 
 
 def build_signs(gates: Gates, forms: Sequence[Form], fabric: Fabric) -> list[Sign]:
-    """A claim for each form. Forms that are equal, or opposite, up to scale are built once."""
+    """Build the signs of a layer's sums.
+
+    Parameters
+    ----------
+    gates
+        Receives the logic.
+    forms
+        The sums. Those that are equal or opposite, apart from their scale, are built once.
+    fabric
+        The family's cells.
+
+    Returns
+    -------
+    list of Sign
+        For each form, the literal that is 1 when it is at least 0, and the steps that show this.
+    """
     canonical = [_canonical(form) for form in forms]
-    distinct = {terms: _simplify(Form.of(terms), fabric) for terms, _ in canonical}
-    built = {terms: _without_heap(gates, unit) for terms, unit in distinct.items()}
-    large = [terms for terms, result in built.items() if result is None]
-    heaps = shared_heaps(gates, [distinct[terms].form for terms in large], fabric)
-    built |= {terms: heap.sign(gates, fabric) for terms, heap in zip(large, heaps, strict=True)}
-    signs = []
-    for terms, claim in canonical:
-        literal, steps = built[terms] or (FALSE, ())
-        signs.append(
-            replace(claim, literal=literal ^ claim.inverted, steps=distinct[terms].steps + steps)
+    distinct = dict.fromkeys(unit.terms for unit in canonical)
+    simplified = {terms: _simplify(Form.of(terms), fabric) for terms in distinct}
+
+    built: dict[Terms, Sign] = {}
+    needing_heaps = []
+    for terms, simple in simplified.items():
+        constant = _constant_sign(simple.form)
+        if constant is not None:
+            built[terms] = Sign(literal=constant)
+        elif simple.split is not None:
+            literal = build_split(gates, simple.split, simple.literals)
+            built[terms] = _enumerated_sign(simple.form, literal)
+        else:
+            needing_heaps.append(terms)
+
+    heaps = shared_heaps(gates, [simplified[terms].form for terms in needing_heaps], fabric)
+    for terms, heap in zip(needing_heaps, heaps, strict=True):
+        built[terms] = heap.sign(gates, fabric)
+
+    return [
+        Sign(
+            literal=negate(built[unit.terms].literal, unit.inverted),
+            steps=simplified[unit.terms].steps + built[unit.terms].steps,
+            divisor=unit.divisor,
+            inverted=unit.inverted,
         )
-    return signs
+        for unit in canonical
+    ]
 
 
 def lone_cost(form: Form, fabric: Fabric) -> float:
-    """The cells of a sign that shares nothing."""
-    unit = _simplify(form, fabric)
-    return unit.split.cost if unit.split else cheapest(Heap(unit.form.terms()).shape(), fabric)[0]
+    """The cells of this `fabric` that the sign of a `form` takes if it shares nothing."""
+    simple = _simplify(form, fabric)
+    if simple.split is not None:
+        return simple.split.cost
+    return _heap_cost(simple.form.terms(), fabric)
 
 
-def _canonical(form: Form) -> tuple[Terms, Sign]:
-    inverted = form.terms()[0][0] < 0
+def _heap_cost(terms: Terms, fabric: Fabric) -> float:
+    return cheapest(Heap(terms).shape(), fabric).cost
+
+
+def _constant_sign(form: Form) -> int | None:
+    """TRUE or FALSE if the sum's sign never changes, and otherwise None."""
+    lowest, highest = form.bounds()
+    if lowest >= 0:
+        return TRUE
+    if highest < 0:
+        return FALSE
+    return None
+
+
+def _enumerated_sign(form: Form, literal: int) -> Sign:
+    """The claim that `literal` is the sign of a sum so small that the proof can try every case."""
+    # `literal - 1` is at least 0 just when the literal is 1, so it may replace the whole sum.
+    step = Step(old=form.terms(), new=((1, literal), (-1, TRUE)))
+    return Sign(literal=literal, steps=((step, 1),))
+
+
+def _canonical(form: Form) -> _Canonical:
+    """Make the first coefficient positive, and divide out any factor common to all of them."""
+    first_coefficient, _ = form.terms()[0]
+    inverted = first_coefficient < 0
     divisor = form.divisor() or 1
-    terms = (form.complement() if inverted else form).divided(divisor).terms()
-    return terms, Sign(FALSE, (), divisor, inverted)
+
+    if inverted:
+        form = form.complement()
+    return _Canonical(terms=form.divided(divisor).terms(), divisor=divisor, inverted=inverted)
 
 
 def _simplify(form: Form, fabric: Fabric) -> _Simplified:
-    low, high = form.bounds()
-    if low >= 0 or high < 0 or len(form.coefficients) > MOST_INPUTS:
-        return _Simplified(form)
-    # With every weight made positive, the unit is `Σ weight·literal >= -low`.
-    ranked = sorted(
-        (abs(value), 2 * wire + (value < 0)) for wire, value in form.coefficients.items()
+    """Shrink the weights of a sum with few inputs, and decide whether to build it as tables."""
+    if len(form.coefficients) > MOST_INPUTS or _constant_sign(form) is not None:
+        return _Simplified(form=form)
+
+    # A wire with a negative coefficient is read inverted, which makes every weight positive. The
+    # sum is then its lowest value plus the weights of the literals that are 1.
+    lowest, _ = form.bounds()
+    by_weight = sorted(
+        (abs(coefficient), literal_of(wire, coefficient < 0))
+        for wire, coefficient in form.coefficients.items()
     )
-    weights, threshold = shrink(tuple(weight for weight, _ in ranked), -low)
-    kept = tuple(
-        (weight, literal) for weight, (_, literal) in zip(weights, ranked, strict=True) if weight
-    )
-    smaller = (*kept, (-threshold, TRUE))
-    steps = ((Step(form.terms(), smaller), 1),) if Form.of(smaller) != form else ()
+    weights, literals = zip(*by_weight, strict=True)
+    weights, threshold = shrink(weights, -lowest)
+
+    # An input whose weight is now 0 never mattered.
+    kept = [(weight, literal) for weight, literal in zip(weights, literals, strict=True) if weight]
     weights, literals = zip(*kept, strict=True)
+    smaller_terms = (*kept, (-threshold, TRUE))
+    smaller = Form.of(smaller_terms)
+
+    steps: Steps = ()
+    if smaller != form:
+        steps = ((Step(old=form.terms(), new=smaller_terms), 1),)
+
     split = None
     if len(weights) <= most_inputs(fabric):
-        split = decompose(tabulate(weighted_sums(weights) >= threshold), len(weights), fabric)
-    if split and split.rest and split.cost > cheapest(Heap(smaller).shape(), fabric)[0]:
+        table = tabulate(weighted_sums(weights) >= threshold)
+        split = decompose(table, len(weights), fabric)
+
+    # A single table is always kept, but several must cost no more than a heap.
+    if split and split.rest and split.cost > _heap_cost(smaller_terms, fabric):
         split = None
-    return _Simplified(Form.of(smaller), steps, split, literals)
-
-
-def _without_heap(gates: Gates, unit: _Simplified) -> tuple[int, Steps] | None:
-    low, high = unit.form.bounds()
-    if low >= 0 or high < 0:
-        return TRUE if low >= 0 else FALSE, ()
-    if unit.split is None:
-        return None
-    literal = build_split(gates, unit.split, unit.literals)
-    return literal, ((Step(unit.form.terms(), ((1, literal), (-1, TRUE))), 1),)
+    return _Simplified(form=smaller, steps=steps, split=split, literals=literals)

@@ -1,0 +1,278 @@
+"""Generalized parallel counters that use the FPGA's carry chain.
+
+One place of a chain, a *link*, is a lookup table followed by dedicated carry logic. In effect the
+table works out a digit of 0, 1 or 2, and the carry logic adds the incoming carry to that digit:
+
+    select = (digit == 1)
+    data   = (digit == 2)
+    total  = select XOR carry in
+    carry  = carry in if select else data
+
+In a ripple-carry adder, the digit is the sum of two bits. But it may be any function of the
+table's inputs, and so a link can count more than two bits.
+
+A table reads a wire in either polarity for nothing, but a *plain pin*, which enters the carry logic
+without passing a table, needs an inverter if its net has the wrong one. An adder also works with
+all of its inputs and outputs inverted, so each chain takes the polarity that needs fewer inverters.
+
+As in `counters.py`, each counter adds to `gates`, and returns the `Step` that replaces the bits in
+`columns`. `carry` describes the family's chain.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+from hwmad.circuit.passes.counters import (
+    Columns,
+    Rounding,
+    Values,
+    rounded_values,
+    terms_of,
+    values_of,
+)
+from hwmad.logic.fabric import Carry
+from hwmad.logic.facts import Step
+from hwmad.logic.forms import binary
+from hwmad.logic.gates import CarryPlace, Chain, Gates
+from hwmad.logic.literals import FALSE, TRUE, is_constant, negate, wire_of
+from hwmad.logic.tables import MUX, XOR2, tabulate
+
+_CARRY_LOGIC_DELAY = 0.1
+"""The delay of a link's carry logic, where that of a table is 1."""
+
+_FULL_TABLE = 6
+"""With this many operands, a link's table has no second output to spare for the data."""
+
+_SUM_OF_TWO = values_of(lambda a, b: a + b, 2)
+_SUM_OF_THREE_PLUS_BIT = values_of(lambda a, b, c, bit: (a + b + c) % 2 + bit, 4)
+_CARRY_OF_THREE_PLUS_BIT = values_of(lambda a, b, c, bit: (a + b + c) // 2 + bit, 4)
+_PARITY_OF_FIVE_PLUS_BIT = values_of(lambda *bits: sum(bits[:5]) % 2 + bits[5], 6)
+_HALF_OF_FIVE = values_of(lambda *bits: sum(bits) // 2, 5)
+
+
+class _Digit(NamedTuple):
+    """What one link adds: 0, 1 or 2, as a function of its operands."""
+
+    operands: Sequence[int]
+    values: Values
+
+
+def ripple(gates: Gates, columns: Columns, carry: Carry) -> Step:
+    """A ripple-carry adder, with a link for each column.
+
+    Parameters
+    ----------
+    gates
+        Receives the chain.
+    columns
+        Up to three bits in the lowest column, of which one is the carry in, and up to two in each
+        of the others.
+    carry
+        The family's carry chain.
+
+    Returns
+    -------
+    Step
+        The sum in binary. The step may be too wide to check by enumeration, so its `because` has
+        a full adder's step for each column.
+    """
+    lowest, *higher = columns
+    if higher and len(lowest) == 2 and TRUE in lowest:
+        return _ripple_above_constant(gates, columns, carry)
+
+    carry_in = FALSE
+    if len(lowest) == 3:
+        # The latest bit is the best carry in, unless it already is another chain's.
+        *lowest, carry_in = sorted(lowest, key=lambda bit: (wire_of(bit),) not in gates.carry_pins)
+    pairs = [(*column, FALSE, FALSE)[:2] for column in (lowest, *higher)]
+
+    # A top place that only adds a constant 1 needs no link: its total is the carry inverted, and
+    # it passes the carry on. Synthesis would find that too, and spend an inverter on it.
+    constant_places = 0
+    while len(pairs) > 1 and sorted(pairs[-1]) == [FALSE, TRUE]:
+        pairs.pop()
+        constant_places += 1
+
+    digits = [_Digit(pair, _SUM_OF_TWO) for pair in pairs]
+    pinned = [bit for pair in pairs for bit in pair] if carry.plain_pins else []
+    chain = _build_chain(gates, carry, carry_in, digits, pinned)
+
+    # The steps name the heap's own bits, and not any copies that the chain had to make of them.
+    steps = []
+    entering = carry_in
+    for pair, link in zip(pairs, chain.links, strict=True):
+        steps.append(Step(old=terms_of([[entering, *pair]]), new=binary([link.total, link.carry])))
+        entering = link.carry
+
+    *totals, carry_out = chain.results
+    for _ in range(constant_places):
+        totals.append(negate(carry_out))
+        steps.append(_plus_one(carry_out))
+
+    return Step(
+        old=terms_of(columns),
+        new=binary([*totals, carry_out]),
+        because=tuple((step, 1 << place) for place, step in enumerate(steps)),
+    )
+
+
+def _plus_one(bit: int) -> Step:
+    """A bit plus 1 takes no logic: the total is the bit inverted, and the carry is the bit."""
+    return Step(old=terms_of([[bit, TRUE]]), new=binary([negate(bit), bit]))
+
+
+def _ripple_above_constant(gates: Gates, columns: Columns, carry: Carry) -> Step:
+    """An adder whose lowest column is one bit plus 1. Its chain can start a column higher."""
+    lowest, second, *higher = columns
+    bit = max(lowest)
+
+    above = ripple(gates, [[*second, bit], *higher], carry)
+    results = [negate(bit), *(result for _, result in above.new)]
+    return Step(
+        old=terms_of(columns), new=binary(results), because=((_plus_one(bit), 1), (above, 2))
+    )
+
+
+def seven_to_three(gates: Gates, columns: Columns, carry: Carry) -> Step:
+    """Count six or seven bits of one column into three, with two links.
+
+    The first link adds the parity of five bits to a sixth, with any seventh as its carry in. The
+    second adds half of the count of those five, rounded down.
+
+    Parameters
+    ----------
+    gates
+        Receives the chain.
+    columns
+        One column of six or seven bits.
+    carry
+        The family's carry chain, whose tables must have six inputs.
+    """
+    # The last two bits enter by plain pins. Of the three latest, at least two suit one polarity,
+    # so the bits that suit it are moved to the end.
+    inverted = _cheaper_polarity(gates, columns[0][-3:])
+    bits = sorted(columns[0], key=lambda bit: not gates.lacks(bit, inverted))
+
+    five = bits[:5]
+    sixth = bits[5]
+    carry_in = bits[6] if len(bits) > 6 else FALSE
+    digits = [_Digit([*five, sixth], _PARITY_OF_FIVE_PLUS_BIT), _Digit(five, _HALF_OF_FIVE)]
+    chain = _build_chain(gates, carry, carry_in, digits, pinned=[sixth])
+    return Step(old=terms_of(columns), new=binary(chain.results))
+
+
+def five_one(gates: Gates, columns: Columns, carry: Carry) -> Step:
+    """Count five bits and one of the next column into three, with two links.
+
+    A full adder on (a, b, c) is implied but not built. The first link adds its sum to d and the
+    carry in, and the second adds its carry to e.
+
+    Parameters
+    ----------
+    gates
+        Receives the chain.
+    columns
+        A column of five bits, and a column of one.
+    carry
+        The family's carry chain.
+    """
+    (a, b, c, d, carry_in), (e,) = columns
+    digits = [
+        _Digit([a, b, c, d], _SUM_OF_THREE_PLUS_BIT),
+        _Digit([a, b, c, e], _CARRY_OF_THREE_PLUS_BIT),
+    ]
+    chain = _build_chain(gates, carry, carry_in, digits, pinned=[])
+    return Step(old=terms_of(columns), new=binary(chain.results))
+
+
+def rounding_link(gates: Gates, columns: Columns, rounding: Rounding, carry: Carry) -> Step:
+    """One link, whose table rounds all bits but the last, and whose carry logic adds the last.
+
+    Parameters
+    ----------
+    gates
+        Receives the chain.
+    columns
+        The bits to count. The last must be in column `rounding.shift`.
+    rounding
+        It must leave 0, 1 or 2 of the sum of the other bits.
+    carry
+        The family's carry chain.
+    """
+    old = terms_of(columns)
+    *rounded, (_, carry_in) = old
+    weights, bits = zip(*rounded, strict=True)
+
+    digit = _Digit(bits, rounded_values(weights, rounding))
+    chain = _build_chain(gates, carry, carry_in, [digit], pinned=[])
+    return Step(
+        old=(*old, (rounding.constant, TRUE)), new=binary(chain.results, 1 << rounding.shift)
+    )
+
+
+def _cheaper_polarity(gates: Gates, pins: Sequence[int]) -> int:
+    """1 if these literals need fewer inverters to enter an inverted chain, and otherwise 0."""
+    return min((0, 1), key=lambda inverted: sum(gates.lacks(bit, inverted) for bit in pins))
+
+
+def _build_chain(
+    gates: Gates, carry: Carry, carry_in: int, digits: Sequence[_Digit], pinned: list[int]
+) -> Chain:
+    """Add `digits`, lowest first, on a new carry chain.
+
+    `pinned` has the operands that enter by plain pins. A link that takes its data from such a pin
+    takes it from its last operand.
+    """
+    pins = [*pinned, carry_in] if carry.entry == "pin" else pinned
+    inverted = _cheaper_polarity(gates, pins)
+
+    # Swap each literal on a plain pin for an equal one whose net has the chain's polarity.
+    if carry.plain_pins:
+        (start,) = gates.reserved([carry_in], inverted)
+        operands = [gates.reserved(digit.operands, inverted) for digit in digits]
+    else:
+        driven = {bit: gates.driven(bit, inverted) for bit in pins}
+        start = driven.get(carry_in, carry_in)
+        operands = [tuple(driven.get(bit, bit) for bit in digit.operands) for digit in digits]
+
+    links = []
+    entering = start
+    for link_operands, digit in zip(operands, digits, strict=True):
+        link = _build_link(gates, carry, entering, link_operands, digit.values)
+        links.append(link)
+        entering = link.carry
+    chain = Chain(carry_in=start, links=tuple(links), inverted=inverted)
+
+    # Results that pass no table on their way out keep the chain's polarity.
+    if not carry.plain_pins:
+        for bit in chain.results:
+            gates.inverted[wire_of(bit)] = inverted
+        if is_constant(start) and carry.entry == "pin":
+            # The first total's net is then the select itself: its complement if the carry in is 1.
+            gates.inverted[wire_of(links[0].total)] = int(start == TRUE)
+
+    gates.chains.append(chain)
+    return chain
+
+
+def _build_link(
+    gates: Gates, carry: Carry, entering: int, operands: tuple[int, ...], values: Values
+) -> CarryPlace:
+    """The gates of one link, which adds the carry `entering` to a digit of its operands."""
+    select = gates.own_gate(_table_of_value(values, 1), *operands, delay=1)
+    if carry.plain_pins or len(operands) == _FULL_TABLE:
+        # The data only matters where the digit is 0 or 2, and there it equals the last operand.
+        data = operands[-1]
+    else:
+        data = gates.own_gate(_table_of_value(values, 2), *operands, delay=1)
+
+    total = gates.own_gate(XOR2, select, entering, delay=_CARRY_LOGIC_DELAY)
+    leaving = gates.own_gate(MUX, select, data, entering, delay=_CARRY_LOGIC_DELAY)
+    return CarryPlace(operands=operands, select=select, data=data, total=total, carry=leaving)
+
+
+@cache
+def _table_of_value(values: Values, wanted: int) -> int:
+    """The truth table that is 1 where the digit has the `wanted` value."""
+    return tabulate(value == wanted for value in values)
