@@ -108,7 +108,7 @@ def ripple(gates: Gates, columns: Columns, carry: Carry) -> Step:
     *totals, carry_out = chain.results
     for _ in range(constant_places):
         totals.append(negate(carry_out))
-        steps.append(_plus_one(carry_out))
+        steps.append(_plus_one([carry_out, TRUE], carry_out))
 
     return Step(
         old=terms_of(columns),
@@ -117,9 +117,9 @@ def ripple(gates: Gates, columns: Columns, carry: Carry) -> Step:
     )
 
 
-def _plus_one(bit: int) -> Step:
-    """A bit plus 1 takes no logic: the total is the bit inverted, and the carry is the bit."""
-    return Step(old=terms_of([[bit, TRUE]]), new=binary([negate(bit), bit]))
+def _plus_one(column: Sequence[int], bit: int) -> Step:
+    """A `column` of `bit` and 1 takes no logic. Its total is `not bit`, and its carry is `bit`."""
+    return Step(old=terms_of([column]), new=binary([negate(bit), bit]))
 
 
 def _ripple_above_constant(gates: Gates, columns: Columns, carry: Carry) -> Step:
@@ -129,9 +129,8 @@ def _ripple_above_constant(gates: Gates, columns: Columns, carry: Carry) -> Step
 
     above = ripple(gates, [[*second, bit], *higher], carry)
     results = [negate(bit), *(result for _, result in above.new)]
-    return Step(
-        old=terms_of(columns), new=binary(results), because=((_plus_one(bit), 1), (above, 2))
-    )
+    because = ((_plus_one(lowest, bit), 1), (above, 2))
+    return Step(old=terms_of(columns), new=binary(results), because=because)
 
 
 def seven_to_three(gates: Gates, columns: Columns, carry: Carry) -> Step:
