@@ -125,7 +125,7 @@ def _plus_one(column: Sequence[int], bit: int) -> Step:
 def _ripple_above_constant(gates: Gates, columns: Columns, carry: Carry) -> Step:
     """An adder whose lowest column is one bit plus 1. Its chain can start a column higher."""
     lowest, second, *higher = columns
-    bit = max(lowest)
+    bit = lowest[1] if lowest[0] == TRUE else lowest[0]  # It may be a constant too.
 
     above = ripple(gates, [[*second, bit], *higher], carry)
     results = [negate(bit), *(result for _, result in above.new)]

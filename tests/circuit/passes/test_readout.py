@@ -59,3 +59,15 @@ def test_the_tournament_finds_the_first_of_the_largest(fabric, classes, width):
     for values in cases(gates):
         scores = [number_of(number, values) for number in numbers]
         assert number_of(winner, values) == scores.index(max(scores))
+
+
+@every_fabric
+@pytest.mark.parametrize("lowest_bits", [(0, 0), (0, 1), (1, 0), (1, 1)])
+def test_a_tie_goes_to_the_first_when_both_lowest_bits_are_constants(fabric, lowest_bits):
+    literals = input_literals(8)
+    first = (lowest_bits[0], *literals[:4])
+    second = (lowest_bits[1], *literals[4:])
+    gates = Gates(8)
+    winner, _ = build_argmax(gates, [(first, (0,)), (second, (1,))], fabric)
+    for values in cases(gates):
+        assert number_of(winner, values) == (number_of(second, values) > number_of(first, values))
