@@ -13,20 +13,39 @@ from hwmad.verify.cosim.cycles import DRIVEN
 from hwmad.verify.cosim.traffic import sample_period
 
 CLOCK_NS = 10
-_PATIENCE = 100
+_TIMEOUT_FACTOR = 100  # A batch may take this many times as long as it would at full rate.
 
 
 class StreamDriver:
-    """Owns the clock, the reset, and cocotbext-axi's `source` and `sink`, whose frames are lists of whole beats."""
+    """Starts the clock of a streaming core, and drives its reset and its two streams.
+
+    Any other input, such as a folded core's AXI4-Lite port, is set to 0.
+
+    Parameters
+    ----------
+    dut
+        cocotb's handle of the core.
+    manifest
+        The core's manifest, as `hwmad.read_manifest` gives it.
+
+    Attributes
+    ----------
+    dut, manifest
+        As given.
+    source, sink
+        cocotbext-axi's `AxiStreamSource` on the input and `AxiStreamSink` on the output. Their
+        frames are lists of whole beats, not of bytes.
+    """
 
     def __init__(self, dut: Any, manifest: Manifest) -> None:
-        self.dut, self.manifest = dut, manifest
+        self.dut = dut
+        self.manifest = manifest
         for port in manifest.ports:
             if port.direction == "input" and port.name not in ("clk", *DRIVEN):
                 dut[port.name].value = 0
         Clock(dut.clk, CLOCK_NS, unit="ns").start(start_high=False)
-        self.source = self._end(AxiStreamSource, "s_axis")
-        self.sink = self._end(AxiStreamSink, "m_axis")
+        self.source = self._attach(AxiStreamSource, "s_axis")
+        self.sink = self._attach(AxiStreamSink, "m_axis")
 
     async def reset(self) -> None:
         """Hold `rst` for one clock, and forget what was still to be sent or read."""
@@ -37,23 +56,39 @@ class StreamDriver:
         self.dut.rst.value = 0
 
     async def classify(self, samples: Sequence[int]) -> list[int]:
-        """Send input words as one batch, and return their output words. A core that hangs raises a timeout."""
-        width = self.manifest.data_ports[0].width
-        shifts = range(0, self.manifest.beats * width, width)
-        beats = [sample >> shift & (1 << width) - 1 for sample in samples for shift in shifts]
-        await self.source.send(beats)
-        clocks = _PATIENCE * (len(samples) * sample_period(self.manifest) + self.manifest.latency)
-        return list((await with_timeout(self.sink.recv(), clocks * CLOCK_NS, "ns")).tdata)
+        """Send samples as one batch, and wait for their results. A core that hangs times out.
 
-    def _end(self, kind: Any, prefix: str) -> Any:
+        Parameters
+        ----------
+        samples
+            The input word of each row, as `model.encoding.pack` gives them.
+
+        Returns
+        -------
+        list of int
+            The output word of each row.
+        """
+        manifest = self.manifest
+        sample_port, _ = manifest.data_ports
+        beat_mask = (1 << sample_port.width) - 1
+        shifts = [beat * sample_port.width for beat in range(manifest.beats)]
+        beats = [(sample >> shift) & beat_mask for sample in samples for shift in shifts]
+        await self.source.send(beats)
+
+        full_rate_clocks = len(samples) * sample_period(manifest) + manifest.latency
+        timeout_ns = _TIMEOUT_FACTOR * full_rate_clocks * CLOCK_NS
+        frame = await with_timeout(self.sink.recv(), timeout_ns, "ns")
+        return list(frame.tdata)
+
+    def _attach(self, endpoint_class: Any, prefix: str) -> Any:
         logging.getLogger(f"cocotb.{self.dut._name}.{prefix}").setLevel(logging.ERROR)
         # A search that ignores case would list every net of the design.
         bus = AxiStreamBus.from_prefix(self.dut, prefix, case_insensitive=False)
-        return kind(bus, self.dut.clk, self.dut.rst, byte_lanes=1)
+        return endpoint_class(bus, self.dut.clk, self.dut.rst, byte_lanes=1)
 
 
 async def evaluate(dut: Any, sample: int) -> Any:
-    """The output of a combinational core, as a cocotb value."""
+    """The output of the combinational core `dut` for the input word `sample`, as a cocotb value."""
     dut.x.value = sample
     await Timer(CLOCK_NS, unit="ns")
     return dut.y.value

@@ -1,4 +1,7 @@
-"""Rows that a data set seldom has: extreme sums, sums at each threshold, and the edges between classes."""
+"""Corner cases that a data set seldom has: extreme sums, sums at a threshold, and class borders.
+
+Rows are arrays of codes, with a column for each field. Units are numbered through all the layers.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -21,137 +24,196 @@ _CROSSINGS_PER_UNIT = 4
 def corner_rows(
     model: Model, seed: int = 0, *, most_units: int = 512, borders: int = 128
 ) -> Int64s:
-    """The fields' codes for a few hundred rows, and up to four for each unit. A small input space is given whole.
+    """Generate rows on which a fault in a core is likely to show.
 
-    The first layer's extremes are the true ones. The rest are the best that a quick search finds. It serves the
-    `most_units` units with the most inputs, since random rows reach every sum of a small one. `borders` is the
-    number of pairs that differ in one field and in their result, where a fault inside is most likely to show.
+    For each unit it seeks the lowest sum, the highest, and the nearest on each side of the
+    threshold. The extremes of the first layer are exact. The rest are the best that a quick search
+    finds. A model with only a few input bits gets every possible row instead.
+
+    Parameters
+    ----------
+    model
+        The model whose corners are wanted.
+    seed
+        The seed of the search.
+    most_units
+        How many units to search for. Those with the most inputs are taken, since random rows
+        already reach every sum of a small unit.
+    borders
+        The most pairs of rows to add that differ in one field and in their result.
+
+    Returns
+    -------
+    ndarray of shape (rows, fields)
+        The codes of a few hundred rows, and of up to four more for each unit.
     """
-    encoding, random = model.encoding, np.random.default_rng(seed)
+    encoding = model.encoding
+    random = np.random.default_rng(seed)
     if encoding.width <= _MOST_BITS_TO_ENUMERATE:
-        return encoding.unpack(
-            random.permutation(max(1 << encoding.width, 2 * _RANDOM_ROWS)).tolist()
-        )
-    edges = _edge_codes(encoding)
-    given = _field_rows(edges, random)
-    fan_in = np.concatenate(
-        [np.count_nonzero(layer.weights, axis=1) for layer in model.hardware.layers]
-    )
-    units = np.argsort(-fan_in, kind="stable")[:most_units]
+        # `unpack` ignores higher bits, so a very small input space is gone through several times.
+        count = max(1 << encoding.width, 2 * _RANDOM_ROWS)
+        return encoding.unpack(random.permutation(count).tolist())
 
-    pool = np.vstack([given, _extremes(model, units, edges)])
-    pool = np.vstack([pool, _thresholds(model, units, pool, random)])
-    sums = _sums(model, units, pool)
-    far = np.abs(sums).max() + 1
-    below, above = np.where(sums < 0, sums, -far), np.where(sums >= 0, sums, far)
-    best = np.unique(
-        [sums.argmin(axis=0), below.argmax(axis=0), above.argmin(axis=0), sums.argmax(axis=0)]
-    )
-    return np.vstack(
-        [given, pool[best[best >= len(given)]], _borders(model, pool, borders, random)]
-    )
+    edge_codes = _edge_codes(encoding)
+    basic = _basic_rows(edge_codes, random)
+    units = _widest_units(model, most_units)
+
+    candidates = np.vstack([basic, _extreme_rows(model, units, edge_codes)])
+    candidates = np.vstack([candidates, _threshold_pairs(model, units, candidates, random)])
+    best = _best_candidates(_sums(model, units, candidates))
+    best = best[best >= len(basic)]  # The basic rows are all kept anyway.
+
+    return np.vstack([basic, candidates[best], _border_pairs(model, candidates, borders, random)])
 
 
 def _edge_codes(encoding: Encoding) -> list[Int64s]:
-    """For each field its two ends, and the codes at and beside each of its cuts."""
+    """For each field, in rising order: its two ends, and the codes at and beside its cuts."""
     codes = [{field.lowest, field.highest} for field in encoding.fields]
     for cut in encoding.cuts:
         field = encoding.fields[cut.field]
-        codes[cut.field] |= {
-            max(field.lowest, cut.code - 1),
-            cut.code,
-            min(field.highest, cut.code + 1),
-        }
-    return [np.array(sorted(edges)) for edges in codes]
+        below = max(field.lowest, cut.code - 1)
+        above = min(field.highest, cut.code + 1)
+        codes[cut.field] |= {below, cut.code, above}
+    return [np.array(sorted(of_field)) for of_field in codes]
 
 
-def _field_rows(edges: list[Int64s], random: np.random.Generator) -> Int64s:
-    """All zeros, each field's edges in turn, random choices of edges, and random codes."""
-    steps = max(map(len, edges))
-    columns = (
-        (
-            [0],
-            np.resize(codes, steps),
-            random.choice(codes, _RANDOM_ROWS),
-            random.integers(codes[0], codes[-1], _RANDOM_ROWS, endpoint=True),
-        )
-        for codes in edges
-    )
-    return np.column_stack([np.concatenate(parts) for parts in columns])
+def _basic_rows(edge_codes: list[Int64s], random: np.random.Generator) -> Int64s:
+    """A row of zeros, rows with each edge code in turn, random edge codes, and random codes."""
+    most_edges = max(map(len, edge_codes))
+    columns = []
+    for codes in edge_codes:
+        in_turn = np.resize(codes, most_edges)
+        random_edges = random.choice(codes, _RANDOM_ROWS)
+        random_codes = random.integers(codes[0], codes[-1], _RANDOM_ROWS, endpoint=True)
+        columns.append(np.concatenate([[0], in_turn, random_edges, random_codes]))
+    return np.column_stack(columns)
+
+
+def _widest_units(model: Model, count: int) -> Int64s:
+    """The `count` units with the most inputs."""
+    fan_ins = [np.count_nonzero(layer.weights, axis=1) for layer in model.hardware.layers]
+    return np.argsort(-np.concatenate(fan_ins), kind="stable")[:count]
 
 
 def _sums(model: Model, units: Int64s, rows: Int64s) -> NDArray[Any]:
-    """The sums of some units, which are numbered through all the layers."""
-    return np.vstack(
-        [np.hstack(model.hardware.trace(signals))[:, units] for signals in model.batches(rows)]
-    )
+    """The weighted sums of some units, of shape (rows, units). A unit's threshold is at 0."""
+    batches = [
+        np.hstack(model.hardware.trace(signals))[:, units] for signals in model.batches(rows)
+    ]
+    return np.vstack(batches)
 
 
-def _extremes(model: Model, units: Int64s, edges: list[Int64s]) -> Int64s:
-    """For each unit, the rows that pull it furthest down and up. A deeper unit pulls as the units that it reads do."""
-    pulls = [model.hardware.layers[0].weights.astype(np.float64)]
-    for layer in model.hardware.layers[1:]:
-        pulls.append(layer.weights @ np.sign(pulls[-1]))
-    pull = np.vstack(pulls)[units].T
-    cuts_of = defaultdict(list)
-    for index, cut in enumerate(model.encoding.cuts):
-        cuts_of[cut.field].append(index)
-    rows = np.tile([codes[0] for codes in edges], (2 * pull.shape[1], 1))
-    for field, indices in cuts_of.items():
-        cuts = tuple(replace(model.encoding.cuts[index], field=0) for index in indices)
-        shares = (
-            Encoding((model.encoding.fields[field],), cuts).signals(edges[field][:, None])
-            @ pull[indices]
-        )
-        rows[:, field] = edges[field][np.append(shares.argmin(axis=0), shares.argmax(axis=0))]
+def _best_candidates(sums: NDArray[Any]) -> Int64s:
+    """The indices of the rows on which some unit is most extreme, or nearest to its threshold."""
+    out_of_range = np.abs(sums).max() + 1
+    lowest = sums.argmin(axis=0)
+    just_below = np.where(sums < 0, sums, -out_of_range).argmax(axis=0)
+    just_above = np.where(sums >= 0, sums, out_of_range).argmin(axis=0)
+    highest = sums.argmax(axis=0)
+    return np.unique([lowest, just_below, just_above, highest])
+
+
+def _influences(model: Model) -> NDArray[np.float64]:
+    """How strongly each cut's signal raises each unit's sum, of shape (units, cuts).
+
+    In the first layer this is the weight. In a later one it is an estimate: each unit that is read
+    votes with its weight, in the direction in which the signal moves it.
+    """
+    first, *later = model.hardware.layers
+    by_layer = [first.weights.astype(np.float64)]
+    for layer in later:
+        by_layer.append(layer.weights @ np.sign(by_layer[-1]))
+    return np.vstack(by_layer)
+
+
+def _extreme_rows(model: Model, units: Int64s, edge_codes: list[Int64s]) -> Int64s:
+    """For each unit, the row that pushes its sum furthest down. Then the same for up."""
+    encoding = model.encoding
+    influences = _influences(model)[units].T
+    cuts_of_field = defaultdict(list)
+    for index, cut in enumerate(encoding.cuts):
+        cuts_of_field[cut.field].append(index)
+
+    # Fields add to a sum independently, so the best code of each can be chosen alone.
+    lowest_codes = [codes[0] for codes in edge_codes]
+    rows = np.tile(lowest_codes, (2 * len(units), 1))
+    for field, indices in cuts_of_field.items():
+        codes = edge_codes[field]
+        cuts = tuple(replace(encoding.cuts[index], field=0) for index in indices)
+        field_alone = Encoding((encoding.fields[field],), cuts)
+        contributions = field_alone.signals(codes[:, None]) @ influences[indices]
+        best = np.append(contributions.argmin(axis=0), contributions.argmax(axis=0))
+        rows[:, field] = codes[best]
     return rows
 
 
-def _thresholds(model: Model, units: Int64s, pool: Int64s, random: np.random.Generator) -> Int64s:
-    """Pairs of rows between which a unit changes its sign, for each unit that has both signs in the pool."""
-    high = _sums(model, units, pool) >= 0
-    walks = np.repeat(np.flatnonzero(high.any(axis=0) & ~high.all(axis=0)), _CROSSINGS_PER_UNIT)
-    ranked = random.random((len(pool), len(walks)), dtype=np.float32) + high[:, walks]
-    start, end = pool[ranked.argmin(axis=0)], pool[ranked.argmax(axis=0)]
-    return _bisect(
-        start,
-        end,
-        lambda rows: _sums(model, units, rows)[np.arange(len(walks)), walks] >= 0,
-        random,
-    )
+def _threshold_pairs(
+    model: Model, units: Int64s, candidates: Int64s, random: np.random.Generator
+) -> Int64s:
+    """Pairs of rows between which a unit changes sign, for each unit that shows both signs."""
+    is_high = _sums(model, units, candidates) >= 0
+    has_both_signs = is_high.any(axis=0) & ~is_high.all(axis=0)
+    unit_of_pair = np.repeat(np.flatnonzero(has_both_signs), _CROSSINGS_PER_UNIT)
+    pairs = np.arange(len(unit_of_pair))
+
+    # With noise below 1 added, the least is a random low row and the greatest a random high one.
+    noise = random.random((len(candidates), len(pairs)), dtype=np.float32)
+    ranks = noise + is_high[:, unit_of_pair]
+    low_rows = candidates[ranks.argmin(axis=0)]
+    high_rows = candidates[ranks.argmax(axis=0)]
+
+    def has_turned_high(rows: Int64s) -> NDArray[np.bool_]:
+        return _sums(model, units, rows)[pairs, unit_of_pair] >= 0
+
+    return _bisect(low_rows, high_rows, has_turned_high, random)
 
 
-def _borders(model: Model, pool: Int64s, count: int, random: np.random.Generator) -> Int64s:
-    """Pairs of rows between which the result changes. Rare results are drawn as often as common ones."""
-    results = np.unique(model.decide(pool), axis=0, return_inverse=True)[1].ravel()
-    chances = 1 / np.bincount(results)[results]
-    first, second = random.choice(len(pool), (2, count), p=chances / chances.sum())
-    first, second = (indices[results[first] != results[second]] for indices in (first, second))
-    before = model.decide(pool[first])
+def _border_pairs(
+    model: Model, candidates: Int64s, count: int, random: np.random.Generator
+) -> Int64s:
+    """Up to `count` pairs of rows between which the model's result changes."""
+    _, results = np.unique(model.decide(candidates), axis=0, return_inverse=True)
+    results = results.ravel()
 
-    def changed(rows: Int64s) -> NDArray[np.bool_]:
-        differs: NDArray[np.bool_] = model.decide(rows) != before
+    # Rare results are drawn as often as common ones.
+    weights = 1 / np.bincount(results)[results]
+    first, second = random.choice(len(candidates), (2, count), p=weights / weights.sum())
+    results_differ = results[first] != results[second]
+    start = candidates[first[results_differ]]
+    end = candidates[second[results_differ]]
+    result_at_start = model.decide(start)
+
+    def has_changed(rows: Int64s) -> NDArray[np.bool_]:
+        differs: NDArray[np.bool_] = model.decide(rows) != result_at_start
         return differs if differs.ndim == 1 else np.asarray(differs.any(axis=1))
 
-    return _bisect(pool[first], pool[second], changed, random)
+    return _bisect(start, end, has_changed, random)
 
 
 def _bisect(
     start: Int64s,
     end: Int64s,
-    crossed: Callable[[Int64s], NDArray[np.bool_]],
+    has_crossed: Callable[[Int64s], NDArray[np.bool_]],
     random: np.random.Generator,
 ) -> Int64s:
-    """Walk from `start` to `end` a field at a time, and return the rows on both sides of a step that crosses."""
-    count, fields = start.shape
-    turn = random.permuted(np.broadcast_to(np.arange(fields, dtype=np.int32), start.shape), axis=1)
-    near, far = np.zeros(count, dtype=np.int64), np.full(count, fields)
+    """Narrow pairs of rows down until each pair differs in one field.
 
-    def after(steps: Int64s) -> Int64s:
-        return np.where(turn < steps[:, None], end, start)
+    `has_crossed` is false for the rows of `start` and true for those of `end`. A path leads from
+    one to the other, changing a field at a time in random order. A binary search along it finds a
+    step on which `has_crossed` turns true. Returns all rows before that step, then all after it.
+    """
+    pairs, fields = start.shape
+    in_order = np.broadcast_to(np.arange(fields, dtype=np.int32), start.shape)
+    step_of_field = random.permuted(in_order, axis=1)
 
-    while (far - near > 1).any():
-        middle = (near + far) // 2
-        over = crossed(after(middle))
-        near, far = np.where(over, near, middle), np.where(over, middle, far)
-    return np.vstack([after(near), after(far)])
+    def rows_after(steps: Int64s) -> Int64s:
+        return np.where(step_of_field < steps[:, None], end, start)
+
+    before = np.zeros(pairs, dtype=np.int64)
+    after = np.full(pairs, fields)
+    while (after - before > 1).any():
+        middle = (before + after) // 2
+        crossed = has_crossed(rows_after(middle))
+        before = np.where(crossed, before, middle)
+        after = np.where(crossed, middle, after)
+    return np.vstack([rows_after(before), rows_after(after)])

@@ -1,4 +1,7 @@
-"""The cycle model: what each control pin of a streaming core must show on each clock."""
+"""The cycle model: what each control pin of a streaming core must show on each clock.
+
+It is written from the manifest's promises, and on purpose shares no code with the gateware.
+"""
 
 from collections import deque
 from dataclasses import dataclass
@@ -8,27 +11,42 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwmad.export.manifest import Manifest
-from hwmad.verify.cosim.reload_cycles import Bus
+from hwmad.verify.cosim.reload_cycles import BusModel
 
 DRIVEN = ("rst", "s_axis_tvalid", "s_axis_tlast", "m_axis_tready")
+"""The control pins that the bench drives."""
 EXPECTED = ("s_axis_tready", "m_axis_tvalid", "m_axis_tlast", "framing_error")
+"""The control pins that the core drives."""
 LOW_IN_RESET = ("s_axis_tready", "m_axis_tvalid")
+"""The only outputs that are defined on a clock with `rst` high."""
+NO_ROW = -1
+
 CYCLE = np.dtype(
     [*((pin, np.uint8) for pin in DRIVEN + EXPECTED), ("beat", np.int32), ("row", np.int32)]
 )
 
 Cycles = NDArray[Any]
-"""One `CYCLE` for each clock: the pins just before its rising edge, the index of the beat that is on the input,
-and the row whose result must be on the output, or -1. On a clock with `rst` high, only `LOW_IN_RESET` are defined."""
+"""One `CYCLE` record for each clock. It has the control pins just before the rising edge, and:
+
+- `beat`, the index of the beat that is on the data input;
+- `row`, the row whose result must be on the data output, or `NO_ROW`.
+"""
 
 
 @dataclass(frozen=True, eq=False)
 class Episode:
-    """One clock of reset and the traffic that follows it, until the next episode's reset cuts it off.
+    """One clock of reset and the traffic that follows, until the next episode's reset ends it.
 
-    `beat` and `last` have an entry for each beat to send: row `r`'s beats are numbered from `r * manifest.beats`.
-    `offer` and `accept` have one for each clock after the reset: whether the source may begin to offer a beat,
-    and whether the sink is ready.
+    Attributes
+    ----------
+    beat
+        The index of each beat to send. The beats of row `r` are numbered from `r * manifest.beats`.
+    last
+        For each beat to send, its `tlast`.
+    offer
+        For each clock after the reset, whether the source may begin to offer a beat.
+    accept
+        For each clock after the reset, whether the sink is ready.
     """
 
     beat: NDArray[np.int32]
@@ -37,42 +55,110 @@ class Episode:
     accept: NDArray[np.bool_]
 
 
-def expect(manifest: Manifest, episode: Episode, bus: Bus | None = None) -> Cycles:
-    """Play an episode against a core that keeps the manifest's promises. This shares nothing with the gateware.
+@dataclass(slots=True)
+class _Result:
+    """A sample that the core has taken."""
 
-    `bus` is a folded core's AXI4-Lite port, if it is in use.
+    due: int  # When its result is first offered, in clocks on which the pipeline moved.
+    row: int
+    last: bool
+
+
+_NO_RESULT = _Result(due=0, row=NO_ROW, last=False)
+
+
+def expect(manifest: Manifest, episode: Episode, bus: BusModel | None = None) -> Cycles:
+    """Play an episode against an ideal core.
+
+    Parameters
+    ----------
+    manifest
+        The core's beats per sample, latency and interval between samples.
+    episode
+        The traffic.
+    bus
+        The model of a folded core's AXI4-Lite port, if that is in use. It is clocked along.
+
+    Returns
+    -------
+    Cycles
+        The clock of the reset, and then each clock of the episode.
     """
-    beats, lasts = episode.beat.tolist(), episode.last.tolist()
-    cycles = [(1, 0, 0, 0, 0, 0, 0, 0, beats[0], -1)]
-    in_flight: deque[tuple[int, int, bool]] = deque()  # When it is due, its row and its tlast.
-    sent = position = now = free_at = 0  # `now` counts only the clocks on which the pipeline moves.
-    waiting = stalled = torn = False
-    row, row_last = -1, False
+    beats = episode.beat.tolist()
+    lasts = episode.last.tolist()
+
+    # The source.
+    sent = 0
+    must_keep_offering = False  # AXI4-Stream forbids taking back a beat that was refused.
+
+    # The core. Its time stands still while it is stalled, which is after the sink refused a result.
+    now = 0
+    stalled = False
+    beat_in_sample = 0
+    next_sample_at = 0
+    framing_error = False
+    in_flight: deque[_Result] = deque()
+    output = _NO_RESULT
+
+    records = _reset_cycle(beats[0]).tolist()
     for offer, accept in zip(episode.offer.tolist(), episode.accept.tolist(), strict=True):
         if not stalled:
-            _, row, row_last = (
-                in_flight.popleft() if in_flight and in_flight[0][0] == now else (0, -1, False)
+            is_due = in_flight and in_flight[0].due == now
+            output = in_flight.popleft() if is_due else _NO_RESULT
+        has_result = output.row != NO_ROW
+
+        index = min(sent, len(beats) - 1)  # After the last beat, the data input keeps its value.
+        valid = sent < len(beats) and (offer or must_keep_offering)
+        last = lasts[index]
+
+        ends_sample = beat_in_sample == manifest.beats - 1
+        too_soon = ends_sample and now < next_sample_at
+        bus_allows = bus is None or bus.clock(idle=not in_flight or in_flight[-1].due == now)
+        ready = bus_allows and not stalled and not too_soon
+
+        # This is a `CYCLE`. It is a plain tuple, since this loop can run millions of times.
+        records.append(
+            (
+                False,  # rst
+                valid,  # s_axis_tvalid
+                last,  # s_axis_tlast
+                accept,  # m_axis_tready
+                ready,  # s_axis_tready
+                has_result,  # m_axis_tvalid
+                output.last,  # m_axis_tlast
+                framing_error,
+                beats[index],
+                output.row,
             )
-        index = min(sent, len(beats) - 1)
-        valid, last = sent < len(beats) and (offer or waiting), lasts[index]
-        final = position == manifest.beats - 1
-        is_open = not bus or bus.clock(idle=not in_flight or in_flight[-1][0] == now)
-        ready = is_open and not stalled and (not final or now >= free_at)
-        cycles.append((0, valid, last, accept, ready, row >= 0, row_last, torn, beats[index], row))
+        )
+
         if valid and ready:
-            if final:
-                result = beats[index] // manifest.beats + (bus.first_row if bus else 0)
-                in_flight.append((now + manifest.latency, result, last))
-                free_at = now + manifest.interval
-            torn = torn or (last and not final)
-            position = 0 if final or last else position + 1
             sent += 1
-        now += not stalled
-        waiting, stalled = valid and not ready, row >= 0 and not accept
-    return np.array(cycles, dtype=CYCLE)
+            if ends_sample:
+                row = beats[index] // manifest.beats + (bus.first_row if bus else 0)
+                in_flight.append(_Result(due=now + manifest.latency, row=row, last=last))
+                next_sample_at = now + manifest.interval
+            elif last:
+                framing_error = True
+            beat_in_sample = 0 if ends_sample or last else beat_in_sample + 1
+
+        if not stalled:
+            now += 1
+        must_keep_offering = valid and not ready
+        stalled = has_result and not accept
+
+    return np.array(records, dtype=CYCLE)
 
 
-def shift(cycles: Cycles, rows: int, manifest: Manifest) -> None:
-    """Make the cycles speak of later rows."""
+def _reset_cycle(first_beat: int) -> Cycles:
+    cycle = np.zeros(1, dtype=CYCLE)
+    cycle["rst"] = 1
+    cycle["beat"] = first_beat
+    cycle["row"] = NO_ROW
+    return cycle
+
+
+def offset_rows(cycles: Cycles, rows: int, manifest: Manifest) -> None:
+    """Renumber `cycles` in place, as if `rows` rows of `manifest.beats` beats came before them."""
     cycles["beat"] += rows * manifest.beats
-    cycles["row"][cycles["row"] >= 0] += rows
+    cycles["row"][cycles["row"] != NO_ROW] += rows

@@ -4,44 +4,66 @@ from contextlib import suppress
 
 from hwmad.data.encoding import Codes
 from hwmad.errors import HwmadError
-from hwmad.verify.compare import Mismatch
+from hwmad.verify.compare import UNKNOWN_VALUE, Mismatch
 from hwmad.verify.cosim.job import SimulationJob
 
-_MOST_DIGITS = 64
+_MOST_HEX_DIGITS = 64
 
 
 def explain(job: SimulationJob, mismatch: Mismatch, codes: Codes, data_rows: int) -> str:
-    """Rows are counted from 1. The first `data_rows` of `codes` are the user's."""
+    """Describe a mismatch to the user, in up to three lines. Rows are counted from 1.
+
+    Parameters
+    ----------
+    job
+        The simulation that went wrong.
+    mismatch
+        Its first mismatch.
+    codes
+        The rows that it ran.
+    data_rows
+        How many of those rows, from the first, are the user's. The rest were generated.
+    """
     row = mismatch.row
     place = f"data row {row + 1}" if row < data_rows else f"generated row {row - data_rows + 1}"
-    is_result = mismatch.port == job.manifest.data_ports[1].name
-    wanted, actual = (_value(job, value, is_result) for value in (mismatch.wanted, mismatch.actual))
+    _, result_port = job.manifest.data_ports
+    is_result = mismatch.port == result_port.name
+    wanted = _describe_value(job, mismatch.wanted, is_result)
+    actual = _describe_value(job, mismatch.actual, is_result)
     lines = [
-        f"mismatch at cycle {mismatch.cycle}, {place}: wanted {mismatch.port} = {wanted}, but got {actual}"
+        f"mismatch at cycle {mismatch.cycle}, {place}: "
+        f"wanted {mismatch.port} = {wanted}, but got {actual}"
     ]
-    (word,) = job.model.encoding.pack(codes[row : row + 1])
-    if is_result and word < 16**_MOST_DIGITS:
-        lines.append(f"that row's packed fields are {word:#x}")
-    if is_result and (where := _faulty_unit(job, word)):
-        lines.append(f"the first difference is in {where}")
+
+    if is_result:
+        (sample,) = job.model.encoding.pack(codes[row : row + 1])
+        if sample < 16**_MOST_HEX_DIGITS:
+            lines.append(f"that row's packed fields are {sample:#x}")
+        if unit := _faulty_unit(job, sample):
+            lines.append(f"the first difference is in {unit}")
     return "\n".join(lines)
 
 
-def _faulty_unit(job: SimulationJob, word: int) -> str | None:
+def _faulty_unit(job: SimulationJob, sample: int) -> str | None:
+    """Where the Verilog first departs from the model on this sample, if that can be found."""
+    # The prover is slow to import, and a run that passes does not need it.
     from hwmad.verify.netlist.netlist import read_netlist
     from hwmad.verify.proof.locate import first_difference
 
     with suppress(HwmadError):
-        return first_difference(
-            job.model, job.manifest, read_netlist(job.verilog, job.manifest.name), word
-        )
+        netlist = read_netlist(job.verilog, job.manifest.name)
+        return first_difference(job.model, job.manifest, netlist, sample)
     return None
 
 
-def _value(job: SimulationJob, value: int | None, is_result: bool) -> str:
+def _describe_value(job: SimulationJob, value: int | None, is_result: bool) -> str:
     if value is None:
-        return "an unknown value (X or Z)"
+        return UNKNOWN_VALUE
     if not is_result:
         return str(value)
-    classes, index = job.model.classes, value % (1 << job.manifest.output.decision_width)
-    return f"{value:#x} (class {classes[index]!r})" if index < len(classes) else f"{value:#x}"
+
+    classes = job.model.classes
+    decision = value % (1 << job.manifest.output.decision_width)
+    if decision < len(classes):
+        return f"{value:#x} (class {classes[decision]!r})"
+    return f"{value:#x}"

@@ -1,8 +1,8 @@
-"""What passes between co-simulation and a simulator."""
+"""What passes between co-simulation and a simulator: a job goes in, and a trace comes out."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,14 +12,53 @@ from hwmad.model.model import Model
 from hwmad.progress import Progress, silent
 from hwmad.verify.cosim.cycles import DRIVEN, Cycles
 from hwmad.verify.cosim.traffic import script
-from hwmad.verify.cosim.words import WordRows, byte_count
+from hwmad.verify.cosim.words import WordRows, to_words
+
+EXCHANGE_VARIABLE = "HWMAD_EXCHANGE"
+"""The environment variable that tells a cocotb bench which file holds its job."""
+
+
+class Wave(NamedTuple):
+    """What an input port carries over time. A wide value is stored once, however long it is held.
+
+    Attributes
+    ----------
+    values
+        The values that the port takes.
+    value_index
+        For each cycle, the index of the value that is on the port.
+    """
+
+    values: WordRows
+    value_index: NDArray[np.integer]
+
+    def on_each_cycle(self) -> WordRows:
+        """The port's value, with a row for each cycle."""
+        return self.values.take(self.value_index, axis=0)
 
 
 @dataclass(frozen=True, eq=False)
 class SimulationJob:
-    """Send every row through the core in `verilog`. `beats` has `manifest.beats` values of the input for each row.
+    """A request to send some rows through a core.
 
-    `folder` is a scratch folder.
+    Attributes
+    ----------
+    model
+        The model that the core should equal.
+    manifest
+        The core's ports and timing.
+    verilog
+        The file that holds the core.
+    beats
+        The values for the core's data input: `manifest.beats` of them for each row.
+    folder
+        A scratch folder for the simulator.
+    seed
+        The seed of the gaps and stalls in the traffic.
+    progress
+        Is told what the simulator is doing.
+    bench
+        The module of the cocotb test that runs this kind of job.
     """
 
     model: Model
@@ -34,46 +73,65 @@ class SimulationJob:
 
     @property
     def rows(self) -> int:
+        """The number of rows to send."""
         return len(self.beats) // self.manifest.beats
 
     def script(self) -> Cycles:
+        """What is driven and expected on every clock of the run."""
         return script(self.manifest, self.rows, self.seed)
 
-    def inputs(self, cycles: Cycles) -> dict[str, tuple[WordRows, NDArray[np.integer]]]:
-        """For each input port but the clock, its values and the index of its value on each cycle."""
-        levels = np.array([[0], [1]], dtype=np.uint8)
-        driven = {pin: (levels, cycles[pin]) for pin in DRIVEN}
-        driven[self.manifest.data_ports[0].name] = (self.beats, cycles["beat"])
-        idle = np.broadcast_to(np.uint8(0), len(cycles))
-        return {
-            port.name: driven.get(port.name)
-            or (np.zeros((1, byte_count(port.width)), dtype=np.uint8), idle)
-            for port in self.manifest.ports
-            if port.direction == "input" and port.name != "clk"
-        }
+    def inputs(self, cycles: Cycles) -> dict[str, Wave]:
+        """What each input port but the clock carries during `cycles`. Unused ports are 0."""
+        sample_port, _ = self.manifest.data_ports
+        low_and_high = to_words([0, 1], width=1)
+        always_first = np.broadcast_to(np.uint8(0), len(cycles))
+
+        waves = {}
+        for port in self.manifest.ports:
+            if port.direction != "input" or port.name == "clk":
+                continue
+            if port.name == sample_port.name:
+                waves[port.name] = Wave(self.beats, cycles["beat"])
+            elif port.name in DRIVEN:
+                waves[port.name] = Wave(low_and_high, cycles[port.name])
+            else:
+                waves[port.name] = Wave(to_words([0], port.width), always_first)
+        return waves
 
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """What was driven and expected on each cycle, and what each output port showed just before the rising edge.
+    """The record of a simulation.
 
-    `unknown` marks the cycles on which a port had a bit that was X or Z. Two-state simulators leave it empty.
+    Attributes
+    ----------
+    cycles
+        What was driven and expected on each cycle.
+    outputs
+        For each output port, what it showed just before each rising edge.
+    unknown
+        For each output port, the cycles on which one of its bits was X or Z. Two-state simulators
+        leave this empty.
     """
 
     cycles: Cycles
     outputs: dict[str, WordRows]
     unknown: dict[str, NDArray[np.bool_]] = field(default_factory=dict)
 
+    def is_unknown(self, port: str) -> NDArray[np.bool_]:
+        """For each cycle, whether `port` had a bit that was X or Z."""
+        return self.unknown.get(port, np.zeros(len(self.cycles), dtype=bool))
+
     @classmethod
     def joined(cls, parts: list["Trace"]) -> "Trace":
-        return cls(
-            np.concatenate([part.cycles for part in parts]),
-            {
-                port: np.concatenate([part.outputs[port] for part in parts])
-                for port in parts[0].outputs
-            },
-            {
-                port: np.concatenate([part.unknown[port] for part in parts])
-                for port in parts[0].unknown
-            },
-        )
+        """One trace in which the `parts` follow each other."""
+        outputs = {
+            port: np.concatenate([part.outputs[port] for part in parts])
+            for port in parts[0].outputs
+        }
+        unknown = {
+            port: np.concatenate([part.unknown[port] for part in parts])
+            for port in parts[0].unknown
+        }
+        cycles = np.concatenate([part.cycles for part in parts])
+        return cls(cycles=cycles, outputs=outputs, unknown=unknown)

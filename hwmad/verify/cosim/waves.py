@@ -1,25 +1,39 @@
 """A run as a VCD waveform, the same whichever simulator made it."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterator
 from heapq import merge
-from itertools import repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from vcd import VCDWriter
 
 from hwmad.errors import HwmadError
 from hwmad.verify.compare import expected_outputs
+from hwmad.verify.cosim.cycles import NO_ROW
 from hwmad.verify.cosim.job import SimulationJob, Trace
 from hwmad.verify.cosim.words import WordRows, to_integers
 
 _PERIOD_NS = 10
 
 
+class _Signal(NamedTuple):
+    """One line of the waveform. `values` and `unknown` have an entry for each cycle."""
+
+    scope: str
+    port: str
+    values: WordRows
+    unknown: NDArray[np.bool_]
+
+
+_Change = tuple[int, Any, int | str]
+"""A time in nanoseconds, a VCD variable and its new value. There can be millions of them."""
+
+
 def check_waves_path(path: Path) -> None:
-    """The ending keeps a slip of the hand from replacing a model or a table."""
+    """Refuse a `path` that does not end in .vcd, so that a slip cannot overwrite a model."""
     if path.suffix.lower() != ".vcd":
         raise HwmadError(
             f"waveforms are written as VCD: give a name that ends in .vcd, not {path.name!r}"
@@ -27,38 +41,56 @@ def check_waves_path(path: Path) -> None:
 
 
 def waveform(job: SimulationJob, trace: Trace, results: WordRows) -> str:
-    """The core's ports, and under `model` what its outputs should be. Cycle n begins at 10·n ns."""
-    name, count = job.manifest.name, len(trace.cycles)
-    widths = {port.name: port.width for port in job.manifest.ports}
-    never, idle = np.zeros(count, dtype=bool), trace.cycles["row"] < 0
-    lines = [
-        (name, port, values[index], never)
-        for port, (values, index) in job.inputs(trace.cycles).items()
-    ]
-    lines += [
-        (name, port, values, trace.unknown.get(port, never))
-        for port, values in trace.outputs.items()
-    ]
-    lines += [
-        ("model", port, values, idle if port == job.manifest.data_ports[1].name else never)
-        for port, values in expected_outputs(job.manifest, trace, results).items()
-    ]
+    """The text of a VCD file for the `trace` of a `job`. Cycle n begins at 10·n ns.
+
+    One scope has the core's ports. The scope `model` has what its outputs should be, given the
+    model's `results` for each row.
+    """
+    manifest = job.manifest
+    widths = {port.name: port.width for port in manifest.ports}
     text = io.StringIO()
     with VCDWriter(text, timescale="1 ns", date="") as writer:
-        changes: list[Iterable[tuple[int, Any, Any]]] = []
-        if job.manifest.is_stream:
-            clock = writer.register_var(name, "clk", "wire", size=1)
-            times = range(0, count * _PERIOD_NS + 1, _PERIOD_NS // 2)
-            changes.append(zip(times, repeat(clock), [1 - half % 2 for half in range(len(times))]))
-        for scope, port, values, unknown in lines:
-            variable = writer.register_var(scope, port, "wire", size=widths[port])
-            moved = (values[1:] != values[:-1]).any(axis=1) | (unknown[1:] != unknown[:-1])
-            at = np.flatnonzero(np.append(True, moved))
-            shown = [
-                "x" if doubt else value
-                for value, doubt in zip(to_integers(values[at]), unknown[at], strict=True)
-            ]
-            changes.append(zip((at * _PERIOD_NS).tolist(), repeat(variable), shown))
+        changes = []
+        if manifest.is_stream:
+            clock = writer.register_var(manifest.name, "clk", "wire", size=1)
+            changes.append(_clock_changes(clock, len(trace.cycles)))
+        for signal in _signals(job, trace, results):
+            width = widths[signal.port]
+            variable = writer.register_var(signal.scope, signal.port, "wire", size=width)
+            changes.append(_changes(variable, signal))
+
         for time, variable, value in merge(*changes, key=lambda change: change[0]):
             writer.change(variable, time, value)
     return text.getvalue()
+
+
+def _signals(job: SimulationJob, trace: Trace, results: WordRows) -> Iterator[_Signal]:
+    core = job.manifest.name
+    never = np.zeros(len(trace.cycles), dtype=bool)
+    for port, wave in job.inputs(trace.cycles).items():
+        yield _Signal(scope=core, port=port, values=wave.on_each_cycle(), unknown=never)
+    for port, values in trace.outputs.items():
+        yield _Signal(scope=core, port=port, values=values, unknown=trace.is_unknown(port))
+
+    _, result_port = job.manifest.data_ports
+    no_result = trace.cycles["row"] == NO_ROW
+    for port, values in expected_outputs(job.manifest, trace, results).items():
+        unknown = no_result if port == result_port.name else never
+        yield _Signal(scope="model", port=port, values=values, unknown=unknown)
+
+
+def _clock_changes(variable: Any, cycles: int) -> Iterator[_Change]:
+    for half_period in range(2 * cycles + 1):
+        level = 1 - half_period % 2
+        yield half_period * _PERIOD_NS // 2, variable, level
+
+
+def _changes(variable: Any, signal: _Signal) -> Iterator[_Change]:
+    """The signal's first value, and each later one that differs from the cycle before."""
+    value_changed = (signal.values[1:] != signal.values[:-1]).any(axis=1)
+    unknown_changed = signal.unknown[1:] != signal.unknown[:-1]
+    cycles = np.flatnonzero(np.append(True, value_changed | unknown_changed))
+
+    values = to_integers(signal.values[cycles])
+    for cycle, value in zip(cycles.tolist(), values, strict=True):
+        yield cycle * _PERIOD_NS, variable, "x" if signal.unknown[cycle] else value

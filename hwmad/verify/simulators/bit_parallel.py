@@ -1,33 +1,71 @@
-"""Simulate a netlist clock by clock, with a lane in each of the 64 bits of a machine word.
+"""The `netlist` simulator: it runs a netlist clock by clock, on 64 parts of a trace at once.
 
-One trace is cut into 64 parts that run side by side. Each part but the first starts from a guess, and then runs again
-from the state in which the part before it ended. When no start changes, the parts join into the exact trace.
+The trace is cut into 64 parts, one for each lane of a machine word (see `lanes`). The true state
+at the start of a part is not known at first, so every lane starts from the power-on state. Then
+each lane runs again, from the state in which the lane before it ended. Once no starting state
+changes any more, the parts join into the exact trace.
 """
 
-from collections.abc import Iterable, Mapping
-from itertools import chain
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hwmad.compiled import kernel
 from hwmad.errors import HwmadError
-from hwmad.verify.cosim.job import SimulationJob, Trace
-from hwmad.verify.netlist.graph import Graph
+from hwmad.logic.literals import FALSE, wire_of
+from hwmad.verify.cosim.job import SimulationJob, Trace, Wave
+from hwmad.verify.cosim.words import WordRows, byte_count
 from hwmad.verify.netlist.netlist import Netlist, read_netlist
-from hwmad.verify.netlist.operators import UNKNOWN
+from hwmad.verify.simulators.lanes import (
+    LANES,
+    Lanes,
+    NetlistArrays,
+    gate_array,
+    initial_state,
+    int32_array,
+    netlist_arrays,
+    read_memory,
+    settle,
+    value_of,
+    write_memory,
+)
 
-LANES = 64
-Lanes = NDArray[np.int64]
-"""Bit k of a word is a net's value in lane k."""
+__all__ = ["LANES", "Lanes", "gate_array", "play", "run", "settle", "simulate"]
+
+# Multiples of this large odd number look random, and are cheap to make in a kernel.
+_NOISE_MULTIPLIER = 0x5851F42D4C957F2D
+
+_INPUT_PORT = np.dtype(
+    [
+        ("first_net", np.int64),  # The port drives consecutive nets, from this one.
+        ("width", np.int64),
+        ("first_byte", np.int64),  # Where its values start in `_Stimulus.data`.
+        ("value_bytes", np.int64),  # The size of each of them.
+    ],
+    align=True,
+)
 
 
-Wave = tuple[NDArray[np.uint8], NDArray[np.integer]]
-"""A port's values, as rows of bytes with the lowest first, and the row that it carries on each cycle."""
+class _Stimulus(NamedTuple):
+    """All that is driven into the netlist."""
+
+    ports: NDArray[Any]  # An `_INPUT_PORT` record for each port.
+    data: NDArray[np.uint8]  # The values of all ports, end to end.
+    value_index: NDArray[np.int32]  # By cycle and port: which of its values the port carries.
+    noise_net: int  # The net that stands for every x.
+
+
+class _Recording(NamedTuple):
+    """The outputs to watch, and where to write them."""
+
+    literals: NDArray[np.int32]  # The bits of all outputs. Each port is padded to whole bytes.
+    data: NDArray[np.uint8]  # Their values, as a row of bytes for each cycle.
 
 
 def run(job: SimulationJob) -> Trace:
+    """Read the Verilog of `job` with Yosys, and simulate it."""
     job.progress("Reading the Verilog with Yosys", None)
     netlist = read_netlist(job.verilog, job.manifest.name)
     if fault := netlist.port_fault(job.manifest.ports):
@@ -38,201 +76,176 @@ def run(job: SimulationJob) -> Trace:
 
 
 def play(job: SimulationJob, netlist: Netlist) -> Trace:
+    """Send the traffic of `job` through a `netlist` that has already been read."""
     job.progress("Simulating the netlist", None)
     cycles = job.script()
-    return Trace(cycles, simulate(netlist, job.inputs(cycles)))
+    return Trace(cycles=cycles, outputs=simulate(netlist, job.inputs(cycles)))
 
 
-def simulate(netlist: Netlist, inputs: Mapping[str, Wave]) -> dict[str, NDArray[np.uint8]]:
-    """Each output just before each rising edge, as a row of bytes for each cycle. Inputs that are left out are 0.
+def simulate(
+    netlist: Netlist, inputs: Mapping[str, tuple[WordRows, NDArray[np.integer]]]
+) -> dict[str, WordRows]:
+    """Run a netlist from power-on.
 
-    An x, and a register with no initial value, are seeded noise.
+    Parameters
+    ----------
+    netlist
+        The design. An x in it, or a register with no initial value, reads as repeatable noise.
+    inputs
+        A `Wave`, or a plain pair of its two arrays, for each input port. Ports left out are 0.
+
+    Returns
+    -------
+    dict
+        For each output port, its value just before each rising edge of the clock.
     """
-    cycles = len(next(iter(inputs.values()))[1])
-    stimulus = _stimulus(netlist, inputs)
-    watched = _array(
-        chain.from_iterable([*bits, *[0] * (-len(bits) % 8)] for bits in netlist.outputs.values())
-    )
-    trace = np.zeros((cycles, len(watched) // 8), np.uint8)
-    registers = (_array(netlist.registers) >> 1, _array(netlist.registers.values()))
-    design = (gate_array(netlist.graph), *registers, *memory_ports(netlist), netlist.noise >> 1)
-    borders = _borders(cycles, inputs.get("rst"))
-    start = initial = initial_state(netlist)
+    waves = {port: Wave(values, index) for port, (values, index) in inputs.items()}
+    design = netlist_arrays(netlist)
+    stimulus = _stimulus(netlist, waves)
+    cycles = len(stimulus.value_index)
+    recording = _recording(netlist, cycles)
+    borders = _lane_borders(cycles, waves.get("rst"))
+
+    power_on = initial_state(netlist)
+    start = power_on
     while True:
-        end = start.copy()
-        _run(*design, *stimulus, borders, end, watched, trace)
-        start, before = end << 1 | initial & 1, start
-        if np.array_equal(start, before):
+        state = start.copy()
+        _run_lanes(design, stimulus, borders, state, recording)
+        # Lane k + 1 starts where lane k ended, and lane 0 always starts at power-on.
+        next_start = (state << 1) | (power_on & 1)
+        if np.array_equal(next_start, start):
             break
-    ends = np.cumsum([-(-len(bits) // 8) for bits in netlist.outputs.values()])
-    return dict(zip(netlist.outputs, np.split(trace, ends[:-1], axis=1), strict=True))
+        start = next_start
+
+    port_ends = np.cumsum([byte_count(len(bits)) for bits in netlist.outputs.values()])
+    by_port = np.split(recording.data, port_ends[:-1], axis=1)
+    return dict(zip(netlist.outputs, by_port, strict=True))
 
 
-def gate_array(graph: Graph) -> NDArray[np.int32]:
-    """A row for each net: its gate or, for a leaf, a gate that keeps its value."""
-    gates = (gate or (0, 0, 2 * net) for net, gate in enumerate(graph.gates))
-    return _array(chain.from_iterable(gates)).reshape(-1, 3)
+def _stimulus(netlist: Netlist, waves: Mapping[str, Wave]) -> _Stimulus:
+    ports = np.zeros(len(waves), _INPUT_PORT)
+    first_byte = 0
+    for port, (name, wave) in zip(ports, waves.items(), strict=True):
+        bits = netlist.inputs[name]
+        value_bytes = wave.values.shape[1]
+        port["first_net"] = wire_of(bits[0])
+        port["width"] = min(len(bits), 8 * value_bytes)
+        port["first_byte"] = first_byte
+        port["value_bytes"] = value_bytes
+        first_byte += wave.values.size
 
-
-def _array(numbers: Iterable[int]) -> NDArray[np.int32]:
-    return np.fromiter(numbers, np.int32)
-
-
-def _stimulus(netlist: Netlist, waves: Mapping[str, Wave]) -> tuple[NDArray[Any], ...]:
-    """For each port its first net, its width, and the start and row size of its values; the values; the indices."""
-    ports, start = [], 0
-    for port, (values, _) in waves.items():
-        bits, size = netlist.inputs[port], values.shape[1]
-        ports.append((bits[0] >> 1, min(len(bits), 8 * size), start, size))
-        start += values.size
-    rows = np.concatenate([values.ravel() for values, _ in waves.values()])
-    return (
-        np.array(ports),
-        rows,
-        np.stack([index for _, index in waves.values()], axis=1, dtype=np.int32),
+    return _Stimulus(
+        ports=ports,
+        data=np.concatenate([wave.values.ravel() for wave in waves.values()]),
+        value_index=np.stack([wave.value_index for wave in waves.values()], axis=1, dtype=np.int32),
+        noise_net=wire_of(netlist.noise),
     )
 
 
-def memory_ports(netlist: Netlist) -> tuple[NDArray[Any], ...]:
-    """The read ports in the order of their nets, the write ports, and the literals that their rows point to."""
-    reads, writes = [], []
-    pins: list[int] = []
-    place = len(netlist.registers)
-    for memory in netlist.memories:
-        shape = (place, *memory.contents.shape, memory.offset)
-        for read in memory.reads:
-            reads.append((read.data[0] >> 1, len(pins), len(read.address), *shape))
-            pins += read.address
-        for write in memory.writes:
-            writes.append((-1, len(pins), len(write.address), *shape))
-            pins += write.address + write.data + write.enable
-        place += memory.contents.size
-    return *(np.array(ports, np.int64).reshape(-1, 7) for ports in (sorted(reads), writes)), _array(
-        pins
-    )
+def _recording(netlist: Netlist, cycles: int) -> _Recording:
+    literals: list[int] = []
+    for bits in netlist.outputs.values():
+        padding = 8 * byte_count(len(bits)) - len(bits)
+        literals += bits + [FALSE] * padding
+    return _Recording(int32_array(literals), np.zeros((cycles, len(literals) // 8), np.uint8))
 
 
-def initial_state(netlist: Netlist) -> Lanes:
-    registers = _array(netlist.initial.get(leaf, UNKNOWN) for leaf in netlist.registers)
-    state = np.concatenate([registers, *(memory.contents.ravel() for memory in netlist.memories)])
-    return -np.where(state == UNKNOWN, np.random.default_rng(0).integers(0, 2, len(state)), state)
+def _lane_borders(cycles: int, reset: Wave | None) -> NDArray[np.int64]:
+    """The cycle on which each lane starts, and then the end of the trace.
 
-
-def _borders(cycles: int, reset: Wave | None) -> NDArray[np.int64]:
-    """Where the lanes start: at a reset if one is near, since a wrong guess of the state is then soon forgotten."""
+    A lane starts on a reset if one is near. A reset wipes out a wrong starting state, so fewer
+    passes are needed.
+    """
     borders = np.linspace(0, cycles, LANES + 1).astype(np.int64)
-    if reset and len(resets := np.flatnonzero(reset[0][reset[1], 0])):
-        inner = borders[1:-1]
-        following = resets[np.searchsorted(resets, inner).clip(max=len(resets) - 1)]
-        borders[1:-1] = np.where(abs(following - inner) <= cycles // LANES, following, inner)
+    if reset is None:
+        return borders
+    resets = np.flatnonzero(reset.on_each_cycle()[:, 0])
+    if len(resets) == 0:
+        return borders
+
+    inner = borders[1:-1]
+    next_reset = resets[np.searchsorted(resets, inner).clip(max=len(resets) - 1)]
+    is_near = abs(next_reset - inner) <= cycles // LANES
+    borders[1:-1] = np.where(is_near, next_reset, inner)
     return np.sort(borders)
 
 
-@kernel(inline="always")
-def value_of(values: Lanes, literal: int) -> Any:
-    return values[literal >> 1] ^ -(literal & 1)
-
-
 @kernel()
-def settle(gates: NDArray[np.int32], values: Lanes, first: int, last: int) -> None:
-    """Compute the nets from `first` to before `last`."""
-    for net in range(np.uint64(first), np.uint64(last)):
-        # A gate's select and low pins are never inverted. Unsigned indices spare Numba the test for negative ones.
-        low = values[np.uint32(gates[net, 2] >> 1)]
-        high = values[np.uint32(gates[net, 1] >> 1)] ^ -(gates[net, 1] & 1)
-        values[net] = low ^ values[np.uint32(gates[net, 0] >> 1)] & (high ^ low)
-
-
-@kernel()
-def access_memory(
-    port: Lanes, pins: NDArray[np.int32], values: Lanes, state: Lanes, lanes: int
+def _run_lanes(
+    design: NetlistArrays,
+    stimulus: _Stimulus,
+    borders: NDArray[np.int64],
+    state: Lanes,
+    recording: _Recording,
 ) -> None:
-    """Read or write a memory, once for each address that the lanes have between them."""
-    first, address, address_width, place, size, width, offset = port
-    data = address + address_width
-    if first >= 0:
-        for bit in range(width):
-            values[first + bit] = 0
-    else:
-        enabled = 0
-        for bit in range(width):
-            enabled |= value_of(values, pins[data + width + bit])
-        lanes &= enabled
-    while lanes:
-        lowest, alike, row = lanes & -lanes, lanes, -offset
-        for bit in range(address_width):
-            line = value_of(values, pins[address + bit])
-            alike &= line if line & lowest else ~line
-            row += (line & lowest != 0) << min(bit, 48)
-        lanes &= ~alike
-        if 0 <= row < size:
-            word = state[place + row * width :]
-            if first >= 0:
-                result = values[first:]
-                for bit in range(width):
-                    result[bit] |= word[bit] & alike
-            else:
-                for bit in range(width):
-                    written = alike & value_of(values, pins[data + width + bit])
-                    word[bit] ^= written & (word[bit] ^ value_of(values, pins[data + bit]))
-
-
-@kernel()
-def _run(  # type: ignore[no-untyped-def]
-    gates,
-    registers,
-    following,
-    reads,
-    writes,
-    pins,
-    noise,
-    ports,
-    rows,
-    index,
-    borders,
-    state,
-    watched,
-    trace,
-) -> None:
-    values = np.zeros(len(gates), np.int64)
+    """Run each lane through its part of the trace. `state` is left as each lane ended."""
+    values = np.zeros(len(design.gates), np.int64)
     longest = 0
     for lane in range(LANES):
         longest = max(longest, borders[lane + 1] - borders[lane])
+
     for step in range(longest):
-        running = np.int64(
-            0
-        )  # Numba compiles a callee twice for an argument that starts as a plain 0.
-        for lane in range(LANES):
-            cycle = borders[lane] + step
-            if cycle >= borders[lane + 1]:
+        running = _drive_inputs(stimulus, borders, step, values)
+        for register in range(len(design.register_nets)):
+            values[design.register_nets[register]] = state[register]
+
+        # A read port's nets come after its address, so it is served when the gates reach them.
+        settled = np.int64(0)  # With a plain 0, Numba would compile `settle` a second time.
+        for read in design.reads:
+            settle(design.gates, values, settled, read.first_net)
+            read_memory(read, design.pins, values, state, running)
+            settled = read.first_net
+        settle(design.gates, values, settled, len(design.gates))
+
+        _record_outputs(recording, borders, step, values)
+
+        # This is the rising edge. Lanes that have reached their end keep their state.
+        for write in design.writes:
+            write_memory(write, design.pins, values, state, running)
+        for register in range(len(design.register_nets)):
+            differs = state[register] ^ value_of(values, design.register_inputs[register])
+            state[register] ^= running & differs
+
+
+@kernel(inline="always")
+def _drive_inputs(stimulus: _Stimulus, borders: NDArray[np.int64], step: int, values: Lanes) -> Any:
+    """Set the inputs for each lane's `step`-th cycle. Return a mask of the lanes that have one."""
+    value_index = stimulus.value_index
+    running = np.int64(0)
+    for lane in range(LANES):
+        cycle = borders[lane] + step
+        if cycle >= borders[lane + 1]:
+            continue
+        running |= 1 << lane
+
+        for number in range(len(stimulus.ports)):
+            if step > 0 and value_index[cycle, number] == value_index[cycle - 1, number]:
                 continue
-            running |= 1 << lane
-            for port in range(len(ports)):
-                if step == 0 or index[cycle, port] != index[cycle - 1, port]:
-                    first, row = (
-                        ports[port, 0],
-                        ports[port, 2] + ports[port, 3] * index[cycle, port],
-                    )
-                    for bit in range(ports[port, 1]):
-                        level = np.int64(rows[row + (bit >> 3)] >> (bit & 7) & 1)
-                        values[first + bit] = values[first + bit] & ~(1 << lane) | level << lane
-        values[noise] = (step + 1) * 0x5851F42D4C957F2D
-        for register in range(len(registers)):
-            values[registers[register]] = state[register]
-        settled = np.int64(0)
-        for port in range(len(reads)):
-            settle(gates, values, settled, reads[port, 0])
-            access_memory(reads[port], pins, values, state, running)
-            settled = reads[port, 0]
-        settle(gates, values, settled, len(gates))
-        for lane in range(LANES):
-            if running >> lane & 1:
-                for column in range(trace.shape[1]):
-                    byte = 0
-                    for bit in range(8):
-                        byte |= (value_of(values, watched[8 * column + bit]) >> lane & 1) << bit
-                    trace[borders[lane] + step, column] = byte
-        for port in range(len(writes)):
-            access_memory(writes[port], pins, values, state, running)
-        for register in range(len(registers)):
-            state[register] ^= running & (state[register] ^ value_of(values, following[register]))
+            port = stimulus.ports[number]
+            first_net = port.first_net
+            first_byte = port.first_byte + port.value_bytes * value_index[cycle, number]
+            for bit in range(port.width):
+                byte = stimulus.data[first_byte + (bit >> 3)]
+                level = np.int64((byte >> (bit & 7)) & 1)
+                other_lanes = values[first_net + bit] & ~(1 << lane)
+                values[first_net + bit] = other_lanes | (level << lane)
+
+    values[stimulus.noise_net] = (step + 1) * _NOISE_MULTIPLIER
+    return running
+
+
+@kernel(inline="always")
+def _record_outputs(
+    recording: _Recording, borders: NDArray[np.int64], step: int, values: Lanes
+) -> None:
+    """Write down the outputs of each lane that has a `step`-th cycle."""
+    for lane in range(LANES):
+        cycle = borders[lane] + step
+        if cycle >= borders[lane + 1]:
+            continue
+        for column in range(recording.data.shape[1]):
+            byte = 0
+            for bit in range(8):
+                all_lanes = value_of(values, recording.literals[8 * column + bit])
+                byte |= ((all_lanes >> lane) & 1) << bit
+            recording.data[cycle, column] = byte

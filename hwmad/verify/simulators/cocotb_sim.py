@@ -1,4 +1,8 @@
-"""Run the Verilog in Icarus or Verilator, under cocotb."""
+"""Run the Verilog in Icarus or Verilator, under cocotb.
+
+The bench runs in the simulator's process. It gets its job, and returns its trace, as a pickle in
+an exchange file.
+"""
 
 import logging
 import os
@@ -7,56 +11,78 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from cocotb_tools.runner import get_runner
+from cocotb_tools.runner import Runner, get_runner
 
+from hwmad.arithmetic import ceil_div
 from hwmad.files import write_file
 from hwmad.fpga.cell_models import CELL_MODEL_DEFINES, cell_models
 from hwmad.fpga.tools import ToolError
 from hwmad.progress import silent
-from hwmad.verify.cosim.cycles import shift
-from hwmad.verify.cosim.job import SimulationJob, Trace
+from hwmad.verify.cosim.cycles import offset_rows
+from hwmad.verify.cosim.job import EXCHANGE_VARIABLE, SimulationJob, Trace
 
-_ROWS_A_PART = 1000
+_ROWS_PER_PART = 1000
 _MOST_PARTS = 4
+_LOG_LINES_SHOWN = 10
 
 
 def run_icarus(job: SimulationJob) -> Trace:
+    """Simulate `job` in Icarus Verilog."""
     return _run(job, "icarus", [])
 
 
 def run_verilator(job: SimulationJob) -> Trace:
+    """Simulate `job` in Verilator."""
+    module = job.manifest.name
     ports = job.manifest.ports
-    # cocotb makes every net public, which keeps Verilator from optimising any. Only the ports need to be.
+
+    # cocotb makes every net public, which keeps Verilator from optimising any of them. Only the
+    # ports need to be.
     control = job.folder / "ports.vlt"
-    rules = (f'public_flat_rw -module "{job.manifest.name}" -var "{port.name}"\n' for port in ports)
+    rules = (f'public_flat_rw -module "{module}" -var "{port.name}"\n' for port in ports)
     control.write_text("`verilator_config\n" + "".join(rules))
-    # By default VPI cuts a value short at 2,048 bits.
+    only_ports_public = ["--no-public-flat-rw", str(control)]
+
+    # By default VPI cuts a value short at 64 words of 32 bits.
     words = max(port.width for port in ports) // 32 + 64
-    arguments = [
-        "--no-public-flat-rw",
-        str(control),
-        "-CFLAGS",
-        f"-DVL_VALUE_STRING_MAX_WORDS={words}",
-    ]
-    return _run(
-        job, "verilator", [*arguments, "-CFLAGS", "-O0", "--no-timing", "-Wno-fatal", "-Wno-lint"]
-    )
+    wide_values = ["-CFLAGS", f"-DVL_VALUE_STRING_MAX_WORDS={words}"]
+
+    quick_build = ["-CFLAGS", "-O0", "--no-timing", "-Wno-fatal", "-Wno-lint"]
+    return _run(job, "verilator", only_ports_public + wide_values + quick_build)
 
 
-def _run(job: SimulationJob, simulator: str, arguments: list[str]) -> Trace:
-    models, log = cell_models(job.manifest.family, job.folder), job.folder / "build.log"
+def _run(job: SimulationJob, simulator: str, build_arguments: list[str]) -> Trace:
+    """Compile once, and simulate the rows in a few parts, side by side."""
+    runner = _compile(job, simulator, build_arguments)
+
+    # The parts do not depend on the number of processors, so that a seed gives the same cycles on
+    # every machine.
+    parts = min(_MOST_PARTS, ceil_div(job.rows, _ROWS_PER_PART))
+    borders = np.linspace(0, job.rows, parts + 1, dtype=int).tolist()
+
+    job.progress(f"Simulating {job.rows:,} rows in {simulator}", None)
+    simulate = partial(_simulate_rows, job, simulator, runner)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return Trace.joined(list(pool.map(simulate, borders[:-1], borders[1:])))
+
+
+def _compile(job: SimulationJob, simulator: str, build_arguments: list[str]) -> Runner:
+    models = cell_models(job.manifest.family, job.folder)
+    log = job.folder / "build.log"
     runner = get_runner(simulator)
     runner.log.setLevel(logging.CRITICAL)
+
     job.progress(f"Compiling the Verilog with {simulator}", None)
     try:
         runner.build(
             sources=[job.verilog, *models],
             includes=[model.parent for model in models],
             defines=dict.fromkeys(CELL_MODEL_DEFINES, 1),
-            build_args=arguments,
+            build_args=build_arguments,
             hdl_toplevel=job.manifest.name,
             build_dir=job.folder / "build",
             timescale=("1ns", "1ps"),
@@ -64,45 +90,41 @@ def _run(job: SimulationJob, simulator: str, arguments: list[str]) -> Trace:
         )
     except (RuntimeError, OSError) as error:
         raise _failure(simulator, log) from error
+    return runner
 
-    def simulate(first: int, end: int) -> Trace:
-        folder, beats = job.folder / f"from_{first}", job.manifest.beats
-        exchange, log = folder / "exchange.pickle", folder / "run.log"
-        part = replace(
-            job,
-            beats=job.beats[first * beats : end * beats],
-            seed=job.seed + first,
-            progress=silent,
+
+def _simulate_rows(
+    job: SimulationJob, simulator: str, runner: Runner, first: int, end: int
+) -> Trace:
+    """Simulate the rows in `range(first, end)`, in a process and a folder of their own."""
+    folder = job.folder / f"from_{first}"
+    exchange = folder / "exchange.pickle"
+    log = folder / "run.log"
+
+    beats = job.beats[first * job.manifest.beats : end * job.manifest.beats]
+    part = replace(job, beats=beats, seed=job.seed + first, progress=silent)
+    write_file(exchange, pickle.dumps(part))
+
+    # The runner reports a failure by raising or by exiting. Either way the exchange file then still
+    # holds the job, and not a trace.
+    with suppress(RuntimeError, SystemExit):
+        copy(runner).test(
+            test_module=job.bench,
+            hdl_toplevel=job.manifest.name,
+            hdl_toplevel_library="top",
+            hdl_toplevel_lang="verilog",
+            extra_env={EXCHANGE_VARIABLE: str(exchange), "COCOTB_REWRITE_ASSERTION_FILES": ""},
+            test_dir=folder,
+            log_file=log,
         )
-        write_file(exchange, pickle.dumps(part))
-        environment = {"HWMAD_EXCHANGE": str(exchange), "COCOTB_REWRITE_ASSERTION_FILES": ""}
-        # The runner reports a failure by raising or by exiting. Either way the bench has left no trace.
-        with suppress(RuntimeError, SystemExit):
-            copy(runner).test(
-                job.bench,
-                job.manifest.name,
-                "top",
-                "verilog",
-                extra_env=environment,
-                test_dir=folder,
-                log_file=log,
-            )
-        trace = pickle.loads(exchange.read_bytes())
-        if not isinstance(trace, Trace):
-            raise _failure(simulator, log)
-        shift(trace.cycles, first, job.manifest)
-        return trace
+    trace = pickle.loads(exchange.read_bytes())
+    if not isinstance(trace, Trace):
+        raise _failure(simulator, log)
 
-    # The parts do not depend on the number of processors, so that a seed gives the same cycles on every machine.
-    borders = np.linspace(
-        0, job.rows, min(_MOST_PARTS, -(-job.rows // _ROWS_A_PART)) + 1, dtype=int
-    ).tolist()
-    job.progress(f"Simulating {job.rows:,} rows in {simulator}", None)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return Trace.joined(list(pool.map(simulate, borders[:-1], borders[1:])))
+    offset_rows(trace.cycles, first, job.manifest)
+    return trace
 
 
 def _failure(simulator: str, log: Path) -> ToolError:
-    return ToolError(
-        f"{simulator} failed:\n" + "\n".join(log.read_text(errors="replace").splitlines()[-10:])
-    )
+    last_lines = log.read_text(errors="replace").splitlines()[-_LOG_LINES_SHOWN:]
+    return ToolError(f"{simulator} failed:\n" + "\n".join(last_lines))

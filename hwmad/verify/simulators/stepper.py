@@ -1,150 +1,247 @@
 """Run a netlist some clocks at a time, so that its inputs can depend on what it has put out.
 
-Only gates whose inputs changed are computed. A design behind a UART is still on most clocks.
+The simulation is event-driven: a gate is computed only when one of its inputs has changed. That
+suits a design behind a UART, in which little changes on most clocks.
+
+The work is divided into *tasks*, numbered in the order in which a clock must do them:
+
+1. One for each net, which computes its gate. The task of a read port's first net reads the memory.
+2. One for each write port.
+3. One for each register, which samples its next value.
+
+Values are stored as in `lanes`, so that its memory kernels can be used, but all lanes are alike.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from hwmad.arithmetic import ceil_div
 from hwmad.compiled import kernel
+from hwmad.logic.literals import FALSE, wire_of
 from hwmad.verify.netlist.netlist import Netlist
-from hwmad.verify.simulators.bit_parallel import (
-    access_memory,
-    gate_array,
+from hwmad.verify.simulators.lanes import (
+    HIGH,
+    LOW,
+    SELECT,
+    Lanes,
+    NetlistArrays,
     initial_state,
-    memory_ports,
+    netlist_arrays,
+    read_memory,
     value_of,
+    write_memory,
 )
+
+_ALL_LANES = -1
+_NOT_A_READ = -1
+
+
+class _Schedule(NamedTuple):
+    """Which tasks depend on each net, and which are waiting to be done."""
+
+    # The tasks that read net n are `fanout[fanout_starts[n] : fanout_starts[n + 1]]`.
+    fanout_starts: NDArray[np.uint32]
+    fanout: NDArray[np.uint32]
+    read_port_of: NDArray[np.int32]  # By net: the read port whose first net it is, if any.
+    pending: NDArray[np.int64]  # A bit for each task that must be done.
+    pending_words: NDArray[np.int64]  # A bit for each word of `pending` that may not be zero.
+
+
+class _Values(NamedTuple):
+    """All that the simulation computes."""
+
+    nets: Lanes
+    state: Lanes  # Laid out as in `initial_state`. Only the memories are kept up to date here.
+    # The registers that sampled on this clock: their nets, and their values after its edge.
+    sampled_nets: NDArray[np.int64]
+    sampled_values: Lanes
+
+
+class _Pins(NamedTuple):
+    """The ports that the caller uses."""
+
+    input_nets: NDArray[np.int64]
+    output_literal: int
 
 
 class Stepper:
-    """Drives the one-bit ports `inputs`, and watches the one-bit port `output`."""
+    """A simulation that keeps its state from one call of `run` to the next.
+
+    The design must not use a memory word on the clock on which it is written: the read may then
+    give the new value a clock early.
+
+    Parameters
+    ----------
+    netlist
+        The design, which starts at power-on.
+    inputs
+        The names of up to eight one-bit ports to drive. All other inputs stay 0.
+    output
+        The name of the one-bit port to watch.
+    """
 
     def __init__(self, netlist: Netlist, inputs: tuple[str, ...], output: str) -> None:
-        gates = gate_array(netlist.graph)
-        reads, writes, pins = memory_ports(netlist)
-        registers = np.array(list(netlist.registers.items()), np.int32)
+        self._design = design = netlist_arrays(netlist)
+        self._schedule = _schedule(design)
+        self._pins = _Pins(
+            input_nets=np.array([wire_of(netlist.inputs[port][0]) for port in inputs]),
+            output_literal=netlist.outputs[output][0],
+        )
+
+        registers = len(design.register_nets)
         state = initial_state(netlist)
-        values = np.zeros(len(gates), np.int64)
-        values[registers[:, 0] >> 1] = state[: len(registers)]
-
-        # A job is a net, then a write port, then a register. A read port is the job of its first net.
-        jobs = len(gates) + len(writes) + len(registers)
-        read_of = np.full(len(gates), -1, np.int32)
-        read_of[reads[:, 0]] = np.arange(len(reads))
-        computed = np.flatnonzero(gates[:, 0])
-        edges = [
-            (gates[computed].ravel(), computed.repeat(3)),
-            (registers[:, 1], np.arange(jobs)[-len(registers) :]),
-        ]
-        edges += [(pins[at : at + lines], np.full(lines, first)) for first, at, lines, *_ in reads]
-        for job, (_, at, lines, _, _, width, _) in enumerate(writes, len(gates)):
-            edges.append((pins[at : at + lines + 2 * width], np.full(lines + 2 * width, job)))
-        literals, users = map(np.concatenate, zip(*edges, strict=True))
-        fanout = csr_array(
-            (np.ones(len(users), bool), (literals >> 1, users)), shape=(len(gates), jobs)
-        )
-
-        driven = np.array([netlist.inputs[port][0] >> 1 for port in inputs])
-        design = (gates.view(np.uint32), read_of, reads, writes, pins, registers.view(np.uint32))
-        due, due_words = _ones(jobs), _ones(-(-jobs // 64))
-        schedule = (
-            fanout.indptr.astype(np.uint32),
-            fanout.indices.astype(np.uint32),
-            due,
-            due_words,
-        )
-        clocked = np.empty((len(registers), 2), np.int64)
-        self._arguments = (
-            *design,
-            *schedule,
-            values,
-            state,
-            clocked,
-            driven,
-            netlist.outputs[output][0],
+        nets = np.zeros(len(design.gates), np.int64)
+        nets[design.register_nets] = state[:registers]
+        self._values = _Values(
+            nets=nets,
+            state=state,
+            sampled_nets=np.empty(registers, np.int64),
+            sampled_values=np.empty(registers, np.int64),
         )
 
     def run(self, levels: bytes) -> bytes:
-        """One clock for each byte, whose bit k drives input k. Returns the output just before each rising edge."""
+        """Run one clock for each byte of `levels`, whose bit k drives input k.
+
+        Returns a byte for each clock: the output just before the rising edge.
+        """
         trace = np.frombuffer(levels, np.uint8).copy()
-        _run(*self._arguments, trace)
+        _run_clocks(self._design, self._schedule, self._values, self._pins, trace)
         return trace.tobytes()
 
 
-def _ones(count: int) -> NDArray[np.int64]:
-    return np.packbits(np.arange(count + -count % 64) < count, bitorder="little").view(np.int64)
+def _schedule(design: NetlistArrays) -> _Schedule:
+    """A schedule in which every task is pending, since nothing has been computed yet."""
+    nets = len(design.gates)
+    tasks = nets + len(design.writes) + len(design.register_nets)
+
+    literals, readers = _task_inputs(design)
+    edges = (literals >> 1, readers)  # This is `wire_of`, for a whole array.
+    fanout = csr_array((np.ones(len(readers), bool), edges), shape=(nets, tasks))
+
+    read_port_of = np.full(nets, _NOT_A_READ, np.int32)
+    read_port_of[design.reads["first_net"]] = np.arange(len(design.reads))
+    return _Schedule(
+        fanout_starts=fanout.indptr.astype(np.uint32),
+        fanout=fanout.indices.astype(np.uint32),
+        read_port_of=read_port_of,
+        pending=_full_bitset(tasks),
+        pending_words=_full_bitset(ceil_div(tasks, 64)),
+    )
+
+
+def _task_inputs(design: NetlistArrays) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Each literal that a task reads and, in a second array, that task."""
+    first_write_task = len(design.gates)
+    first_register_task = first_write_task + len(design.writes)
+
+    computed = np.flatnonzero(design.gates[:, SELECT] != FALSE)  # The other nets are leaves.
+    literals = [design.gates[computed].ravel(), design.register_inputs]
+    readers = [computed.repeat(3), first_register_task + np.arange(len(design.register_inputs))]
+
+    def add_port(port: Any, pin_count: int, task: int) -> None:
+        literals.append(design.pins[port["first_pin"] :][:pin_count])
+        readers.append(np.full(pin_count, task))
+
+    for read in design.reads:
+        add_port(read, read["address_width"], read["first_net"])
+    for task, write in enumerate(design.writes, first_write_task):
+        add_port(write, write["address_width"] + 2 * write["width"], task)
+    return np.concatenate(literals), np.concatenate(readers)
+
+
+def _full_bitset(count: int) -> NDArray[np.int64]:
+    """Words of 64 bits, in which the first `count` bits are set."""
+    bits = np.arange(64 * ceil_div(count, 64)) < count
+    return np.packbits(bits, bitorder="little").view(np.int64)
 
 
 @kernel(_nrt=False)  # Counting references to the arrays would take most of the time.
-def _run(  # type: ignore[no-untyped-def]
-    gates,
-    read_of,
-    reads,
-    writes,
-    pins,
-    registers,
-    starts,
-    users,
-    due,
-    due_words,
-    values,
-    state,
-    clocked,
-    driven,
-    watched,
-    trace,
+def _run_clocks(
+    design: NetlistArrays,
+    schedule: _Schedule,
+    values: _Values,
+    pins: _Pins,
+    trace: NDArray[np.uint8],
 ) -> None:
-    """`due` has a bit for each job that must be done, and `due_words` one for each word of those."""
+    """Run a clock for each byte of `trace`, and replace the inputs in that byte by the output.
 
-    def wake(job: Any) -> None:
-        due[np.uint32(job >> 6)] |= 1 << np.int64(job & 63)
-        due_words[np.uint32(job >> 12)] |= 1 << np.int64(job >> 6 & 63)
+    The helpers are nested so that Numba inlines them. The casts to unsigned types spare it its
+    test for negative indices.
+    """
+    nets = values.nets
+    pending = schedule.pending
+    pending_words = schedule.pending_words
+    first_write_task = len(design.gates)
+    first_register_task = first_write_task + len(design.writes)
 
-    def spread(net: Any) -> None:
-        for edge in range(np.uint64(starts[net]), np.uint64(starts[net + np.uint32(1)])):
-            wake(users[edge])
+    def wake(task: Any) -> None:
+        word = task >> 6
+        pending[np.uint32(word)] |= 1 << np.int64(task & 63)
+        pending_words[np.uint32(word >> 6)] |= 1 << np.int64(word & 63)
+
+    def wake_readers(net: Any) -> None:
+        first = np.uint64(schedule.fanout_starts[net])
+        end = np.uint64(schedule.fanout_starts[net + np.uint32(1)])
+        for edge in range(first, end):
+            wake(schedule.fanout[edge])
 
     def drive(net: Any, value: Any) -> None:
-        if values[net] != value:
-            values[net] = value
-            spread(net)
+        if nets[net] != value:
+            nets[net] = value
+            wake_readers(net)
+
+    def compute_gate(net: Any) -> None:
+        select = design.gates[net, SELECT]
+        high = design.gates[net, HIGH]
+        low = design.gates[net, LOW]
+        chosen = np.int64(high if nets[np.uint32(select >> 1)] else low)
+        drive(net, nets[np.uint32(chosen >> 1)] ^ -(chosen & 1))
+
+    def serve_read(read: Any) -> None:
+        read_memory(read, design.pins, nets, values.state, _ALL_LANES)
+        for net in range(read.first_net, read.first_net + read.width):
+            wake_readers(net)
+
+    def serve_write(write: Any) -> None:
+        write_memory(write, design.pins, nets, values.state, _ALL_LANES)
+        for read in design.reads:
+            is_same_memory = read.first_state == write.first_state
+            if is_same_memory:
+                wake(read.first_net)
 
     for clock in range(len(trace)):
-        for bit in range(len(driven)):
-            drive(driven[bit], -np.int64(trace[clock] >> bit & 1))
-        changed = 0
-        for group in range(len(due_words)):
-            while due_words[group]:
-                word = np.uint32(64 * group + trailing_zeros(due_words[group]))
-                while due[word]:
-                    job = np.uint32(64 * word + trailing_zeros(due[word]))
-                    due[word] &= due[word] - 1
-                    if job < len(gates) and read_of[job] < 0:
-                        select, high, low = gates[job, 0], gates[job, 1], gates[job, 2]
-                        chosen = np.int64(high if values[np.uint32(select >> 1)] else low)
-                        drive(job, values[np.uint32(chosen >> 1)] ^ -(chosen & 1))
-                    elif job >= len(gates) + len(writes):
-                        register = job - len(gates) - len(writes)
-                        clocked[changed, 0] = registers[register, 0] >> 1
-                        clocked[changed, 1] = value_of(values, np.int64(registers[register, 1]))
-                        changed += 1
-                    elif job >= len(gates):
-                        write = writes[job - len(gates)]
-                        access_memory(write, pins, values, state, -1)
-                        for read in reads:
-                            if read[3] == write[3]:
-                                wake(read[0])
+        for bit in range(len(pins.input_nets)):
+            level = np.int64((trace[clock] >> bit) & 1)
+            drive(pins.input_nets[bit], -level)
+
+        # Do the pending tasks, lowest number first. A gate wakes only tasks after its own.
+        sampled = 0
+        for group in range(len(pending_words)):
+            while pending_words[group]:
+                word = np.uint32(64 * group + trailing_zeros(pending_words[group]))
+                while pending[word]:
+                    task = np.uint32(64 * word + trailing_zeros(pending[word]))
+                    pending[word] &= pending[word] - 1  # This clears the lowest set bit.
+                    if task < first_write_task and schedule.read_port_of[task] < 0:
+                        compute_gate(task)
+                    elif task >= first_register_task:
+                        register = task - first_register_task
+                        next_value = value_of(nets, design.register_inputs[register])
+                        values.sampled_nets[sampled] = design.register_nets[register]
+                        values.sampled_values[sampled] = next_value
+                        sampled += 1
+                    elif task >= first_write_task:
+                        serve_write(design.writes[task - first_write_task])
                     else:
-                        read = reads[read_of[job]]
-                        access_memory(read, pins, values, state, -1)
-                        for net in range(read[0], read[0] + read[5]):
-                            spread(net)
-                due_words[group] &= ~(1 << np.int64(word & 63))
-        trace[clock] = value_of(values, watched) & 1
-        for change in range(changed):
-            drive(clocked[change, 0], clocked[change, 1])
+                        serve_read(design.reads[schedule.read_port_of[task]])
+                pending_words[group] &= ~(1 << np.int64(word & 63))
+
+        trace[clock] = value_of(nets, pins.output_literal) & 1
+
+        # This is the rising edge. No register changes until all have sampled.
+        for index in range(sampled):
+            drive(values.sampled_nets[index], values.sampled_values[index])

@@ -1,4 +1,4 @@
-"""The table of simulators. Each is a function from a `SimulationJob` to a `Trace`, imported only when it runs."""
+"""The simulators by name. Each is imported only when it runs, since some are slow to import."""
 
 import re
 import shutil
@@ -20,33 +20,46 @@ _OLDEST_VERILATOR = "5.036"
 
 @dataclass(frozen=True)
 class Simulator:
-    """`runs` says what it really simulates. `lacks` gives what is missing and how to install it, or None."""
+    """A way to turn a `SimulationJob` into a `Trace`.
+
+    Attributes
+    ----------
+    name
+        What `--simulator` calls it.
+    runs
+        What it really simulates, in words for the user.
+    entry_point
+        The function that does the work, as `module:function`.
+    lacks
+        Returns what is missing on this machine and how to install it, or None if nothing is.
+    """
 
     name: str
     runs: str
-    home: str
+    entry_point: str
     lacks: Callable[[], str | None] = lambda: None
 
     def run(self, job: "SimulationJob") -> "Trace":
-        trace: Trace = resolve_name(self.home)(job)
+        """Simulate `job`."""
+        trace: Trace = resolve_name(self.entry_point)(job)
         return trace
 
 
 def _cocotb_lacks() -> str | None:
-    if not (find_spec("cocotb") and find_spec("cocotbext") and find_spec("cocotbext.axi")):
+    if not all(find_spec(module) for module in ("cocotb", "cocotbext", "cocotbext.axi")):
         return f"cocotb is not installed: {install_hint('sim')}"
+
     from find_libpython import find_libpython
 
-    return (
-        None
-        if find_libpython()
-        else "cocotb needs Python's shared library: on Debian, install libpython3-dev"
-    )
+    if not find_libpython():
+        return "cocotb needs Python's shared library: on Debian, install libpython3-dev"
+    return None
 
 
 def _icarus_lacks() -> str | None:
+    remedy = "run `apt-get install iverilog` or `brew install icarus-verilog`"
     if not shutil.which("iverilog"):
-        return "iverilog was not found: run `apt-get install iverilog` or `brew install icarus-verilog`"
+        return f"iverilog was not found: {remedy}"
     return _cocotb_lacks()
 
 
@@ -54,11 +67,10 @@ def _verilator_lacks() -> str | None:
     remedy = "run `conda install -c conda-forge verilator` or `brew install verilator`"
     if not shutil.which("verilator"):
         return f"verilator was not found: {remedy}"
-    found = re.search(
-        r"\d+\.\d+",
-        subprocess.run(["verilator", "--version"], capture_output=True, text=True).stdout,
-    )
-    if not found or float(found[0]) < float(_OLDEST_VERILATOR):
+
+    banner = subprocess.run(["verilator", "--version"], capture_output=True, text=True).stdout
+    version = re.search(r"\d+\.\d+", banner)
+    if not version or float(version[0]) < float(_OLDEST_VERILATOR):
         return f"cocotb needs Verilator {_OLDEST_VERILATOR} or later: {remedy}"
     return _cocotb_lacks()
 
@@ -67,38 +79,38 @@ SIMULATORS = {
     simulator.name: simulator
     for simulator in (
         Simulator(
-            "netlist",
-            "the emitted Verilog, as the gates that Yosys reads from it",
-            "hwmad.verify.simulators.bit_parallel:run",
+            name="netlist",
+            runs="the emitted Verilog, as the gates that Yosys reads from it",
+            entry_point="hwmad.verify.simulators.bit_parallel:run",
         ),
         Simulator(
-            "icarus",
-            "the emitted Verilog, under cocotb",
-            "hwmad.verify.simulators.cocotb_sim:run_icarus",
-            _icarus_lacks,
+            name="icarus",
+            runs="the emitted Verilog, under cocotb",
+            entry_point="hwmad.verify.simulators.cocotb_sim:run_icarus",
+            lacks=_icarus_lacks,
         ),
         Simulator(
-            "verilator",
-            "the emitted Verilog, under cocotb",
-            "hwmad.verify.simulators.cocotb_sim:run_verilator",
-            _verilator_lacks,
+            name="verilator",
+            runs="the emitted Verilog, under cocotb",
+            entry_point="hwmad.verify.simulators.cocotb_sim:run_verilator",
+            lacks=_verilator_lacks,
         ),
         Simulator(
-            "amaranth",
-            "the Amaranth design, and not the Verilog made of it",
-            "hwmad.verify.simulators.amaranth_sim:run",
+            name="amaranth",
+            runs="the Amaranth design, and not the Verilog made of it",
+            entry_point="hwmad.verify.simulators.amaranth_sim:run",
         ),
     )
 }
-"""The best first."""
+"""Every simulator, in order of preference."""
 
 
 def find_simulator(name: str | None) -> Simulator:
-    """With no name, the best that is present."""
+    """The simulator called `name` or, for None, the first one that is installed."""
     if name is None:
         return next(simulator for simulator in SIMULATORS.values() if not simulator.lacks())
     if name not in SIMULATORS:
         raise HwmadError(f"there is no simulator {name!r}: choose from {', '.join(SIMULATORS)}")
-    if lack := SIMULATORS[name].lacks():
-        raise MissingToolError(lack)
+    if missing := SIMULATORS[name].lacks():
+        raise MissingToolError(missing)
     return SIMULATORS[name]
