@@ -1,4 +1,7 @@
-"""Send the rows of a table through a streaming core, and compare its results with the model's."""
+"""Send the rows of a table through a streaming core, and compare its results with the model's.
+
+The Makefile passes the paths in the environment, as MODEL, DATA and RTL.
+"""
 
 import os
 import random
@@ -12,6 +15,7 @@ from hwmad.verify.drivers import StreamDriver
 
 
 def pauses(chance):
+    """For each clock, whether to pause, which happens with this `chance`."""
     while True:
         yield random.random() < chance
 
@@ -19,7 +23,9 @@ def pauses(chance):
 @cocotb.test()
 @cocotb.parametrize(gaps=[0.0, 0.4], stalls=[0.0, 0.4])
 async def results_equal_the_models(dut, gaps, stalls):
-    model, manifest = hwmad.load_model(os.environ["MODEL"]), hwmad.read_manifest(os.environ["RTL"])
+    """`gaps` is the chance that the source pauses on a clock, and `stalls` that the sink does."""
+    model = hwmad.load_model(os.environ["MODEL"])
+    manifest = hwmad.read_manifest(os.environ["RTL"])
     codes = load_rows(model, os.environ["DATA"]).codes
 
     core = StreamDriver(dut, manifest)
@@ -28,7 +34,6 @@ async def results_equal_the_models(dut, gaps, stalls):
     await core.reset()
     results = await core.classify(model.encoding.pack(codes))
 
-    for row, (result, wanted) in enumerate(
-        zip(results, result_words(model, codes, manifest), strict=True), 1
-    ):
+    expected = result_words(model, codes, manifest)
+    for row, (result, wanted) in enumerate(zip(results, expected, strict=True), 1):
         assert result == wanted, f"row {row}: wanted {wanted:#x}, but got {result:#x}"

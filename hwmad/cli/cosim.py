@@ -19,26 +19,20 @@ from hwmad.cli.table import HeaderOption, IgnoreOption, TargetOption, table_opti
 if TYPE_CHECKING:
     from hwmad.workflows.cosim import Cosimulation
 
+_DATA_HELP = "Rows to run. Generated corner cases are always run too."
+_RTL_HELP = "Check the Verilog that `hwmad emit` wrote to DIR. Without it, a new core is checked."
+_SIMULATOR_HELP = "netlist (built in, and the default), icarus, verilator or amaranth."
+_ROWS_HELP = "Use only the first N rows of DATA."
+_WAVES_HELP = "Write the waveforms of the core's ports to this .vcd file."
+
 
 def cosim(
     model: ModelArgument,
-    data: Annotated[
-        Path | None, typer.Argument(metavar="[DATA]", help="Rows to run, beside generated ones.")
-    ] = None,
-    rtl: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Check the Verilog in this folder, and not a new core."),
-    ] = None,
-    simulator: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="netlist (the default), icarus, verilator or amaranth."),
-    ] = None,
-    rows: Annotated[
-        int | None, typer.Option(metavar="N", help="Use only the first N rows of DATA.")
-    ] = None,
-    waves: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the ports as a .vcd waveform.")
-    ] = None,
+    data: Annotated[Path | None, typer.Argument(metavar="[DATA]", help=_DATA_HELP)] = None,
+    rtl: Annotated[Path | None, typer.Option(metavar="DIR", help=_RTL_HELP)] = None,
+    simulator: Annotated[str | None, typer.Option(metavar="NAME", help=_SIMULATOR_HELP)] = None,
+    rows: Annotated[int | None, typer.Option(metavar="N", help=_ROWS_HELP)] = None,
+    waves: Annotated[Path | None, typer.Option(metavar="FILE", help=_WAVES_HELP)] = None,
     seed: SeedOption = 0,
     family: FamilyOption = None,
     stages: StagesOption = None,
@@ -50,7 +44,7 @@ def cosim(
     ignore: IgnoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Compare a core with its model on every clock cycle. Exits 1 on a difference."""
+    """Simulate a core, and compare it with its model on every clock. Exits 1 on a difference."""
     from hwmad.workflows.cosim import cosim
 
     options = given(family=family, stages=stages, bus_width=bus_width, scores=scores, fold=fold)
@@ -68,18 +62,20 @@ def cosim(
             progress=progress,
             **options,
         )
+
     for line in result.notes:
         note(line)
-    show(result, cosim_summary(result), as_json=as_json)
+    show(result, _summary(result), as_json=as_json)
     raise typer.Exit(0 if result.passed else 1)
 
 
-def cosim_summary(result: "Cosimulation") -> str:
+def _summary(result: "Cosimulation") -> str:
     verdict = "PASSED: no mismatch." if result.passed else f"FAILED: {result.failure}"
     if not result.cycles:
         return verdict
     return (
         f"The {result.simulator} simulator ran {result.ran}.\n"
-        f"{result.data_rows:,} data rows and {result.generated_rows:,} generated rows, in {result.cycles:,} cycles.\n"
+        f"{result.data_rows:,} data rows and {result.generated_rows:,} generated rows, "
+        f"in {result.cycles:,} cycles.\n"
         f"{verdict}"
     )

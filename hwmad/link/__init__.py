@@ -1,1 +1,6 @@
-"""The serial link to a board: its protocol, its gateware and the host's driver."""
+"""The serial link to a board. docs/protocol.md describes what goes over it.
+
+- `protocol` has what both ends must agree on.
+- On the board, `core` puts a classifier behind the `bridge`, which talks through the `uart`.
+- On the host, the `driver` turns rows into requests, which `host` exchanges over a `serial_port`.
+"""

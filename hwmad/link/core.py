@@ -1,5 +1,6 @@
 """A core behind the bridge: all of a board's design but its pins."""
 
+from dataclasses import replace
 from typing import Any
 
 from amaranth import Cat, Module, Signal
@@ -15,15 +16,37 @@ from hwmad.model.model import Model
 
 
 class LinkedCore(wiring.Component):
-    """`core`, a classifier of `model` with a byte-wide bus, on the UART `rx` and `tx`. `clock` is in hertz.
+    """A classifier that a host can use over a UART.
 
-    The link can load other weights into a folded core.
+    Parameters
+    ----------
+    core
+        The classifier, whose input bus must be one byte wide. If it is a `FoldedCore`, the host can
+        also load other weights into it.
+    model
+        The model that `core` was made from.
+    clock
+        The frequency of the `sync` domain, in hertz.
+    baud
+        The rate of the UART.
+
+    Attributes
+    ----------
+    rx : In(1)
+        The UART's receive line, from the host.
+    tx : Out(1)
+        The UART's transmit line, to the host.
+    description : Description
+        What the design tells a host about itself. This is not a port.
     """
 
     def __init__(self, core: StreamShell, model: Model, *, clock: int, baud: int) -> None:
-        self._core, self._model = core, model
-        loading = (core.interval, compatibility(model)) if isinstance(core, FoldedCore) else ()
-        self.description = Description(clock, baud, core.latency, *loading)
+        self._core = core
+        self._model = model
+        description = Description(clock=clock, baud=baud, latency=core.latency)
+        if isinstance(core, FoldedCore):
+            description = replace(description, fold=core.interval, form=compatibility(model))
+        self.description = description
         super().__init__({"rx": In(1, init=1), "tx": Out(1, init=1)})
 
     def elaborate(self, platform: Any) -> Module:
@@ -32,16 +55,18 @@ class LinkedCore(wiring.Component):
         m.submodules.bridge = bridge = Bridge(
             self.description, sample_bytes=core.beats, result_bytes=len(core.o.p.data) // 8
         )
+        m.d.comb += [bridge.rx.eq(self.rx), self.tx.eq(bridge.tx)]
         m.d.comb += [
-            bridge.rx.eq(self.rx),
-            self.tx.eq(bridge.tx),
             core.i.p.data.eq(bridge.sample.payload),
             core.i.valid.eq(bridge.sample.valid),
             bridge.sample.ready.eq(core.i.ready),
+        ]
+        m.d.comb += [
             bridge.result.payload.eq(core.o.p.data),
             bridge.result.valid.eq(core.o.valid),
             core.o.ready.eq(bridge.result.ready),
         ]
+
         if isinstance(core, FoldedCore):
             m.d.comb += bridge.model_id.eq(core.model_id)
             _drive_bus(m, bridge.write, core.axil)
@@ -52,13 +77,15 @@ class LinkedCore(wiring.Component):
 
 def _drive_bus(m: Module, write: Any, bus: Any) -> None:
     """Make an AXI4-Lite write of each transfer on the stream `write`."""
+    # The address and the data may be taken on different clocks, so each has a bit here.
     taken = Signal(2)
+    both_wanted = write.valid.replicate(2)
     m.d.comb += [
-        Cat(bus.awvalid, bus.wvalid).eq(write.valid.replicate(2) & ~taken),
+        Cat(bus.awvalid, bus.wvalid).eq(both_wanted & ~taken),
         bus.awaddr.eq(write.p.address),
         bus.wdata.eq(write.p.word),
         bus.wstrb.eq(-1),
         bus.bready.eq(1),
         write.ready.eq(bus.bvalid),
     ]
-    m.d.sync += taken.eq(write.valid.replicate(2) & (taken | Cat(bus.awready, bus.wready)))
+    m.d.sync += taken.eq(both_wanted & (taken | Cat(bus.awready, bus.wready)))

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from hwmad.arithmetic import ceil_div
 from hwmad.data.encoding import Codes
 from hwmad.data.readers.table import DataSource
 from hwmad.errors import HwmadError
@@ -17,13 +18,37 @@ from hwmad.model.file import ModelSource, as_model
 from hwmad.model.rows import load_rows
 from hwmad.progress import Progress, silent
 
-_BATCH_BITS = 1 << 24
+_BATCH_BITS = 1 << 24  # Each bit takes a byte until it is packed, so rows are packed in batches.
 
 
 class Driver:
-    """A board that holds `model`: it is checked to, or with `load`, made to. A `with` block closes the port.
+    """A board that classifies rows. `hwmad.connect` makes one, and a `with` block closes its port.
 
-    Every label comes from the board. `disagreements` counts those that differ from the software model's.
+    Every label comes from the board. The software model is only compared with it.
+
+    Parameters
+    ----------
+    port
+        The open port to the board.
+    model
+        The model that the board must hold, or its file. A board with another one is refused.
+    load
+        Load the model's weights into the board, which must have a folded core.
+    progress
+        Is told how far a load or a classification has got.
+
+    Attributes
+    ----------
+    port
+        As given.
+    model
+        The model that the board holds.
+    description
+        What the board's bitstream says about itself: its clock, baud rate and latency.
+    link
+        The `HostLink` underneath. Its `resent` counts the requests that had to be repeated.
+    disagreements
+        How many of the board's results so far differed from the software model's.
     """
 
     def __init__(
@@ -34,16 +59,19 @@ class Driver:
         load: bool = False,
         progress: Progress = silent,
     ) -> None:
+        self.port = port
         self.link = HostLink(port)
         self.model = as_model(model)
         self.disagreements = 0
         self._result_bits = self.model.hardware.output_width
-        self.port, self._progress = port, progress
-        held, self.description = self.link.identify()
+        self._progress = progress
+
+        identity = self.link.identify()
+        self.description = identity.description
         if load:
             self.load(self.model)
         else:
-            self._check(held)
+            self._check_model_id(identity.model_id)
 
     def __enter__(self) -> Self:
         return self
@@ -52,79 +80,126 @@ class Driver:
         self.port.close()
 
     def predict(self, data: DataSource) -> list[str]:
-        """The label of each row of a file, an array or a data frame, in the units that the model was trained on."""
-        return self.model.labels(self.decide(load_rows(self.model, data).codes))
+        """Label rows on the board.
+
+        Parameters
+        ----------
+        data
+            A file, an array or a data frame, in the units that the model was trained on.
+
+        Returns
+        -------
+        list of str
+            The label of each row.
+        """
+        codes = load_rows(self.model, data).codes
+        return self.model.labels(self.decide(codes))
 
     def decide(self, codes: Codes) -> NDArray[np.int64]:
-        """The board's answer to `Model.decide`."""
-        wanted = self.model.decide(codes)
-        width = self._result_bits
-        results = np.zeros((len(codes), -(-width // 8)), np.uint8)
-        try:
-            for done, (row, result) in enumerate(self._classify(codes, results.shape[1])):
-                results[row] = list(result)
-                self._progress("Classifying on the board", done / len(codes))
-        except LinkError:
-            with suppress(
-                LinkError
-            ):  # Another model's replies fail their CRC, and an unloaded board is silent.
-                self._check(self.link.identify()[0])
-            raise
-        decisions = np.unpackbits(results, axis=1, count=width, bitorder="little").astype(np.int64)
-        if self.model.classes:
-            decisions = decisions @ (1 << np.arange(width))
-            if (decisions >= len(self.model.classes)).any():
-                raise HwmadError(
-                    "the board gave a class that the model lacks, so it is faulty: flash it again"
-                )
-        self.disagreements += int(
-            (decisions != wanted).any(axis=tuple(range(1, wanted.ndim))).sum()
-        )
-        return decisions
+        """Do on the board what `Model.decide` does in software.
+
+        Parameters
+        ----------
+        codes
+            The rows, as the codes of their fields.
+
+        Returns
+        -------
+        ndarray
+            The index of each row's class or, for a model with no classes, a row of output bits.
+        """
+        in_software = self.model.decide(codes)
+        on_board = self._decode(self._results(codes))
+
+        differs = on_board != in_software
+        rows_differ = differs if differs.ndim == 1 else differs.any(axis=1)
+        self.disagreements += int(rows_differ.sum())
+        return on_board
 
     def load(self, model: ModelSource) -> None:
-        """Replace a folded core's weights. They last until the next load, or until the board is switched off."""
+        """Replace a folded core's weights, until the next load or until the board is switched off.
+
+        Parameters
+        ----------
+        model
+            The new model, or its file. It must have the shape, weight widths, readout, fields and
+            cuts of the one that the core was built for.
+        """
         model = as_model(model)
         if self.description.fold is None or self.description.form is None:
             raise HwmadError(
-                "the board's weights are part of its logic: to load others, build it with `--fold auto`"
+                "the board's weights are part of its logic: "
+                "to load others, build it with `--fold auto`"
             )
         check_compatible(model, self.description.form)
+
         writes = load_writes(model, fold(model, self.description.fold))
         for _ in range(ATTEMPTS):
+            # The core shows the new id only after a whole and correct load, so the id decides.
             with suppress(LinkError):
                 for done in self.link.write(writes):
                     self._progress("Loading the weights", done / len(writes))
-            if self.link.identify()[0] == short_id(model):
+            if self.link.identify().model_id == short_id(model):
                 self.model = model
                 return
         raise LinkError(
-            f"the load was lost or corrupt {ATTEMPTS} times in a row: check the cable, and load again"
+            f"the load was lost or corrupt {ATTEMPTS} times in a row: "
+            "check the cable, and load again"
         )
 
+    def _results(self, codes: Codes) -> NDArray[np.uint8]:
+        """The bytes of the board's result for each row."""
+        result_bytes = ceil_div(self._result_bits, 8)
+        results = np.zeros((len(codes), result_bytes), np.uint8)
+        try:
+            for done, (row, result) in enumerate(self._classify(codes, result_bytes)):
+                results[row] = list(result)
+                self._progress("Classifying on the board", done / len(codes))
+        except LinkError:
+            # The link may be sound: another model's replies fail their CRC, and a board with no
+            # model gives no results. Either of those makes a better message.
+            with suppress(LinkError):
+                self._check_model_id(self.link.identify().model_id)
+            raise
+        return results
+
     def _classify(self, codes: Codes, result_bytes: int) -> Iterator[tuple[int, bytes]]:
-        encoding, model_id = self.model.encoding, short_id(self.model)
-        size = -(-_BATCH_BITS // encoding.width)
-        for start in range(0, len(codes), size):
-            packed = np.packbits(
-                encoding.bits(codes[start : start + size]), axis=1, bitorder="little"
+        """The index and the result of each row, in the order in which they come back."""
+        encoding = self.model.encoding
+        model_id = short_id(self.model)
+        batch_rows = ceil_div(_BATCH_BITS, encoding.width)
+        for start in range(0, len(codes), batch_rows):
+            bits = encoding.bits(codes[start : start + batch_rows])
+            samples = [bytes(row) for row in np.packbits(bits, axis=1, bitorder="little")]
+            replies = self.link.classify(
+                samples, result_bytes=result_bytes, model_id=model_id, description=self.description
             )
-            for index, result in self.link.classify(
-                list(map(bytes, packed)),
-                result_bytes=result_bytes,
-                model_id=model_id,
-                description=self.description,
-            ):
+            for index, result in replies:
                 yield start + index, result
 
-    def _check(self, held: int) -> None:
-        if held == 0:
+    def _decode(self, results: NDArray[np.uint8]) -> NDArray[np.int64]:
+        """The bytes of results, in the form that `Model.decide` returns."""
+        width = self._result_bits
+        bits = np.unpackbits(results, axis=1, count=width, bitorder="little").astype(np.int64)
+        if not self.model.classes:
+            return bits
+
+        classes: NDArray[np.int64] = bits @ (1 << np.arange(width))
+        if (classes >= len(self.model.classes)).any():
+            raise HwmadError(
+                "the board gave a class that the model lacks, so it is faulty: flash it again"
+            )
+        return classes
+
+    def _check_model_id(self, on_board: int) -> None:
+        if on_board == 0:
             raise HwmadError(
                 "the board holds no model, as a load was cut short: run again with --load"
             )
-        if held != short_id(self.model):
+        wanted = short_id(self.model)
+        if on_board != wanted:
             remedy = "add --load" if self.description.fold else "build and flash this model"
             raise HwmadError(
-                f"wrong bitstream: the board holds model {held:08x}, and this is {short_id(self.model):08x}. "
+                f"wrong bitstream: the board holds model {on_board:08x}, and this is {wanted:08x}. "
                 f"Give the model that it holds, or {remedy}"
             )

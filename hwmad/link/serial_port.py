@@ -12,33 +12,53 @@ from hwmad.errors import HwmadError
 
 
 class SerialPort:
-    """`timeout` is the longest wait, in seconds, for a reply or for room to write."""
+    """A `ByteStream` on a serial port, which no other program may use while it is open.
+
+    Parameters
+    ----------
+    name
+        The port, such as `/dev/ttyUSB1` or `COM4`.
+    baud
+        Its rate.
+    timeout
+        The longest wait for a reply, in seconds. A write may wait ten times as long for room.
+    """
 
     def __init__(self, name: str, *, baud: int, timeout: float) -> None:
         self._name = name
         try:
+            # Given no name, pyserial does not open the port yet, so DTR can be set first.
             self._serial = serial.Serial(
-                None, baud, timeout=timeout, write_timeout=10 * timeout, exclusive=True
+                port=None,
+                baudrate=baud,
+                timeout=timeout,
+                write_timeout=10 * timeout,
+                exclusive=True,
             )
-            # The UPduino's DTR seems to share a wire with a pin that the design holds high. Asserted, DTR is low.
-            self._serial.port, self._serial.dtr = name, False
+            self._serial.port = name
+            # The UPduino's DTR seems to share a wire with a pin that the design holds high. An
+            # asserted DTR is low, and would fight that pin.
+            self._serial.dtr = False
             self._serial.open()
         except (OSError, ValueError, OverflowError) as error:
-            raise HwmadError(_why_not(name, error)) from error
+            raise HwmadError(_explain_failed_open(name, error)) from error
 
     def write(self, data: bytes, /) -> None:
-        with self._connected():
+        """Send all of `data`."""
+        with self._reporting_disconnection():
             self._serial.write(data)
 
     def read(self, size: int, /) -> bytes:
-        with self._connected():
+        """Receive `size` bytes, or fewer after a timeout."""
+        with self._reporting_disconnection():
             return bytes(self._serial.read(size))
 
     def close(self) -> None:
+        """Release the port."""
         self._serial.close()
 
     @contextmanager
-    def _connected(self) -> Iterator[None]:
+    def _reporting_disconnection(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
@@ -47,16 +67,34 @@ class SerialPort:
             ) from error
 
 
-def _why_not(name: str, error: Exception) -> str:
-    code = getattr(error, "errno", None)
-    if code is None and (quoted := re.search(r": \w+Error\((\d+), ", str(error))):
-        # On Windows pyserial only quotes the system's error. There, access is denied when the port is in use.
-        code = errno.EBUSY if int(quoted[1]) == errno.EACCES else int(quoted[1])
+def _explain_failed_open(name: str, error: Exception) -> str:
+    code = _error_number(error)
     if code == errno.ENOENT:
-        present = ", ".join(sorted(port.device for port in comports() if port.vid)) or "none"
-        return f"no board at {name}: plug it in, or try `--port sim`. USB serial ports now present: {present}"
+        usb_ports = sorted(port.device for port in comports() if port.vid)
+        return (
+            f"no board at {name}: plug it in, or try `--port sim`. "
+            f"USB serial ports now present: {', '.join(usb_ports) or 'none'}"
+        )
     if code in (errno.EACCES, errno.EPERM):
-        return f"no permission to open {name}: join the group that owns it (often dialout or uucp), then log in again"
+        return (
+            f"no permission to open {name}: "
+            "join the group that owns it (often dialout or uucp), then log in again"
+        )
     if code in (errno.EBUSY, errno.EAGAIN):
         return f"{name} is in use: close the program that has it open"
     return f"cannot use {name} as a serial port: {error}"
+
+
+def _error_number(error: Exception) -> int | None:
+    """The `errno` behind one of pyserial's errors, as it would be on POSIX."""
+    code: int | None = getattr(error, "errno", None)
+    if code is not None:
+        return code
+
+    # On Windows, pyserial only quotes the system's error in its own message.
+    quoted = re.search(r": \w+Error\((\d+), ", str(error))
+    if not quoted:
+        return None
+    code = int(quoted[1])
+    # Windows denies access to a port that is in use.
+    return errno.EBUSY if code == errno.EACCES else code

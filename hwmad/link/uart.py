@@ -1,4 +1,4 @@
-"""A UART of eight data bits, no parity and one stop bit, with `divisor` clocks in a bit."""
+"""A UART with eight data bits, no parity and one stop bit. The lowest bit goes first."""
 
 from typing import Any
 
@@ -8,10 +8,26 @@ from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
 MIN_DIVISOR = 4
+"""The fewest clocks that a bit may take."""
 
 
 class Receiver(wiring.Component):
-    """Offers each byte on `line` for one clock. A byte with a low stop bit is dropped."""
+    """Receives bytes, by sampling each bit in its middle.
+
+    A byte with a low stop bit is dropped. So is a start bit that is over before its middle.
+
+    Parameters
+    ----------
+    divisor
+        The clocks that one bit takes.
+
+    Attributes
+    ----------
+    line : In(1)
+        The serial line, which is high when idle. It need not be synchronous to the clock.
+    bytes : Out(stream.Signature(8, always_ready=True))
+        Each byte is offered for one clock, in the middle of its stop bit.
+    """
 
     def __init__(self, divisor: int) -> None:
         self._divisor = divisor
@@ -23,9 +39,11 @@ class Receiver(wiring.Component):
         m = Module()
         line = Signal()
         m.submodules.synchronizer = FFSynchronizer(self.line, line, init=1)
+
         busy = Signal()
-        timer = Signal(range(self._divisor))
-        # The start bit is a zero among ones. When it reaches the end, the next bit is the stop bit.
+        timer = Signal(range(self._divisor))  # The clocks until the middle of the next bit.
+        # This shift register starts as all ones, which saves a bit counter: when the start bit, a
+        # zero, has reached the low end, the bit on the line is the stop bit.
         bits = Signal(9, reset_less=True)
         m.d.comb += self.bytes.payload.eq(bits[1:])
 
@@ -35,14 +53,28 @@ class Receiver(wiring.Component):
             m.d.sync += timer.eq(timer - 1)
         with m.Else():
             m.d.sync += [timer.eq(self._divisor - 1), bits.eq(Cat(bits[1:], line))]
-            m.d.comb += self.bytes.valid.eq(~bits[0] & line)
-            glitch = bits.all() & line
-            m.d.sync += busy.eq(bits[0] & ~glitch)
+            at_stop_bit = ~bits[0]
+            m.d.comb += self.bytes.valid.eq(at_stop_bit & line)
+            false_start = bits.all() & line
+            m.d.sync += busy.eq(bits[0] & ~false_start)
         return m
 
 
 class Transmitter(wiring.Component):
-    """Sends `bytes` on `line`, back to back."""
+    """Sends bytes, with no pause between those that are offered in time.
+
+    Parameters
+    ----------
+    divisor
+        The clocks that one bit takes.
+
+    Attributes
+    ----------
+    bytes : In(stream.Signature(8))
+        The bytes to send. While the line is free, `ready` is high on one clock in `divisor`.
+    line : Out(1)
+        The serial line, which is high when idle.
+    """
 
     def __init__(self, divisor: int) -> None:
         self._divisor = divisor
@@ -50,14 +82,18 @@ class Transmitter(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        timer = Signal(range(self._divisor))
-        bits = Signal(9)  # The stop bit is the highest one, so this is empty once it has gone out.
+        timer = Signal(range(self._divisor))  # The clocks until the next bit.
+        # The bits still to send. Zeros shift in behind the stop bit, which is a one, so this is
+        # zero exactly when the stop bit has gone out.
+        bits = Signal(9)
+        line_and_bits = Cat(self.line, bits)
+
         m.d.sync += timer.eq(timer - 1)
         with m.If(timer == 0):
             m.d.sync += timer.eq(self._divisor - 1)
             m.d.comb += self.bytes.ready.eq(bits == 0)
             with m.If(bits != 0):
-                m.d.sync += Cat(self.line, bits).eq(bits)
+                m.d.sync += line_and_bits.eq(bits)  # This shifts the next bit onto the line.
             with m.Elif(self.bytes.valid):
-                m.d.sync += Cat(self.line, bits).eq(Cat(0, self.bytes.payload, 1))
+                m.d.sync += line_and_bits.eq(Cat(0, self.bytes.payload, 1))
         return m

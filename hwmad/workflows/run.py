@@ -4,26 +4,63 @@ import time
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol, runtime_checkable
 
 from hwmad.data.readers.table import DataSource, TableOptions
 from hwmad.errors import HwmadError
 from hwmad.folded.folding import foldings
 from hwmad.link.driver import Driver
 from hwmad.link.host import ByteStream
-from hwmad.link.protocol import DEFAULT_BAUD
+from hwmad.link.protocol import BITS_PER_CHARACTER, DEFAULT_BAUD
 from hwmad.link.serial_port import SerialPort
 from hwmad.model.file import ModelSource, as_model
 from hwmad.model.model import Model
 from hwmad.model.rows import load_rows
 from hwmad.progress import Progress, silent
 
+_LONGEST_TIMEOUT = 3600
+_LONGEST_REPLY_BYTES = 400  # The reply to an identify request, rounded up.
+
+
+@runtime_checkable
+class SimulatedPort(ByteStream, Protocol):
+    """A port to a simulated board, which keeps its own time.
+
+    Attributes
+    ----------
+    clocks
+        How many of the board's clocks have been simulated.
+    """
+
+    clocks: int
+
 
 @dataclass(frozen=True)
 class Ran:
-    """The board's labels, how many differ from the software model's, and the share that the data calls right.
+    """What `run` found.
 
-    `latency` is the core's own, in clocks of `clock` hertz. `rows_per_second` is what the link gave at `baud`,
-    which on a simulated board is in simulated time. `resent` counts the requests that were repeated.
+    Attributes
+    ----------
+    labels
+        The board's label for each row.
+    disagreements
+        How many of those differ from the software model's.
+    accuracy
+        The share of them that the data says are right, or None if the data has no labels.
+    simulated
+        Whether the board was a simulated one.
+    latency
+        The core's own latency, in clocks.
+    clock
+        The frequency of the board's clock, in hertz.
+    baud
+        The rate of the link.
+    rows_per_second
+        The throughput over the link. On a simulated board it is in simulated time.
+    resent
+        How many requests had to be repeated.
+    notes
+        What the user should know about how the data was read.
     """
 
     labels: list[str]
@@ -47,16 +84,38 @@ def connect(
     timeout: float = 1.0,
     progress: Progress = silent,
 ) -> Driver:
-    """A driver for the board on `port`, which must hold `model`. With `load`, a folded core is given its weights.
+    """Open a board, and check that it holds a model.
 
-    `port` is a serial port's name, or an open one, or a simulated board: `sim` is made for the model, `sim:DIR` is the
-    design built in DIR, and `bitstream:DIR` is its iCE40 bitstream. `timeout` is how many seconds a reply may be late.
+    Parameters
+    ----------
+    model
+        The model, or its file.
+    port
+        An open port, or one of these names:
+
+        - a serial port, such as `/dev/ttyUSB1` or `COM4`;
+        - `sim`, a simulated board that is made for the model;
+        - `sim:DIR`, a simulation of the Verilog that `build` wrote to DIR;
+        - `bitstream:DIR`, a simulation of the iCE40 bitstream in DIR.
+    load
+        Load the model's weights into the board, which must have a folded core.
+    baud
+        The rate that the bitstream was built for. It is used only to open a serial port.
+    timeout
+        How many seconds late a reply may be. It too is used only to open a serial port.
+    progress
+        Is told what is being done, and how far it has got.
+
+    Returns
+    -------
+    Driver
+        The board. Use it in a `with` block, which closes the port.
     """
     model = as_model(model)
     with ExitStack() as on_failure:
         if isinstance(port, str):
             progress(f"Opening {port}", None)
-            port = _open(port, model, load, baud, timeout)
+            port = _open(port, model, load=load, baud=baud, timeout=timeout)
             on_failure.callback(port.close)
         driver = Driver(port, model, load=load, progress=progress)
         on_failure.pop_all()
@@ -74,48 +133,61 @@ def run(
     table: TableOptions = TableOptions(),
     progress: Progress = silent,
 ) -> Ran:
-    """Label each row on the board, and compare with the software model. `connect` describes the options."""
+    """Label each row on a board, and compare the labels with the software model's.
+
+    Parameters
+    ----------
+    model
+        The model, or its file.
+    data
+        The rows: a file, an array or a data frame.
+    port, load, baud, timeout
+        Which board to use, and how. See `connect`. The port is closed afterwards.
+    table
+        How to read `data`.
+    progress
+        Is told what is being done, and how far it has got.
+
+    Returns
+    -------
+    Ran
+        The labels, the number that disagree, and the speed.
+    """
     model = as_model(model)
     rows = load_rows(model, data, table)
     with connect(model, port, load=load, baud=baud, timeout=timeout, progress=progress) as board:
-        link, simulated = board.description, hasattr(board.port, "clocks")
-
-        def now() -> float:
-            return (
-                getattr(board.port, "clocks", 0) / link.clock if simulated else time.perf_counter()
-            )
-
-        start = now()
+        start = _seconds_on(board)
         decisions = board.decide(rows.codes)
-        seconds = now() - start
+        seconds = _seconds_on(board) - start
+
     return Ran(
         labels=model.labels(decisions),
         disagreements=board.disagreements,
         accuracy=None if rows.labels is None else float((decisions == rows.labels).mean()),
-        simulated=simulated,
-        latency=link.latency,
-        clock=link.clock,
-        baud=link.baud,
+        simulated=isinstance(board.port, SimulatedPort),
+        latency=board.description.latency,
+        clock=board.description.clock,
+        baud=board.description.baud,
         rows_per_second=len(decisions) / seconds,
         resent=board.link.resent,
         notes=rows.notes,
     )
 
 
-def _open(name: str, model: Model, load: bool, baud: int, timeout: float) -> ByteStream:
+def _seconds_on(board: Driver) -> float:
+    """The time as the board sees it, from an arbitrary start."""
+    if isinstance(board.port, SimulatedPort):
+        return board.port.clocks / board.description.clock
+    return time.perf_counter()
+
+
+def _open(name: str, model: Model, *, load: bool, baud: int, timeout: float) -> ByteStream:
     kind, _, folder = name.partition(":")
     if kind not in ("sim", "bitstream"):
-        if baud < 1 or not 0 < timeout <= 3600:
-            raise HwmadError(
-                f"give a baud rate above 0 and a timeout of up to 3600 seconds, not {baud} and {timeout}"
-            )
-        # The longest request and reply are on the wire for this long, with every byte escaped.
-        return SerialPort(
-            name, baud=baud, timeout=timeout + 10 * (model.encoding.width / 4 + 400) / baud
-        )
-    from hwmad.verify.board.simulated import (
-        SimulatedBoard,  # Numba is slow to import, and a real board does not need it.
-    )
+        return _open_serial_port(name, model, baud=baud, timeout=timeout)
+
+    # Numba is slow to import, and a real board does not need it.
+    from hwmad.verify.board.simulated import SimulatedBoard
     from hwmad.verify.board.unpacked import UnpackedBitstream
 
     if kind == "bitstream":
@@ -123,6 +195,20 @@ def _open(name: str, model: Model, load: bool, baud: int, timeout: float) -> Byt
     if folder:
         return SimulatedBoard.built(Path(folder))
     if load:
-        every = foldings(model)
-        return SimulatedBoard.folded(model, every[len(every) // 2].interval)
+        # Only a folded core can be loaded. Any folding would do, so this takes the middle one.
+        choices = foldings(model)
+        return SimulatedBoard.folded(model, choices[len(choices) // 2].interval)
     return SimulatedBoard.parallel(model)
+
+
+def _open_serial_port(name: str, model: Model, *, baud: int, timeout: float) -> SerialPort:
+    if baud < 1 or not 0 < timeout <= _LONGEST_TIMEOUT:
+        raise HwmadError(
+            f"give a baud rate above 0 and a timeout of up to {_LONGEST_TIMEOUT} seconds, "
+            f"not {baud} and {timeout}"
+        )
+
+    # A reply is not late until its request and it have had the time to cross the wire.
+    longest_request_bytes = 2 * model.encoding.width / 8  # Every byte may need an escape.
+    seconds_on_wire = BITS_PER_CHARACTER * (longest_request_bytes + _LONGEST_REPLY_BYTES) / baud
+    return SerialPort(name, baud=baud, timeout=timeout + seconds_on_wire)

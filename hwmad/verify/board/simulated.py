@@ -17,100 +17,174 @@ from hwmad.gateware.widths import check_width
 from hwmad.link.core import LinkedCore
 from hwmad.link.protocol import DEFAULT_BAUD, Description
 from hwmad.link.uart import MIN_DIVISOR
-from hwmad.logic.literals import FALSE
+from hwmad.logic.literals import FALSE, is_inverted, negate, wire_of
 from hwmad.model.model import Model
 from hwmad.verify.board.pins import PinPort
 from hwmad.verify.netlist.netlist import Netlist, parse_netlist, read_netlist
 from hwmad.verify.simulators.stepper import Stepper
 
-_RX, _RST = 1, 2
-_CLOCK = MIN_DIVISOR * DEFAULT_BAUD  # The slowest that the UART allows, as each clock costs time.
+# The stepper drives these inputs from the bits of a byte, the first from bit 0.
+_INPUTS = ("rx", "rst")
+_RESET_WITH_RX_IDLE = bytes([0b11])
+
+# Each simulated clock costs time, so this is the slowest clock that the UART allows.
+_CLOCK = MIN_DIVISOR * DEFAULT_BAUD
 
 
 class SimulatedBoard(PinPort):
-    """`netlist` is that of a `LinkedCore`."""
+    """A `ByteStream` to a simulated board. Make one with `built`, `folded` or `parallel`.
+
+    Parameters
+    ----------
+    netlist
+        The netlist of a `LinkedCore`.
+    description
+        That core's description.
+    """
 
     def __init__(self, netlist: Netlist, description: Description) -> None:
         super().__init__(description)
-        self._stepper = Stepper(netlist, ("rx", "rst"), "tx")
+        self._stepper = Stepper(netlist, _INPUTS, "tx")
 
     @classmethod
     def built(cls, folder: Path) -> Self:
-        """The very Verilog that a build's bitstream was made from."""
+        """A board that runs the very Verilog from which the bitstream in `folder` was made."""
         description = read_build(folder).link
         return cls(read_netlist(folder / VERILOG), description)
 
     @classmethod
     def folded(cls, model: Model, fold: int) -> Self:
-        design = LinkedCore(
-            FoldedCore(model, fold=fold, bus_width=8), model, clock=_CLOCK, baud=DEFAULT_BAUD
-        )
-        return cls(parse_netlist(to_verilog(design, MODULE).encode()), design.description)
+        """A board with a folded core for `model`, which takes a sample every `fold` clocks."""
+        core = FoldedCore(model, fold=fold, bus_width=8)
+        design = LinkedCore(core, model, clock=_CLOCK, baud=DEFAULT_BAUD)
+        return cls(_netlist_of(design), design.description)
 
     @classmethod
     def parallel(cls, model: Model, *, clock: int = _CLOCK) -> Self:
-        """The planned gates go straight into the netlist: by way of Verilog, thousands of units take half a minute."""
+        """A board with a parallel core for `model`, and a clock of `clock` hertz.
+
+        Only the link and the handshake go through Verilog. The network's planned gates are put
+        straight into the netlist, since by way of Verilog thousands of units take half a minute.
+        So this board does not run the core that `hwmad emit` writes.
+        """
         circuit = plan(model)
         check_width(
             len(circuit.used_inputs), "the simulated board's sample", "no board could store it"
         )
-        top = _Socketed(model, circuit, clock)
-        netlist = parse_netlist(to_verilog(top, MODULE).encode())
-        wires = {0: FALSE} | dict(
-            zip((1 + bit for bit in circuit.used_inputs), netlist.outputs["held"], strict=False)
-        )
-        for node in circuit.nodes:
-            wires[node.wire] = netlist.graph.lookup(
-                node.table, [wires[wire] for wire in node.inputs]
-            )
-        result = (wires[literal >> 1] ^ literal & 1 for literal in circuit.outputs)
-        plugged = dict(zip(netlist.inputs["result"], result, strict=True))
-        following = netlist.graph.substitute(list(netlist.registers.values()), plugged)
-        netlist.registers = dict(zip(netlist.registers, following, strict=True))
+        top = _LinkWithoutNetwork(model, circuit, clock)
+        netlist = _netlist_of(top)
+        _insert_network(netlist, circuit)
         return cls(netlist, top.design.description)
 
     def reset(self) -> None:
-        self.drive(bytes([_RX | _RST]))
+        """Hold the board's reset for one clock."""
+        self.drive(_RESET_WITH_RX_IDLE)
 
     def tick(self, rx: bytes) -> bytes:
+        """Run a clock for each level of the board's pin `rx`, and return the levels of `tx`."""
         return self._stepper.run(rx)
 
     def close(self) -> None:
         """There is nothing to release."""
 
 
-class _Socketed(Component):
-    """A linked core whose logic is outside it, from `held` to `result`.
+def _netlist_of(design: Component) -> Netlist:
+    return parse_netlist(to_verilog(design, MODULE).encode())
 
-    `held` changes only with a whole sample, so that the simulator does not work through the logic for every byte.
+
+def _insert_network(netlist: Netlist, circuit: Circuit) -> None:
+    """Put the circuit between `held` and `result` in the netlist of a `_LinkWithoutNetwork`."""
+    # For each wire of the circuit, its literal in the netlist. Wire 0 is the constant, and the
+    # circuit's inputs come next. `held` has one spare bit if no input is used.
+    literals = {0: FALSE}
+    for bit, held in zip(circuit.used_inputs, netlist.outputs["held"], strict=False):
+        literals[1 + bit] = held
+    for node in circuit.nodes:
+        inputs = [literals[wire] for wire in node.inputs]
+        literals[node.wire] = netlist.graph.lookup(node.table, inputs)
+
+    outputs = [negate(literals[wire_of(output)], is_inverted(output)) for output in circuit.outputs]
+    replacements = dict(zip(netlist.inputs["result"], outputs, strict=True))
+
+    # Only registers read `result`, so nothing else needs to be rewired.
+    next_values = netlist.graph.substitute(list(netlist.registers.values()), replacements)
+    netlist.registers = dict(zip(netlist.registers, next_values, strict=True))
+
+
+class _LinkWithoutNetwork(Component):
+    """A `LinkedCore` whose network is left outside it.
+
+    Attributes
+    ----------
+    rx : In(1)
+        The UART's receive line.
+    tx : Out(1)
+        The UART's transmit line.
+    held : Out(len(circuit.used_inputs))
+        The bits of the sample that the network reads. They change only with a whole sample, so that
+        the simulator does not work through the network for every byte.
+    result : In(len(circuit.outputs))
+        The network's output for `held`.
+    design : LinkedCore
+        The core inside. This is not a port.
     """
 
     def __init__(self, model: Model, circuit: Circuit, clock: int) -> None:
-        self._used, outputs = circuit.used_inputs, len(circuit.outputs)
-        self._socket = _Socket({"x": In(circuit.input_width), "y": Out(outputs), **_HANDSHAKE})
-        shell = StreamShell(self._socket, latency=1, used_inputs=self._used, bus_width=8)
+        self._used_inputs = circuit.used_inputs
+        self._datapath = _EmptyDatapath(circuit.input_width, len(circuit.outputs))
+        shell = StreamShell(self._datapath, latency=1, used_inputs=self._used_inputs, bus_width=8)
         self.design = LinkedCore(shell, model, clock=clock, baud=DEFAULT_BAUD)
         super().__init__(
-            {"rx": In(1), "tx": Out(1), "held": Out(len(self._used) or 1), "result": In(outputs)}
+            {
+                "rx": In(1),
+                "tx": Out(1),
+                "held": Out(max(1, len(self._used_inputs))),
+                "result": In(len(circuit.outputs)),
+            }
         )
 
     def elaborate(self, platform: Any) -> Module:
-        m, socket = Module(), self._socket
+        m = Module()
         m.submodules.design = design = self.design
+        datapath = self._datapath
         m.d.comb += [
             design.rx.eq(self.rx),
             self.tx.eq(design.tx),
-            socket.y.eq(self.result),
-            socket.ready.eq(1),
+            datapath.y.eq(self.result),
+            datapath.ready.eq(1),
         ]
-        with m.If(socket.start):
-            m.d.sync += self.held.eq(Cat(socket.x[bit] for bit in self._used))
+        with m.If(datapath.start):
+            m.d.sync += self.held.eq(Cat(datapath.x[bit] for bit in self._used_inputs))
         return m
 
 
-_HANDSHAKE = {"en": In(1), "start": In(1), "ready": Out(1)}
+class _EmptyDatapath(Component):
+    """The ports that a `StreamShell` wants of its datapath. The enclosing design drives them.
 
+    Attributes
+    ----------
+    x : In(input_width)
+        The sample.
+    y : Out(output_width)
+        The result.
+    en : In(1)
+        Low while the shell is stalled.
+    start : In(1)
+        High on the clock on which `x` has a whole sample.
+    ready : Out(1)
+        Whether the shell may take beats.
+    """
 
-class _Socket(Component):
+    def __init__(self, input_width: int, output_width: int) -> None:
+        super().__init__(
+            {
+                "x": In(input_width),
+                "y": Out(output_width),
+                "en": In(1),
+                "start": In(1),
+                "ready": Out(1),
+            }
+        )
+
     def elaborate(self, platform: Any) -> Module:
         return Module()
