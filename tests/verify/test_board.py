@@ -11,7 +11,7 @@ from hwmad.link.driver import Driver
 from hwmad.verify.board.simulated import SimulatedBoard
 from hwmad.verify.netlist.netlist import parse_netlist
 from hwmad.verify.simulators.stepper import Stepper
-from tests.boards import random_codes, right_classes, small_model
+from tests.boards import random_codes, right_classes, small_model, uart_levels
 from tests.networks import model_of, models
 
 
@@ -27,18 +27,13 @@ def test_the_simulated_board_gives_plain_arithmetic(model):
 
 def test_the_stepper_agrees_with_amaranth_s_simulator_on_every_clock():
     def design():
-        return LinkedCore(
-            FoldedCore(small_model(1), fold=20, bus_width=8), small_model(1), clock=4, baud=1
-        )
+        core = FoldedCore(small_model(1), fold=20, bus_width=8)
+        return LinkedCore(core, small_model(1), clock=4, baud=1)
 
     frames = b"~\x02\x01abc~\x02\x02\xff\x00\x80" + b"~" * 6
-    levels = bytes(
-        level
-        for byte in frames
-        for level in (0, *(byte >> k & 1 for k in range(8)), 1)
-        for _ in range(4)
-    )
-    top, wanted = design(), []
+    levels = uart_levels(frames, divisor=4)
+    top = design()
+    wanted = []
 
     async def bench(context):
         for level in levels:

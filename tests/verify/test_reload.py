@@ -47,29 +47,24 @@ def test_a_loader_that_does_not_wait_for_the_samples_under_way_fails(monkeypatch
         return m
 
     monkeypatch.setattr(folded.FoldedLogic, "elaborate", hasty)
-    assert (
-        "of the reload: wanted s_axil_awready = 0x0, but got 0x1"
-        in hwmad.cosim(MODEL, fold=6).failure
-    )
+    failure = hwmad.cosim(MODEL, fold=6).failure
+    assert "of the reload: wanted s_axil_awready = 0x0, but got 0x1" in failure
 
 
 def test_the_weights_command_serves_an_emitted_core(tmp_path):
     hwmad.emit(MODEL, tmp_path, fold=6)
     other = random_model((11, 4, 3), largest=2, seed=1)
     save_model(other, tmp_path / "other.json")
-    lines = (
-        CliRunner()
-        .invoke(app, ["weights", str(tmp_path / "other.json"), "--rtl", str(tmp_path)])
-        .stdout.split("\n")
-    )
-    own, theirs = hwmad.weights(MODEL, rtl=tmp_path), hwmad.weights(other, rtl=tmp_path)
+    command = ["weights", str(tmp_path / "other.json"), "--rtl", str(tmp_path)]
+    lines = CliRunner().invoke(app, command).stdout.split("\n")
+    own = hwmad.weights(MODEL, rtl=tmp_path)
+    theirs = hwmad.weights(other, rtl=tmp_path)
     assert (lines[0], lines[-3]) == (f"0 {own.writes[0][1]:08x}", f"4 {theirs.model_id:08x}")
     datasheet = (tmp_path / "madaline.md").read_text()
-    assert (
-        f"now 0x{own.model_id:08x}" in datasheet
-        and "samples a second" in datasheet
-        and "block RAMs" in datasheet
-    )
+    assert f"now 0x{own.model_id:08x}" in datasheet
+    assert "samples a second" in datasheet
+    assert "block RAMs" in datasheet
+
     with pytest.raises(HwmadError, match=r"shape: \[11, 5, 3\], but the core's: \[11, 4, 3\]"):
         hwmad.weights(random_model((11, 5, 3), largest=2), rtl=tmp_path)
     hwmad.emit(MODEL, tmp_path / "parallel")

@@ -12,7 +12,8 @@ from tests.networks import models, random_model
 def test_corner_rows_reach_both_extremes_and_both_sides_of_each_threshold():
     model = random_model((200, 12, 4))
     rows = corner_rows(model)
-    layer, sums = model.integer.layers[0], model.integer.trace(model.encoding.signals(rows))[0]
+    layer = model.integer.layers[0]
+    sums = model.integer.trace(model.encoding.signals(rows))[0]
     for unit, bias in enumerate(layer.biases):
         assert {bias - 200, bias % 2 - 2, bias % 2, bias + 200} <= set(sums[:, unit])
     one_bit_apart = (rows[:, None] != rows[None, -100:]).sum(axis=2) == 1
@@ -32,11 +33,11 @@ def test_corner_rows_stand_on_both_sides_of_every_cut(model):
 
 @settings(max_examples=40)
 @given(
-    st.integers(1, 400),
-    st.integers(1, 5),
-    st.integers(1, 40),
-    st.integers(1, 12),
-    st.integers(0, 99),
+    rows=st.integers(1, 400),
+    beats=st.integers(1, 5),
+    latency=st.integers(1, 40),
+    interval=st.integers(1, 12),
+    seed=st.integers(0, 99),
 )
 def test_traffic_delivers_every_row_once_and_in_order(rows, beats, latency, interval, seed):
     core = SimpleNamespace(is_stream=True, beats=beats, latency=latency, interval=interval)
@@ -44,5 +45,6 @@ def test_traffic_delivers_every_row_once_and_in_order(rows, beats, latency, inte
     delivered = cycles["row"][(cycles["m_axis_tvalid"] & cycles["m_axis_tready"]) == 1]
     assert delivered.tolist() == list(range(rows))
     before_reset = cycles[np.flatnonzero(cycles["rst"])[1:] - 1]
-    assert (before_reset["m_axis_tvalid"] > before_reset["s_axis_tready"]).any()
+    is_blocked = (before_reset["m_axis_tvalid"] == 1) & (before_reset["s_axis_tready"] == 0)
+    assert is_blocked.any()
     assert cycles["framing_error"].any() == (beats > 1)

@@ -47,12 +47,8 @@ def with_one_weight_changed(model):
 @pytest.mark.parametrize("simulator", ["netlist", "icarus"])
 def test_the_verilog_on_disk_passes_and_the_check_is_recorded(rtl, simulator):
     result = cosim(MODEL, ROWS, rtl=rtl, simulator=simulator, rows=30)
-    assert (result.passed, result.failure, result.simulator, result.data_rows) == (
-        True,
-        None,
-        simulator,
-        30,
-    )
+    assert (result.passed, result.failure) == (True, None)
+    assert (result.simulator, result.data_rows) == (simulator, 30)
     assert result.ran.startswith("the emitted Verilog")
     assert result.cycles > 3 * (result.data_rows + result.generated_rows)
     assert [(check.kind, check.outcome) for check in recorded_checks(rtl / "madaline.v")] == [
@@ -63,10 +59,8 @@ def test_the_verilog_on_disk_passes_and_the_check_is_recorded(rtl, simulator):
 @pytest.mark.parametrize("stages", [0, 2])
 def test_amaranths_simulator_says_that_it_did_not_run_the_verilog(stages):
     result = cosim(random_model((5, 3)), simulator="amaranth", stages=stages)
-    assert (result.passed, result.ran) == (
-        True,
-        "the Amaranth design, and not the Verilog made of it",
-    )
+    assert result.passed is True
+    assert result.ran == "the Amaranth design, and not the Verilog made of it"
 
 
 def test_a_long_run_in_icarus_is_split_and_loses_no_row():
@@ -76,9 +70,8 @@ def test_a_long_run_in_icarus_is_split_and_loses_no_row():
 
 @pytest.mark.parametrize("family", ["ice40", "ecp5", "xc7"])
 def test_mapped_verilog_runs_on_yosyss_cell_models(family):
-    assert (
-        cosim(random_model((14, 3), largest=3), simulator="icarus", family=family).failure is None
-    )
+    model = random_model((14, 3), largest=3)
+    assert cosim(model, simulator="icarus", family=family).failure is None
 
 
 @needs_verilator
@@ -116,17 +109,8 @@ def test_an_unknown_output_is_a_mismatch_in_icarus(rtl):
 def test_a_changed_weight_exits_1_and_names_the_cycle_the_row_and_the_values(rtl, tmp_path):
     save_model(with_one_weight_changed(MODEL), tmp_path / "other.json")
     (tmp_path / "rows.csv").write_text("\n".join(",".join(map(str, row)) for row in ROWS))
-    command = [
-        sys.executable,
-        "-m",
-        "hwmad",
-        "cosim",
-        "other.json",
-        "rows.csv",
-        "--rtl",
-        "rtl",
-        "--json",
-    ]
+    arguments = ["cosim", "other.json", "rows.csv", "--rtl", "rtl", "--json"]
+    command = [sys.executable, "-m", "hwmad", *arguments]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     result = json.loads(done.stdout)
     row = np.flatnonzero(MODEL.decide(ROWS) != with_one_weight_changed(MODEL).decide(ROWS))[0]

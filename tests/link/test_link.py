@@ -1,3 +1,5 @@
+"""The real driver against a simulated board, at the UART's pins."""
+
 import itertools
 import json
 import zlib
@@ -12,7 +14,14 @@ from hwmad.folded.image import load_writes
 from hwmad.link.driver import Driver
 from hwmad.link.host import HostLink
 from hwmad.verify.board.simulated import SimulatedBoard
-from tests.boards import FaultyPort, Unplugged, random_codes, right_classes, small_model
+from tests.boards import (
+    FaultyPort,
+    Unplugged,
+    random_codes,
+    right_classes,
+    small_model,
+    uart_levels,
+)
 from tests.networks import random_model
 
 MODEL, OTHER = small_model(1), small_model(2)
@@ -64,24 +73,21 @@ def test_the_board_speaks_the_documented_protocol(board):
 
 def test_no_link_fault_gives_a_wrong_label_and_the_link_recovers(board):
     port = FaultyPort(board)
-    driver, noticed = Driver(port, MODEL), Counter()
+    driver = Driver(port, MODEL)
+    noticed = Counter()
     kinds = [
         *itertools.product(("drop", "add", "flip"), ("out", "in")),
         ("reset", "out"),
         ("noise", "out"),
     ]
     for seed in range(1000):
-        random, codes, (kind, way) = (
-            np.random.default_rng(seed),
-            random_codes(MODEL, 4, seed),
-            kinds[seed % 8],
-        )
-        port.arm(
-            kind,
-            way,
-            int(random.integers(24)),
-            int(random.choice([0x7D, 0x7E, *random.integers(1, 256, 4)])),
-        )
+        random = np.random.default_rng(seed)
+        codes = random_codes(MODEL, 4, seed)
+        kind, way = kinds[seed % len(kinds)]
+        after = int(random.integers(24))
+        value = int(random.choice([0x7D, 0x7E, *random.integers(1, 256, 4)]))
+        port.arm(kind, way, after, value)
+
         resent = driver.link.resent
         assert driver.decide(codes).tolist() == right_classes(MODEL, codes), seed
         assert port.fault is None
@@ -96,7 +102,8 @@ def test_faults_in_a_long_run_cost_only_their_own_rows(board):
                 self.arm("flip", "out", len(data) // 2, 0x55)
             super().write(data)
 
-    driver, codes = Driver(Noisy(board), MODEL), random_codes(MODEL, 600)
+    driver = Driver(Noisy(board), MODEL)
+    codes = random_codes(MODEL, 600)
     assert driver.decide(codes).tolist() == right_classes(MODEL, codes)
     assert 0 < driver.link.resent < 30
 
@@ -107,10 +114,9 @@ def test_replies_left_by_an_earlier_program_are_not_taken_for_this_one_s(board):
             raise Unplugged
 
     first, second = Driver(board, MODEL), Driver(board, MODEL)
-    first.link, second.link = (
-        HostLink(Abandoned(board)),
-        HostLink(board),
-    )  # So both use the same tags.
+    # With new links, both drivers use the same tags.
+    first.link = HostLink(Abandoned(board))
+    second.link = HostLink(board)
     with pytest.raises(Unplugged):
         first.decide(CODES)
     assert second.decide(CODES[::-1]).tolist() == right_classes(MODEL, CODES[::-1])
@@ -118,7 +124,8 @@ def test_replies_left_by_an_earlier_program_are_not_taken_for_this_one_s(board):
 
 def test_the_link_stays_full():
     model = random_model((160, 3), density=0.1)
-    driver, codes = Driver(SimulatedBoard.parallel(model), model), np.zeros((300, 160), int)
+    driver = Driver(SimulatedBoard.parallel(model), model)
+    codes = np.zeros((300, 160), int)
     start = driver.port.clocks
     driver.decide(codes)
     byte_times = (driver.port.clocks - start) / (10 * driver.description.divisor)
@@ -138,9 +145,7 @@ def test_a_core_slower_than_the_link_loses_nothing():
 def test_the_receiver_takes_a_rate_that_is_three_percent_off(error):
     class Drifting(FaultyPort):
         def write(self, data):
-            bits = np.ravel(
-                [[0, *(byte >> place & 1 for place in range(8)), 1] for byte in data]
-            ).astype(np.uint8)
+            bits = np.frombuffer(uart_levels(data, divisor=1), np.uint8)
             self.board.drive(bits[np.arange(0, len(bits), error / 12).astype(int)].tobytes())
 
     driver = Driver(Drifting(SimulatedBoard.parallel(MODEL, clock=12_000_000)), MODEL)
@@ -159,11 +164,13 @@ def test_a_load_switches_the_labels_and_the_id_and_outlasts_a_reset(folded):
 
 
 def test_no_interrupted_load_gives_a_wrong_label(folded):
-    port, outcomes = FaultyPort(folded), Counter()
+    port = FaultyPort(folded)
+    outcomes = Counter()
     driver = Driver(port, MODEL)
     length = 14 * len(writes(MODEL))
     for seed in range(100):
-        random, old = np.random.default_rng(seed), driver.model
+        random = np.random.default_rng(seed)
+        old = driver.model
         new = OTHER if old is MODEL else MODEL
         kind = ("drop", "add", "flip", "reset", "unplug")[seed % 5]
         port.arm(kind, "out", int(random.integers(length)), int(random.integers(1, 256)))
@@ -174,10 +181,9 @@ def test_no_interrupted_load_gives_a_wrong_label(folded):
         assert port.fault is None
         # Whichever model a host now believes in, it gets that model's labels or none.
         for driver.model in (old, new):
+            wanted = right_classes(driver.model, CODES[:3])
             try:
-                assert driver.decide(CODES[:3]).tolist() == right_classes(
-                    driver.model, CODES[:3]
-                ), seed
+                assert driver.decide(CODES[:3]).tolist() == wanted, seed
             except HwmadError as error:
                 outcomes["unloaded"] += "a load was cut short" in str(error)
         driver.load(new)

@@ -19,7 +19,7 @@ MODEL = small_model(1)
 
 @contextmanager
 def terminal(answer):
-    """A port's name. What is written to it goes to `answer`, which returns the reply, or None to hang up."""
+    """The name of a port whose bytes go to `answer`. That returns the reply, or None to hang up."""
     ours, theirs = os.openpty()
     finished = threading.Event()
 
