@@ -62,3 +62,25 @@ def test_a_board_with_other_logic_is_counted_as_disagreeing(monkeypatch):
 def test_a_folder_that_is_no_build_is_refused(tmp_path):
     with pytest.raises(HwmadError, match=r"cannot read .*build\.json.*`hwmad build` wrote"):
         SimulatedBoard.built(tmp_path)
+
+
+def test_a_word_that_is_read_as_it_is_written_gives_its_old_value():
+    verilog = b"""
+        module top(input clk, input address, input data, input reading, output reg q = 0);
+          reg memory [0:1];
+          initial begin memory[0] = 0; memory[1] = 0; end
+          always @(posedge clk) begin
+            memory[address] <= data;
+            if (reading) q <= memory[address];
+          end
+        endmodule"""
+    inputs = np.random.default_rng(0).integers(0, 2, (200, 3))
+    memory, q, wanted = [0, 0], 0, []
+    for address, data, reading in inputs.tolist():
+        wanted.append(q)
+        if reading:
+            q = memory[address]
+        memory[address] = data
+
+    stepper = Stepper(parse_netlist(verilog), ("address", "data", "reading"), "q")
+    assert list(stepper.run(bytes((inputs @ [1, 2, 4]).tolist()))) == wanted

@@ -59,6 +59,7 @@ class _Values(NamedTuple):
     # The registers that sampled on this clock: their nets, and their values after its edge.
     sampled_nets: NDArray[np.int64]
     sampled_values: Lanes
+    stale_reads: NDArray[np.bool_]  # By read port: whether its memory was written on this clock.
 
 
 class _Pins(NamedTuple):
@@ -71,8 +72,7 @@ class _Pins(NamedTuple):
 class Stepper:
     """A simulation that keeps its state from one call of `run` to the next.
 
-    The design must not use a memory word on the clock on which it is written: the read may then
-    give the new value a clock early.
+    Each memory of the design may have one write port.
 
     Parameters
     ----------
@@ -101,6 +101,7 @@ class Stepper:
             state=state,
             sampled_nets=np.empty(registers, np.int64),
             sampled_values=np.empty(registers, np.int64),
+            stale_reads=np.zeros(len(design.reads), bool),
         )
 
     def run(self, levels: bytes) -> bytes:
@@ -208,10 +209,9 @@ def _run_clocks(
 
     def serve_write(write: Any) -> None:
         write_memory(write, design.pins, nets, values.state, _ALL_LANES)
-        for read in design.reads:
-            is_same_memory = read.first_state == write.first_state
-            if is_same_memory:
-                wake(read.first_net)
+        for index in range(len(design.reads)):
+            if design.reads[index].first_state == write.first_state:  # It is the same memory.
+                values.stale_reads[index] = True
 
     for clock in range(len(trace)):
         for bit in range(len(pins.input_nets)):
@@ -245,3 +245,8 @@ def _run_clocks(
         # This is the rising edge. No register changes until all have sampled.
         for index in range(sampled):
             drive(values.sampled_nets[index], values.sampled_values[index])
+        # A word that was written shows at a read port only after the edge.
+        for index in range(len(design.reads)):
+            if values.stale_reads[index]:
+                values.stale_reads[index] = False
+                wake(design.reads[index].first_net)
