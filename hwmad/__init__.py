@@ -3,8 +3,8 @@
 from importlib import import_module
 from typing import Any
 
-# Names load on first use, so that `hwmad --help` imports nothing heavy.
-_HOMES = {
+# The module of each public name. They load on first use, so `hwmad --help` imports nothing heavy.
+_MODULES = {
     "CombinationalCore": "gateware.core",
     "Core": "gateware.core",
     "Field": "data.encoding",
@@ -39,13 +39,14 @@ _HOMES = {
     "train": "workflows.train",
     "weights": "workflows.weights",
 }
-__all__ = list(_HOMES)
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'hwmad' has no attribute {name!r}")
-    return getattr(import_module(f"hwmad.{_HOMES[name]}"), name)
+    module = import_module(f"hwmad.{_MODULES[name]}")
+    return getattr(module, name)
 
 
 def __dir__() -> list[str]:

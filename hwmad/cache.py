@@ -1,4 +1,7 @@
-"""Results kept by hash, to save time. Nothing needs the cache: one that cannot be read or written is passed over."""
+"""Results that are kept on disk by hash, to save time.
+
+Nothing needs the cache. If it cannot be read or written, the work is simply done again.
+"""
 
 import hashlib
 import os
@@ -22,31 +25,37 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
 def cache_folder(kind: str) -> Path:
-    """Where results of one kind are kept. `HWMAD_CACHE` moves the cache. The folder need not exist."""
-    return Path(os.environ.get("HWMAD_CACHE") or platformdirs.user_cache_dir("hwmad")) / kind
+    """The folder, which need not exist, for results of one `kind`. `HWMAD_CACHE` moves them all."""
+    root = os.environ.get("HWMAD_CACHE") or platformdirs.user_cache_dir("hwmad")
+    return Path(root) / kind
 
 
 def cached(kind: str, key: str, compute: Callable[[], Result]) -> Result:
-    """The result that is kept under `key`, or else that of `compute`, which is then kept."""
+    """The result of this `kind` that is kept under `key`. If there is none, `compute` makes it."""
     entry = cache_folder(kind) / f"{key}.pickle"
-    with suppress(
-        OSError, ImportError, AttributeError
-    ):  # The last two: an entry of another release.
+
+    # An entry is a checksum and then a pickle. One from another release may name a module or a
+    # class that no longer exists.
+    with suppress(OSError, ImportError, AttributeError):
         content = entry.read_bytes()
-        checksum, pickled = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
-        if hashlib.sha256(pickled).digest() == checksum:
+        pickled = content[_CHECKSUM_BYTES:]
+        if content.startswith(_checksum(pickled)):
             kept: Result = pickle.loads(pickled)
             return kept
+
     result = compute()
     pickled = pickle.dumps(result)
     with suppress(HwmadError):
-        write_file(entry, hashlib.sha256(pickled).digest() + pickled)
+        write_file(entry, _checksum(pickled) + pickled)
     return result
 
 
 @contextmanager
 def locked(name: str) -> Iterator[None]:
-    """Let one process at a time do the work of this name, wherever the cache can hold a lock."""
+    """Let only one process at a time hold the lock called `name`.
+
+    If the cache cannot be written, there is no lock, and every process goes ahead.
+    """
     with ExitStack() as stack:
         with suppress(OSError):
             stack.enter_context(FileLock(cache_folder("locks") / f"{name}.lock"))
@@ -54,24 +63,36 @@ def locked(name: str) -> Iterator[None]:
 
 
 def tool_environment() -> dict[str, str]:
-    """The environment for a WebAssembly tool. It stops unless it can keep its compiled code in the user's cache."""
+    """The environment variables with which to run a WebAssembly tool.
+
+    Such a tool fails unless it can cache its compiled code. So a temporary folder takes the place
+    of any cache that cannot be written.
+    """
     environment = dict(os.environ)
     if not _is_writable(platformdirs.user_cache_path()):
-        environment["XDG_CACHE_HOME"] = _stand_in().name
-    if (own := environment.get("YOWASP_CACHE_DIR")) and not _is_writable(Path(own)):
-        environment["YOWASP_CACHE_DIR"] = _stand_in().name
+        environment["XDG_CACHE_HOME"] = _temporary_cache().name
+
+    yowasp_cache = environment.get("YOWASP_CACHE_DIR")
+    if yowasp_cache and not _is_writable(Path(yowasp_cache)):
+        environment["YOWASP_CACHE_DIR"] = _temporary_cache().name
     return environment
 
 
+def _checksum(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest()
+
+
 def _is_writable(folder: Path) -> bool:
-    with suppress(OSError):
+    """Find out by writing a byte, which also shows a full disk."""
+    try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
-            return bool(file.write(b"?"))
-    return False
+            return file.write(b"?") == 1
+    except OSError:
+        return False
 
 
 @cache
-def _stand_in() -> tempfile.TemporaryDirectory[str]:
-    """A cache that lasts as long as this process."""
+def _temporary_cache() -> tempfile.TemporaryDirectory[str]:
+    """A folder that lasts as long as this process."""
     return tempfile.TemporaryDirectory(prefix="hwmad-")

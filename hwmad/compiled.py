@@ -1,6 +1,7 @@
-"""Numba's decorators, with a cache on disk that is never needed.
+"""Numba's decorators, with a cache on disk whose faults only cost time.
 
-With `cache=True`, Numba raises an error if no folder can be written, if the disk is full, or if an entry is damaged.
+With its own `cache=True`, Numba raises an error if no folder can be written, if the disk is full,
+or if an entry is damaged. These decorators compile the function again instead.
 """
 
 from collections.abc import Callable
@@ -13,12 +14,14 @@ from numba.core.ccallback import CFunc
 
 
 class _OptionalCache(FunctionCache):  # type: ignore[misc]
+    """Numba's cache, in which any error counts as a miss."""
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
             return super().load_overload(signature, context)
         except Exception:  # Unpickling damaged bytes can raise an error of any type.
             with suppress(OSError):
-                self.flush()
+                self.flush()  # Empty the index, so that the entry can be saved again.
             return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
@@ -27,13 +30,17 @@ class _OptionalCache(FunctionCache):  # type: ignore[misc]
 
 
 def _with_cache(compiled: Any, function: Callable[..., Any]) -> Any:
+    """Attach the cache as `cache=True` would. Numba has no public way to choose its class."""
     with suppress(RuntimeError):  # No folder can be written.
         compiled._cache = _OptionalCache(function)
     return compiled
 
 
 def kernel(signature: Any = None, **options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """As `numba.njit`. With a `signature`, the function is compiled at once, and for that alone."""
+    """Compile a function as `numba.njit` does with these `options`.
+
+    With a `signature`, the function is compiled at once, and only for those types.
+    """
 
     def decorate(function: Callable[..., Any]) -> Any:
         dispatcher = _with_cache(njit(**options)(function), function)
@@ -46,13 +53,11 @@ def kernel(signature: Any = None, **options: Any) -> Callable[[Callable[..., Any
 
 
 def callback(signature: Any) -> Callable[[Callable[..., Any]], Any]:
-    """As `numba.cfunc`: a function that a kernel can be given as a pointer."""
+    """Compile a function for this `signature` as `numba.cfunc` does, for a kernel to call."""
 
     def decorate(function: Callable[..., Any]) -> Any:
-        pointer = _with_cache(
-            CFunc(function, (signature.args, signature.return_type), locals={}, options={}),
-            function,
-        )
+        types = (signature.args, signature.return_type)
+        pointer = _with_cache(CFunc(function, types, locals={}, options={}), function)
         pointer.compile()
         return pointer
 

@@ -2,7 +2,10 @@
 
 
 class HwmadError(ValueError):
-    """Bad input. The message names the cause and the remedy, and the command line exits with status 2."""
+    """Bad input. The message names the cause and the remedy.
+
+    The command line prints the message, and exits with status 2.
+    """
 
 
 class MissingToolError(HwmadError):

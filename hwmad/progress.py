@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 Progress = Callable[[str, float | None], None]
-"""Called with what is being done, and the share of it that is done (0 to 1), or None where that is unknown."""
+"""A function that a long job calls from time to time, with two arguments: what it is doing, and the
+share of that which is done. The share is from 0 to 1, or None if it is unknown."""
 
 
 def silent(doing: str, share: float | None) -> None:
-    """The default: show nothing."""
+    """The default `Progress`, which shows neither `doing` nor `share`."""
