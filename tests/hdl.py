@@ -12,7 +12,10 @@ needs_verilator = pytest.mark.skipif(
 
 
 def icarus(folder, *files, standard="2012"):
-    """The finished simulation. A warning from the compiler is an error."""
+    """Compile `files` in `folder` to this Verilog `standard`, and return the finished simulation.
+
+    A warning from the compiler is an error.
+    """
     built = subprocess.run(
         ["iverilog", f"-g{standard}", "-o", "bench.vvp", *files],
         cwd=folder,
@@ -26,7 +29,7 @@ def icarus(folder, *files, standard="2012"):
 
 
 def evaluate(folder, design, words):
-    """What a combinational core gives for each input word."""
+    """What the combinational `design` gives for each of the input `words`, run in `folder`."""
     x, y = design.manifest.ports
     steps = "".join(f'x = {x.width}\'h{word:x}; #1 $display("%h", y);\n' for word in words)
     (folder / "core.v").write_text(design.verilog)

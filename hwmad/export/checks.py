@@ -14,8 +14,24 @@ from hwmad.files import write_file
 Outcome = Literal["passed", "failed", "unknown"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Check:
+    """One check that ran on a Verilog file.
+
+    Attributes
+    ----------
+    kind
+        "cosim", "prove" or "synthesis".
+    outcome
+        How it ended.
+    summary
+        What was checked, in words.
+    figures
+        What it measured, by name.
+    sha256
+        The hash of the file that it ran on.
+    """
+
     kind: str
     outcome: Outcome
     summary: str
@@ -26,28 +42,39 @@ class Check:
 def record_check(
     verilog: Path, kind: str, outcome: Outcome, summary: str, figures: dict[str, Any] | None = None
 ) -> None:
-    """Add a check, or renew the same one. In a folder that cannot be written to, it goes unrecorded."""
+    """Add a check to a file's record. In a folder that cannot be written to, it goes unrecorded.
+
+    Parameters
+    ----------
+    verilog
+        The file that was checked.
+    kind, outcome, summary, figures
+        As in `Check`. An earlier check with the same kind and summary is replaced.
+    """
     checks = [
-        check
-        for check in recorded_checks(verilog)
-        if (check.kind, check.summary) != (kind, summary)
+        earlier
+        for earlier in recorded_checks(verilog)
+        if earlier.kind != kind or earlier.summary != summary
     ]
-    checks.append(Check(kind, outcome, summary, figures or {}, _hash(verilog)))
+    latest = Check(
+        kind=kind, outcome=outcome, summary=summary, figures=figures or {}, sha256=_hash(verilog)
+    )
+    text = msgspec.json.format(msgspec.json.encode([*checks, latest])) + b"\n"
     with suppress(HwmadError):
-        write_file(_record(verilog), msgspec.json.format(msgspec.json.encode(checks)) + b"\n")
+        write_file(_record_path(verilog), text)
 
 
 def recorded_checks(verilog: Path) -> list[Check]:
-    """The checks that ran on the file as it is now, oldest first."""
+    """The checks that ran on the file `verilog` as it is now, oldest first."""
     try:
-        checks = msgspec.json.decode(_record(verilog).read_bytes(), type=list[Check])
+        checks = msgspec.json.decode(_record_path(verilog).read_bytes(), type=list[Check])
     except (OSError, msgspec.DecodeError):
         return []
     current = _hash(verilog)
     return [check for check in checks if check.sha256 == current]
 
 
-def _record(verilog: Path) -> Path:
+def _record_path(verilog: Path) -> Path:
     return verilog.with_suffix(".checks.json")
 
 

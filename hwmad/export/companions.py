@@ -1,4 +1,7 @@
-"""The files that go with a core's Verilog, each made from the template of the same ending."""
+"""The files that go with a core's Verilog: its datasheet, bench, C header and scripts.
+
+The file `NAME.h` is made from `templates/core.h.jinja`, and so on for each ending.
+"""
 
 import re
 from collections.abc import Sequence
@@ -6,12 +9,16 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from hwmad.arithmetic import ceil_div
+from hwmad.cost.core import Size
 from hwmad.export import quoting
 from hwmad.export.manifest import MANIFEST, Manifest
 from hwmad.targets import find_target
 
 DEFAULT_CLOCK_MHZ = 100.0
+
 _MODEL_ID = re.compile(rb'(?:_MODEL_ID "|from model `)([0-9a-f]+)')
+"""Finds the model's id in the C header, or its first digits in the datasheet."""
 _ENDINGS = (
     ".md",
     ".veo",
@@ -31,9 +38,59 @@ def companion_files(
     vectors: Sequence[tuple[int, int]],
     *,
     clock_mhz: float | None = None,
-    **more: object,
+    size: Size | None = None,
+    memory_bits: int = 0,
 ) -> dict[str, str]:
-    """`vectors` are the bench's input words, each with its output word. A folded core also has its `cost`."""
+    """The text of each file, by its name.
+
+    Parameters
+    ----------
+    manifest
+        The core to describe.
+    vectors
+        The bench's rows. Each is an input word, and the output word that it must give.
+    clock_mhz
+        The clock for the timing constraints. By default, `DEFAULT_CLOCK_MHZ`.
+    size, memory_bits
+        For a folded core's datasheet: its estimated size, and the bits in its memories.
+    """
+    sample_port, result_port = manifest.data_ports
+    values = {
+        "core": manifest,
+        "target": find_target(manifest.family),
+        "name": manifest.name,
+        "sample_port": sample_port,
+        "result_port": result_port,
+        "clocks_per_sample": max(manifest.beats, manifest.interval),
+        "vectors": vectors,
+        "clock_mhz": clock_mhz or DEFAULT_CLOCK_MHZ,
+        "size": size,
+        "memory_bits": memory_bits,
+    }
+    templates = _environment()
+    return {
+        manifest.name + ending: templates.get_template(f"core{ending}.jinja").render(values)
+        for ending in _ENDINGS
+    }
+
+
+def file_of_another_model(folder: Path, manifest: Manifest, model_id: str) -> Path | None:
+    """A file of the core in `folder` that bears an id other than `model_id`, if there is one.
+
+    It looks at the folder's `manifest`, its C header and its datasheet.
+    """
+    if manifest.model_id != model_id:
+        return folder / MANIFEST
+    for path in (folder / f"{manifest.name}.h", folder / f"{manifest.name}.md"):
+        if not path.is_file():
+            continue
+        found = _MODEL_ID.search(path.read_bytes())
+        if found and not model_id.startswith(found[1].decode()):
+            return path
+    return None
+
+
+def _environment() -> Environment:
     templates = Environment(
         loader=PackageLoader("hwmad.export"),
         undefined=StrictUndefined,
@@ -46,35 +103,16 @@ def companion_files(
         markdown=quoting.markdown,
         c_string=quoting.c_string,
         identifiers=quoting.identifiers,
-        bits=_bits,
     )
-    source, result = manifest.data_ports
-    values = {
-        "core": manifest,
-        "target": find_target(manifest.family),
-        "name": manifest.name,
-        "source": source,
-        "result": result,
-        "vectors": vectors,
-        "clock_mhz": clock_mhz or DEFAULT_CLOCK_MHZ,
-        **more,
-    }
-    return {
-        manifest.name + end: templates.get_template(f"core{end}.jinja").render(values)
-        for end in _ENDINGS
-    }
+    templates.globals.update(bit_range=_bit_range, ceil_div=ceil_div, hex_word=_hex_word)
+    return templates
 
 
-def file_of_another_model(folder: Path, manifest: Manifest, model_id: str) -> Path | None:
-    """The manifest, the C header or the datasheet, if one of them bears the id of another model."""
-    if manifest.model_id != model_id:
-        return folder / MANIFEST
-    for path in (folder / f"{manifest.name}.h", folder / f"{manifest.name}.md"):
-        found = path.is_file() and _MODEL_ID.search(path.read_bytes())
-        if found and not model_id.startswith(found[1].decode()):
-            return path
-    return None
-
-
-def _bits(offset: int, width: int) -> str:
+def _bit_range(offset: int, width: int) -> str:
+    """As in Verilog: "7:4", or "4" for one bit."""
     return f"{offset + width - 1}:{offset}" if width > 1 else str(offset)
+
+
+def _hex_word(word: int, width: int) -> str:
+    """With as many digits as `width` bits need."""
+    return f"{word:0{ceil_div(width, 4)}x}"

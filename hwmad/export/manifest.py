@@ -1,6 +1,8 @@
-"""manifest.json: what an emitted folder holds, for programs to read."""
+"""manifest.json: what an emitted folder holds, for programs to read.
 
-import dataclasses
+The classes here are the file's format: each attribute is a key, and they are written in order.
+"""
+
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -20,6 +22,8 @@ MANIFEST = "manifest.json"
 
 @dataclass(frozen=True)
 class Port:
+    """A port of the Verilog module: its `name`, its `direction`, and its `width` in bits."""
+
     name: str
     direction: Literal["input", "output"]
     width: int
@@ -27,20 +31,54 @@ class Port:
 
 @dataclass(frozen=True, kw_only=True)
 class PlacedField(Field):
-    """A field, and the position of its lowest bit in the input word."""
+    """A field, and the `offset` of its lowest bit in the input word."""
 
     offset: int
 
 
 @dataclass(frozen=True, kw_only=True)
-class Manifest(CoreOptions):
+class Manifest:
     """The options that a core was made with, and what came of them.
 
-    A sample of `input_width` bits takes `beats` beats. Its result is offered `latency` clocks after its last beat
-    was taken, and last beats are taken at least `interval` clocks apart. A combinational core has latency 0.
-    `verilog_digest` tells whether the Verilog's code is still as it was written. `loadable` is what a model must share
-    with this one to be loaded into a folded core.
+    Attributes
+    ----------
+    name, family, stages, bus_width, scores, fold
+        The core's options, as in `CoreOptions`. A parallel core's `stages` is never None.
+    format
+        The version of this file's format.
+    model_id
+        The id of the model that the core was made from.
+    verilog_digest
+        The digest of the Verilog's code as it was written, by which an edit is noticed.
+    latency
+        The clocks from a sample's last beat being taken to its result being offered. It is 0 for a
+        combinational core.
+    interval
+        The fewest clocks from one sample's last beat to the next sample's.
+    beats
+        The beats in a sample.
+    ports
+        The module's ports, in order.
+    input_width
+        The bits in a sample.
+    output
+        The layout of a result.
+    readout
+        "argmax" if the decision is the index of the largest sum, or "sign" if it is the signs.
+    classes
+        The label of each class code.
+    loadable
+        For a folded core, all that another model must share with this one to be loaded into it.
+    fields
+        The fields of a sample, and where each one lies.
     """
+
+    name: str = "madaline"
+    family: str = "generic"
+    stages: int | None = None
+    bus_width: int | None = None
+    scores: bool = False
+    fold: int | None = None
 
     format: Literal["hwmad-core-1"] = "hwmad-core-1"
     model_id: str
@@ -56,44 +94,67 @@ class Manifest(CoreOptions):
     loadable: dict[str, Any] | None = None
     fields: tuple[PlacedField, ...]
 
+    def __post_init__(self) -> None:
+        # Making the options validates them. That matters, since `name` becomes part of a path.
+        _ = self.options
+
     @property
     def options(self) -> CoreOptions:
         """The options that give this core again."""
         return CoreOptions(
-            **{
-                option.name: getattr(self, option.name)
-                for option in dataclasses.fields(CoreOptions)
-            }
+            name=self.name,
+            family=self.family,
+            stages=self.stages,
+            bus_width=self.bus_width,
+            scores=self.scores,
+            fold=self.fold,
         )
 
     @property
     def verilog_file(self) -> str:
+        """The name of the core's Verilog file."""
         return f"{self.name}.v"
 
     @property
     def is_stream(self) -> bool:
+        """Whether the core has a clock and AXI4-Stream ports. If not, it is combinational."""
         return self.latency > 0
 
     @property
     def data_ports(self) -> tuple[Port, Port]:
-        """The ports that carry samples and results."""
+        """The port that carries samples, and the one that carries results."""
         named = {port.name: port for port in self.ports}
-        return (
-            (named["s_axis_tdata"], named["m_axis_tdata"])
-            if self.is_stream
-            else (named["x"], named["y"])
-        )
+        if self.is_stream:
+            return named["s_axis_tdata"], named["m_axis_tdata"]
+        return named["x"], named["y"]
 
     def to_json(self) -> str:
+        """The text of the file, in which `format` comes first."""
         return json.dumps({"format": self.format} | asdict(self), indent=2) + "\n"
 
 
 def read_manifest(folder: PathLike) -> Manifest:
+    """Read the description of an emitted core.
+
+    Parameters
+    ----------
+    folder
+        A folder that `emit` wrote.
+
+    Returns
+    -------
+    Manifest
+        The core's options, ports, timing and layout.
+
+    Raises
+    ------
+    HwmadError
+        If the folder's manifest.json is missing or damaged.
+    """
     path = Path(folder) / MANIFEST
     try:
-        return msgspec.json.decode(
-            path.read_text(encoding="utf-8-sig", errors="replace"), type=Manifest
-        )
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
+        return msgspec.json.decode(text, type=Manifest)
     except OSError as error:
         raise HwmadError(
             f"cannot read {path}: {error.strerror}. Give a folder that `hwmad emit` wrote"

@@ -1,1 +1,1 @@
-"""The folded core: its schedule, its weights in RAM, and the engines that share a few Adalines over time."""
+"""The folded core, which keeps its weights in RAM and shares a few Adalines over time."""

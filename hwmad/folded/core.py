@@ -2,16 +2,18 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib.wiring import Component, In, Out
 
 from hwmad.circuit.options import CoreOptions
 from hwmad.circuit.plan import plan_encoder
+from hwmad.errors import HwmadError
 from hwmad.folded.engine import Engine
 from hwmad.folded.folding import Folding
 from hwmad.folded.folding import fold as plan_folding
 from hwmad.folded.image import Image
 from hwmad.folded.loader import Loader
+from hwmad.gateware.core import CoreBase
 from hwmad.gateware.logic import Logic
 from hwmad.gateware.stream import StreamShell
 from hwmad.gateware.widths import check_width
@@ -20,65 +22,139 @@ from hwmad.targets import find_target
 
 
 class FoldedLogic(Component):
-    """The datapath of a `StreamShell`: the encoder, then an engine for each layer, and the `loader` of their memories.
+    """A folded core without its handshake: the encoder, an engine for each layer, and the loader.
 
-    `start` may be raised only while `ready` is high. A write lowers that, and waits for the samples under way.
+    It is a `PacedDatapath`. Counting only clocks with `en` high, its latency is `folding.latency`
+    clocks, and it can take a sample every `folding.interval` clocks.
+
+    Parameters
+    ----------
+    model
+        The model whose weights the memories start with.
+    folding
+        How each layer is folded.
+    family
+        The FPGA family to plan the logic for.
+
+    Attributes
+    ----------
+    x : In(model.encoding.width)
+        The packed fields.
+    start : In(1)
+        Reads `x`. It may be raised only while `ready` is high.
+    en : In(1)
+        The clock enable of everything but the loader.
+    ready : Out(1)
+        Low while a write to the loader waits, and while the memories hold no whole model.
+    y : Out(folding.layout.width)
+        The result.
+    loader
+        The `Loader` of the engines' memories.
+    used_inputs
+        The bits of `x` that the encoder reads.
     """
 
     def __init__(self, model: Model, folding: Folding, family: str) -> None:
-        rings = (
-            max(layer.chunks * layer.lanes, layer.groups * layer.parallel)
-            for layer in folding.layers
-        )
-        widest = max(folding.layout.width, *rings)
-        check_width(
-            widest,
-            "a register of the folded core",
-            "use narrower layers, or leave out --scores or --fold",
-        )
-        self._latency = folding.latency
+        _check_register_widths(folding)
+        self._folding = folding
         self._encoder = plan_encoder(model.encoding, find_target(family).fabric)
         self.used_inputs = self._encoder.used_inputs
-        self._outputs = ["winner" if folding.readout == "argmax" else "signs"] + ["sums"] * bool(
-            folding.layout.scores
-        )
-        results = [{"signs"}] * (len(folding.layers) - 1) + [set(self._outputs)]
+
         image = Image.of(model, folding)
         self._engines = [
-            Engine(layer, banks, family=family, results=wanted)
-            for layer, banks, wanted in zip(folding.layers, image.banks, results, strict=True)
+            Engine(layer, banks, family=family)
+            for layer, banks in zip(folding.layers[:-1], image.banks[:-1], strict=True)
         ]
+        self._engines.append(
+            Engine(
+                folding.layers[-1],
+                image.banks[-1],
+                family=family,
+                readout=folding.readout,
+                scores=bool(folding.layout.scores),
+            )
+        )
+
         stores = [store for engine in self._engines for store in (engine.weights, engine.biases)]
         self.loader = Loader(stores, signature=image.signature, model_id=image.model_id)
-        x, y = In(model.encoding.width), Out(folding.layout.width)
-        super().__init__({"x": x, "start": In(1), "en": In(1), "ready": Out(1), "y": y})
+        super().__init__(
+            {
+                "x": In(model.encoding.width),
+                "start": In(1),
+                "en": In(1),
+                "ready": Out(1),
+                "y": Out(folding.layout.width),
+            }
+        )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.encoder = encoder = Logic(self._encoder)
         m.d.comb += encoder.x.eq(self.x)
 
-        signals, start = encoder.y, self.start
+        # The encoder feeds the first engine, and each hidden layer's engine feeds the next.
+        hidden = self._engines[:-1]
+        inputs = [encoder.y, *(engine.signs for engine in hidden)]
+        starts = [self.start, *(engine.done for engine in hidden)]
         for index, engine in enumerate(self._engines):
             m.submodules[f"layer{index}"] = engine
-            m.d.comb += [engine.x.eq(signals), engine.start.eq(start), engine.en.eq(self.en)]
-            signals, start = getattr(engine, "signs", None), engine.done
-        m.d.comb += self.y.eq(Cat(getattr(self._engines[-1], name) for name in self._outputs))
+            m.d.comb += [
+                engine.x.eq(inputs[index]),
+                engine.start.eq(starts[index]),
+                engine.en.eq(self.en),
+            ]
+        m.d.comb += self.y.eq(self._result())
 
+        # The memories may be written only after the latest sample has left the last engine.
         m.submodules.loader = self.loader
-        busy = Signal(range(self._latency))
+        latency = self._folding.latency
+        busy = Signal(range(latency))
+        one_less = busy - busy.any()  # It stops at 0.
         with m.If(self.en):
-            m.d.sync += busy.eq(Mux(self.start, self._latency - 1, busy - busy.any()))
+            m.d.sync += busy.eq(Mux(self.start, latency - 1, one_less))
         m.d.comb += [self.loader.idle.eq(busy == 0), self.ready.eq(self.loader.ready)]
         return m
 
+    def _result(self) -> Value:
+        last = self._engines[-1]
+        decision = last.winner if self._folding.readout == "argmax" else last.signs
+        return Cat(decision, last.sums) if self._folding.layout.scores else decision
 
-class FoldedCore(StreamShell):
-    """The streaming classifier of `model`, which takes a sample every `interval` clocks, `fold` at most.
 
-    `i` and `o` are as in `Core`, and a result comes `latency` clocks after its sample. `axil` takes the writes of
-    `circuit.image.load_writes(other_model, core.folding)`. `model_id` is the first 32 bits of the id of the model at
-    work. While a load is unfinished it is 0, and `i` is not ready. `stages` is the depth of each layer's counters.
+class FoldedCore(CoreBase, StreamShell):
+    """A classifier that shares a few Adalines over time, and keeps its weights in RAM.
+
+    It takes a sample every `interval` clocks, and offers the result `latency` clocks after the
+    sample's last beat was taken. It is in the `sync` domain.
+
+    Parameters
+    ----------
+    model
+        The model whose weights the memories start with. It must have integer weights.
+    fold
+        The most clocks that `interval` may be. A larger number gives a smaller core.
+    family
+        The FPGA family whose primitives to use. "generic" uses none.
+    stages
+        The pipeline stages of each layer's counters. By default, from 1 to 3, by their size.
+    bus_width
+        Take each sample in beats of this many bits, a multiple of 8. By default a sample is one
+        beat.
+    scores
+        Add the last layer's sums to each result.
+
+    Attributes
+    ----------
+    i, o, framing_error
+        The ports of `Core`. `i` is not ready while a load is unfinished.
+    axil : In(AXI_LITE)
+        Takes the writes of `hwmad.folded.image.load_writes(other_model, core.folding)`.
+    model_id : Out(32)
+        The first 32 bits of the id of the model at work, or 0 while a load is unfinished.
+    latency, interval, beats
+        As in `StreamShell`.
+    folding
+        How each layer is folded.
     """
 
     def __init__(
@@ -86,20 +162,37 @@ class FoldedCore(StreamShell):
         model: Model,
         *,
         fold: int,
-        family: str = "generic",
+        family: str = CoreOptions.family,
         stages: int | None = None,
         bus_width: int | None = None,
         scores: bool = False,
     ) -> None:
-        CoreOptions(family=family, stages=stages, bus_width=bus_width)
-        self.folding = folding = plan_folding(model, fold, scores=scores, stages=stages)
-        logic = FoldedLogic(model, folding, family)
+        options = CoreOptions(
+            fold=fold, family=family, stages=stages, bus_width=bus_width, scores=scores
+        )
+        self._build(model, options)
+
+    def _build(self, model: Model, options: CoreOptions) -> None:
+        if options.fold is None:
+            raise HwmadError("a folded core needs a fold: give a number of clocks, or use Core")
+        self.folding = plan_folding(
+            model, options.fold, scores=options.scores, stages=options.stages
+        )
+        logic = FoldedLogic(model, self.folding, options.family)
         super().__init__(
             logic,
-            latency=folding.latency,
-            interval=folding.interval,
+            latency=self.folding.latency,
+            interval=self.folding.interval,
             used_inputs=logic.used_inputs,
-            bus_width=bus_width,
+            bus_width=options.bus_width,
         )
-        self.axil, self.model_id = logic.loader.axil, logic.loader.model_id
-        self.interfaces = {"s_axil": self.axil}
+        self.axil = logic.loader.axil
+        self.model_id = logic.loader.model_id
+
+
+def _check_register_widths(folding: Folding) -> None:
+    widths = [folding.layout.width]
+    for layer in folding.layers:
+        widths += [layer.padded_inputs, layer.padded_units]
+    remedy = "use narrower layers, or leave out --scores or --fold"
+    check_width(max(widths), "a register of the folded core", remedy)

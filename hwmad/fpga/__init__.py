@@ -1,1 +1,1 @@
-"""The open FPGA tools, the boards and the host driver."""
+"""The open FPGA tools, and the boards that they build for."""

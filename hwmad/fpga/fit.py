@@ -1,11 +1,13 @@
-"""Choose, before synthesis, the form of a model that a board can hold, or refuse it."""
+"""Choose, before synthesis, a core that a board can hold, or refuse the model."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Literal
 
+from hwmad.arithmetic import ceil_div
 from hwmad.circuit.estimate import estimate
+from hwmad.circuit.options import CoreOptions
 from hwmad.circuit.plan import plan
 from hwmad.cost.core import bits_read, gatherer_size, parallel_size
 from hwmad.cost.folded import folded_estimate
@@ -15,15 +17,30 @@ from hwmad.folded.folding import fold as plan_folding
 from hwmad.fpga.boards import LINK_BLOCK_RAMS, LINK_CELLS, Board
 from hwmad.model.model import Model
 
-ATTEMPTS = 3
-_COMFORTABLE = 0.9  # The share of the cells that `auto` may plan to fill.
-_HOPELESS = 1.5  # Past this share, the quick estimate is enough to refuse.
+_MOST_CANDIDATES = 3
+_AUTO_SHARE = 0.9
+"""The share of the chip's cells that `--fold auto` may plan to fill."""
+_FALLBACK_SHARE = 0.85
+"""A folding is worth trying next only if it takes at most this share of the last one's cells."""
+_REFUSAL_SHARE = 1.5
+"""Past this share of the chip's cells, the quick estimate is enough to refuse a model."""
 _BUS_WIDTH = 8
+"""The serial link delivers a sample byte by byte."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Candidate:
-    """A parallel core of `stages`, or one folded by `fold`. The figures are estimates, and include the link."""
+    """A core that might be built for a board.
+
+    Attributes
+    ----------
+    cells, block_rams
+        Estimates for the core and the serial link together.
+    stages
+        The pipeline stages, if the core is parallel.
+    fold
+        The clocks for each sample, if it is folded.
+    """
 
     cells: int
     block_rams: int = LINK_BLOCK_RAMS
@@ -31,85 +48,119 @@ class Candidate:
     fold: int | None = None
 
     def within(self, board: Board, share: float = 1) -> bool:
+        """Whether it fits the block RAMs of `board`, and this `share` of its cells."""
         return self.cells <= share * board.chip.cells and self.block_rams <= board.chip.block_rams
+
+    def options(self, board: Board) -> CoreOptions:
+        """The options that make this core for `board`."""
+        return CoreOptions(
+            family=board.family, stages=self.stages, bus_width=_BUS_WIDTH, fold=self.fold
+        )
 
 
 def candidates(
     model: Model, board: Board, *, fold: int | Literal["auto"] | None, stages: int | None
 ) -> list[Candidate]:
-    """What to build, and then what to try if that misses timing or outgrows its estimate."""
+    """The core to build, and then those to try if it misses timing or outgrows its estimate.
+
+    Parameters
+    ----------
+    model
+        The model to build.
+    board
+        The board that must hold it.
+    fold
+        The clocks for each sample, "auto" for the fastest folding that fits, or None for a
+        parallel core.
+    stages
+        A parallel core's stages, or None for as many as the board's clock needs.
+
+    Raises
+    ------
+    HwmadError
+        If even the first does not fit.
+    """
     if fold is None:
-        fits = _parallel(model, board, stages)
+        found = _parallel(model, board, stages)
     elif fold == "auto":
-        fits = list(islice(_fitting_folds(model, board), ATTEMPTS))
-        fits = fits or [
-            min(_folded(model, board, foldings(model)), key=lambda fit: (fit.block_rams, fit.cells))
-        ]
+        found = list(islice(_fitting_folds(model, board), _MOST_CANDIDATES))
+        if not found:
+            found = [_smallest_fold(model, board)]
     else:
-        fits = list(_folded(model, board, [plan_folding(model, fold)]))
-    if not fits[0].within(board):
-        raise refusal(model, board, fits[0])
-    return [fit for fit in fits if fit.within(board)]
+        found = list(_folded(model, board, [plan_folding(model, fold)]))
+
+    if not found[0].within(board):
+        raise refusal(model, board, found[0])
+    return [candidate for candidate in found if candidate.within(board)]
 
 
-def refusal(model: Model, board: Board, fit: Candidate) -> HwmadError:
-    """Why `fit` is too large, and what would not be."""
-    if fit.block_rams > board.chip.block_rams:
-        need = f"{fit.block_rams:,} block RAMs, of {board.chip.block_rams}"
+def refusal(model: Model, board: Board, candidate: Candidate) -> HwmadError:
+    """The error that says why this `candidate` of `model` is too large for `board`."""
+    if candidate.block_rams > board.chip.block_rams:
+        need = f"{candidate.block_rams:,} block RAMs, of {board.chip.block_rams}"
     else:
-        need = f"about {fit.cells:,} cells with the link, of {board.chip.cells:,}"
-    other = next((other for other in _fitting_folds(model, board) if other.fold != fit.fold), None)
-    folding = (
-        f"Build it with `--fold {other.fold}` (about {other.cells:,} cells), or"
-        if other
-        else "No folding fits, so"
-    )
-    form = f"folded by {fit.fold}, " if fit.fold else ""
+        need = f"about {candidate.cells:,} cells with the link, of {board.chip.cells:,}"
+
+    others = (other for other in _fitting_folds(model, board) if other.fold != candidate.fold)
+    if other := next(others, None):
+        advice = f"Build it with `--fold {other.fold}` (about {other.cells:,} cells), or"
+    else:
+        advice = "No folding fits, so"
+
+    form = f"folded by {candidate.fold}, " if candidate.fold else ""
     return HwmadError(
-        f"{form}the model does not fit the {board.name}: it needs {need}. {folding} take a larger board, "
-        f"or train one with fewer units and weights: `hwmad train --board {board.name}`"
+        f"{form}the model does not fit the {board.name}: it needs {need}. "
+        f"{advice} take a larger board, or train one with fewer units and weights: "
+        f"`hwmad train --board {board.name}`"
     )
 
 
 def _parallel(model: Model, board: Board, stages: int | None) -> list[Candidate]:
-    rough = Candidate(round(estimate(model, board.family).cells * board.chip.growth) + LINK_CELLS)
-    if not rough.within(board, _HOPELESS):
-        return [rough]
+    """Parallel cores, with ever more stages unless their number is given."""
+    chip = board.chip
+    rough_cells = round(estimate(model, board.family).cells * chip.growth)
+    rough = Candidate(cells=rough_cells + LINK_CELLS)
+    if not rough.within(board, _REFUSAL_SHARE):
+        return [rough]  # Planning so large a model would only delay its refusal.
+
     circuit = plan(model, family=board.family, stages=stages or 1)
-    least = circuit.timing.fewest_stages(board.clock / 1e6 * board.chip.slowness)
-    counts = (
-        [least + attempt * -(-least // 3) for attempt in range(ATTEMPTS)]
-        if stages is None
-        else [stages]
-    )
-    logic_growth = round(circuit.cells * (board.chip.growth - 1))
-    sizes = {count: parallel_size(replace(circuit, stages=count), _BUS_WIDTH) for count in counts}
-    return [
-        Candidate(size.cells + logic_growth + LINK_CELLS, stages=count)
-        for count, size in sizes.items()
-    ]
+    if stages is None:
+        fewest = circuit.timing.fewest_stages(board.clock / 1e6 * chip.slowness)
+        a_third_more = ceil_div(fewest, 3)
+        stage_counts = [fewest + retry * a_third_more for retry in range(_MOST_CANDIDATES)]
+    else:
+        stage_counts = [stages]
+
+    other_cells = round(circuit.cells * (chip.growth - 1)) + LINK_CELLS
+    found = []
+    for count in stage_counts:
+        size = parallel_size(replace(circuit, stages=count), _BUS_WIDTH)
+        found.append(Candidate(cells=size.cells + other_cells, stages=count))
+    return found
 
 
 def _folded(model: Model, board: Board, choices: Iterable[Folding]) -> Iterator[Candidate]:
-    gatherer = gatherer_size(
-        board.target.cell_fabric or board.target.fabric,
-        model.encoding.width,
-        bits_read(model),
-        _BUS_WIDTH,
-    )
+    """A candidate for each of these foldings."""
+    fabric = board.target.cell_fabric or board.target.fabric
+    gatherer = gatherer_size(fabric, model.encoding.width, bits_read(model), _BUS_WIDTH)
     for folding in choices:
         cost = folded_estimate(model, folding, board.family)
         yield Candidate(
-            LINK_CELLS + gatherer.cells + cost.cells,
-            cost.block_rams + LINK_BLOCK_RAMS,
+            cells=LINK_CELLS + gatherer.cells + cost.cells,
+            block_rams=cost.block_rams + LINK_BLOCK_RAMS,
             fold=folding.interval,
         )
 
 
 def _fitting_folds(model: Model, board: Board) -> Iterator[Candidate]:
-    """From the fastest that fits, each clearly smaller than the one before."""
-    share = _COMFORTABLE
-    for fit in _folded(model, board, foldings(model)):
-        if fit.within(board, share):
-            share = 0.85 * fit.cells / board.chip.cells
-            yield fit
+    """The fastest folded core that fits, and then others, each clearly smaller than the last."""
+    share = _AUTO_SHARE
+    for candidate in _folded(model, board, foldings(model)):
+        if candidate.within(board, share):
+            share = _FALLBACK_SHARE * candidate.cells / board.chip.cells
+            yield candidate
+
+
+def _smallest_fold(model: Model, board: Board) -> Candidate:
+    every = _folded(model, board, foldings(model))
+    return min(every, key=lambda candidate: (candidate.block_rams, candidate.cells))

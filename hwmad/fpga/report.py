@@ -1,31 +1,76 @@
-"""Read what `nextpnr --report` writes."""
+"""Read a design's size and speed from the files that Yosys and nextpnr write."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from hwmad.targets.target import Resources
 
+JsonModule = dict[str, Any]
+"""One module of the netlist that Yosys's `write_json` writes."""
 
-@dataclass(frozen=True)
-class Utilization:
-    """What a design takes. `fmax` is the slowest clock's limit in MHz, or None where nothing was timed."""
+REPORT = "report.json"
+"""The file that nextpnr is told to write with `--report`."""
 
+
+@dataclass(frozen=True, kw_only=True)
+class Measured:
+    """A design's size and speed, as the tools found them.
+
+    Attributes
+    ----------
+    device
+        The chip or the board that the figures are for.
+    cells, flip_flops, block_rams
+        How many logic cells, flip-flops and block RAMs the design takes.
+    fmax
+        The fastest clock that it can follow, in MHz. None if it was not placed and routed.
+    """
+
+    device: str
     cells: int
     flip_flops: int
     block_rams: int
     fmax: float | None
 
 
-def read_report(report: Path, netlist: Path, names: Resources) -> Utilization:
-    """`netlist` is the JSON that nextpnr read. Flip-flops are counted there, as a report may hide them in cells."""
-    content = json.loads(report.read_text())
-    used = {name: entry["used"] for name, entry in content["utilization"].items()}
-    modules = json.loads(netlist.read_text())["modules"].values()
-    kinds = [cell["type"] for module in modules for cell in module["cells"].values()]
-    return Utilization(
+def read_modules(netlist: Path) -> dict[str, JsonModule]:
+    """The modules of the JSON file `netlist`, by name."""
+    modules: dict[str, JsonModule] = json.loads(netlist.read_text())["modules"]
+    return modules
+
+
+def count_instances(modules: Iterable[JsonModule], prefixes: tuple[str, ...]) -> int:
+    """How many instances in `modules` have a type that begins with one of `prefixes`."""
+    return sum(
+        instance["type"].startswith(prefixes)
+        for module in modules
+        for instance in module["cells"].values()
+    )
+
+
+def read_report(netlist: Path, names: Resources, *, device: str) -> Measured:
+    """The figures of nextpnr's last run.
+
+    Parameters
+    ----------
+    netlist
+        The JSON file that nextpnr read, beside which it wrote `REPORT`. Flip-flops are counted in
+        the netlist, since the report may count them only as part of a logic cell.
+    names
+        What the tools call the family's resources.
+    device
+        What to record as the device.
+    """
+    report = json.loads(netlist.with_name(REPORT).read_text())
+    used = {name: entry["used"] for name, entry in report["utilization"].items()}
+    clocks = report["fmax"].values()
+    return Measured(
+        device=device,
         cells=sum(used.get(name, 0) for name in names.cells),
-        flip_flops=sum(kind.startswith(names.flip_flops) for kind in kinds),
+        flip_flops=count_instances(read_modules(netlist).values(), names.flip_flops),
         block_rams=sum(used.get(name, 0) for name in names.block_rams),
-        fmax=min((clock["achieved"] for clock in content["fmax"].values()), default=None),
+        fmax=min((clock["achieved"] for clock in clocks), default=None),
     )

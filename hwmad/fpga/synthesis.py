@@ -1,39 +1,34 @@
-"""Measure a Verilog module with Yosys and nextpnr, apart from any board. Results are kept by hash."""
+"""Measure a Verilog module with Yosys and nextpnr, apart from any board."""
 
-import json
-import subprocess
-import tempfile
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from hwmad.cache import cached
-from hwmad.files import digest
-from hwmad.fpga.report import read_report
+from hwmad.fpga.harness import harness_verilog, used_input_nets
+from hwmad.fpga.report import (
+    REPORT,
+    JsonModule,
+    Measured,
+    count_instances,
+    read_modules,
+    read_report,
+)
+from hwmad.fpga.runner import UnroutedError, place_and_route, run_cached
 from hwmad.fpga.tools import Tool, find_toolchain
 from hwmad.progress import Progress, silent
 from hwmad.targets import find_target
 from hwmad.targets.target import FAST_ABC, Target
 
+_NETLIST = "net.json"
+_HARNESSED_NETLIST = "timed.json"
+
 _FULLEST = 0.8
-"""A network's scattered connections use up a chip's wires before its cells, and then the router hardly ends."""
-_PLACING_SECONDS = 1800
-
-
-@dataclass(frozen=True)
-class Measured:
-    """`fmax` is in MHz, between registers on every port. It is None where the design was not placed."""
-
-    device: str
-    cells: int
-    flip_flops: int
-    block_rams: int
-    fmax: float | None
+"""The share of a chip's cells past which a design is not placed. A network's scattered connections
+use up the wires before the cells, and then the router hardly ends."""
+_ROUTING_MINUTES = 30
 
 
 def measuring_tools(family: str) -> list[Tool]:
+    """Yosys, and then nextpnr if there is one for `family`. A missing tool is an error."""
     placer = find_target(family).synthesis.placer
     return find_toolchain("yosys", placer) if placer else find_toolchain("yosys")
 
@@ -47,112 +42,111 @@ def measure(
     quick: bool = False,
     progress: Progress = silent,
 ) -> Measured:
-    """`quick` picks ABC's short script. A design is placed only if nextpnr has the family, and it fits the device."""
-    target, tools = find_target(family), measuring_tools(family)
-    flow, names = target.synthesis, target.resources
-    progress("Starting the tools (their first run ever takes about a minute)", None)
-    key = digest(
-        verilog,
-        top,
-        repr((flow.script, flow.placer_options, place, quick)),
-        *(tool.version() for tool in tools),
-    )
+    """Find a module's size and speed on its family's reference chip. The result is cached.
 
-    def run() -> Measured:
-        with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch)
-            (folder / "design.v").write_text(verilog, encoding="utf-8")
-            progress("Synthesising", None)
-            script = f"{FAST_ABC * quick}; read_verilog -sv design.v; {flow.script} -top {top}; write_json net.json"
-            tools[0].run("-q", "-p", script.removeprefix(";"), folder=folder)
-            module = json.loads((folder / "net.json").read_text())["modules"][top]
-            if flow.count_cells is None:
-                return _by_nextpnr(tools, target, folder, top, module if place else None, progress)
-        kinds = [cell["type"] for cell in module["cells"].values()]
-        flip_flops, rams = (
-            sum(kind.startswith(prefix) for kind in kinds)
-            for prefix in (names.flip_flops, names.block_rams)
-        )
-        return Measured(flow.device, flow.count_cells(module), flip_flops, rams, None)
+    Parameters
+    ----------
+    verilog
+        The design's text.
+    top
+        The name of its top module.
+    family
+        The FPGA family to synthesize for.
+    place
+        Also place and route it, with a register on every port, to find `fmax`. That is done only
+        if there is a nextpnr for the family, and if the design fits the chip.
+    quick
+        Use ABC's short script, which saves minutes on portable logic.
+    progress
+        Is told of each step.
+    """
+    target = find_target(family)
+    recipe = target.synthesis
+    tools = measuring_tools(family)
 
-    return cached("synthesis", key, run)
-
-
-def _by_nextpnr(
-    tools: list[Tool],
-    target: Target,
-    folder: Path,
-    top: str,
-    placed: dict[str, Any] | None,
-    progress: Progress,
-) -> Measured:
-    (yosys, nextpnr), flow = tools, target.synthesis
-    options = (*flow.placer_options, "--quiet", "--report", "report.json")
-    nextpnr.run(*options, "--json", "net.json", "--pack-only", folder=folder)
-    size = read_report(folder / "report.json", folder / "net.json", target.resources)
-    fmax = None
-    if (
-        placed
-        and size.cells + len(_read_inputs(placed)) < _FULLEST * flow.cells
-        and size.block_rams <= flow.block_rams
-    ):
-        progress("Placing and routing", None)
-        (folder / "harness.v").write_text("\n".join(_harness(top, placed)))
-        # The core is put back only after synthesis, so that the netlist that was counted is the one that is timed.
-        script = (
-            f"read_json net.json; design -stash core; design -copy-from core {top}; blackbox {top}; "
-            f"read_verilog harness.v; {flow.script} -top {top}_harness; delete ={top}; design -copy-from core {top}; "
-            f"flatten; delete {top}; write_json timed.json"
-        )
-        yosys.run("-q", "-p", script, folder=folder)
-        placing = (*options, "--json", "timed.json", "--seed", "1", "--timing-allow-fail")
-        with suppress(subprocess.TimeoutExpired):
-            nextpnr.run(*placing, folder=folder, timeout=_PLACING_SECONDS)
-            fmax = read_report(folder / "report.json", folder / "timed.json", target.resources).fmax
-    return Measured(flow.device, size.cells, size.flip_flops, size.block_rams, fmax)
-
-
-def _read_inputs(module: dict[str, Any]) -> dict[int, int]:
-    """A number for each net of an input port that anything reads, apart from the clock."""
-    ports = module["ports"]
-    read = {
-        net
-        for cell in module["cells"].values()
-        for nets in cell["connections"].values()
-        for net in nets
-    }
-    read.update(
-        net for port in ports.values() if port["direction"] == "output" for net in port["bits"]
-    )
-    inputs = (
-        port["bits"]
-        for name, port in ports.items()
-        if port["direction"] == "input" and name != "clk"
-    )
-    return {
-        net: index
-        for index, net in enumerate(net for nets in inputs for net in nets if net in read)
-    }
-
-
-def _harness(top: str, module: dict[str, Any]) -> Iterator[str]:
-    """A register on every port, so that all paths are timed, behind two pins, so that any width can be placed."""
-    sources = _read_inputs(module)
-    yield f"module {top}_harness(input clk, input serial);"
-    yield f"  (* keep *) reg [{len(sources)}:0] source;"
-    yield "  always @(posedge clk) source <= {source, serial};"
-    connections = []
-    for name, port in module["ports"].items():
-        if port["direction"] == "output":
-            yield f"  wire [{len(port['bits']) - 1}:0] from_{name};"
-            yield f"  (* keep *) reg [{len(port['bits']) - 1}:0] seen_{name};"
-            yield f"  always @(posedge clk) seen_{name} <= from_{name};"
-            connections.append(f".{name}(from_{name})")
-        else:
-            bits = (
-                f"source[{sources[net]}]" if net in sources else "1'b0"
-                for net in reversed(port["bits"])
+    def run_tools(folder: Path) -> Measured:
+        progress("Synthesising", None)
+        (folder / "design.v").write_text(verilog, encoding="utf-8")
+        module = _synthesize(tools[0], target, folder, top, quick=quick)
+        if recipe.count_cells:
+            return Measured(
+                device=recipe.device,
+                cells=recipe.count_cells(module),
+                flip_flops=count_instances([module], target.resources.flip_flops),
+                block_rams=count_instances([module], target.resources.block_rams),
+                fmax=None,
             )
-            connections.append(".clk(clk)" if name == "clk" else f".{name}({{{', '.join(bits)}}})")
-    yield f"  {top} core({', '.join(connections)});"
-    yield "endmodule"
+
+        yosys, nextpnr = tools
+        size = _pack(nextpnr, target, folder)
+        if not place or not _is_worth_placing(size, module, target):
+            return replace(size, fmax=None)
+
+        progress("Placing and routing", None)
+        _add_harness(yosys, target, folder, top, module)
+        return replace(size, fmax=_routed_fmax(nextpnr, target, folder))
+
+    settings = repr((recipe.script, recipe.placer_options, place, quick))
+    inputs = [verilog, top, settings]
+    done = run_cached(run_tools, kind="synthesis", inputs=inputs, tools=tools, progress=progress)
+    return done.value
+
+
+def _synthesize(yosys: Tool, target: Target, folder: Path, top: str, *, quick: bool) -> JsonModule:
+    """Map design.v to the family's primitives, and return its top module."""
+    script = [FAST_ABC] if quick else []
+    script += [
+        "read_verilog -sv design.v",
+        f"{target.synthesis.script} -top {top}",
+        f"write_json {_NETLIST}",
+    ]
+    yosys.run("-q", "-p", "; ".join(script), folder=folder)
+    return read_modules(folder / _NETLIST)[top]
+
+
+def _pack(nextpnr: Tool, target: Target, folder: Path) -> Measured:
+    """Let nextpnr pack the primitives into logic cells, which gives the size."""
+    nextpnr.run(*_nextpnr_arguments(target, _NETLIST), "--pack-only", folder=folder)
+    return read_report(folder / _NETLIST, target.resources, device=target.synthesis.device)
+
+
+def _is_worth_placing(size: Measured, module: JsonModule, target: Target) -> bool:
+    chip = target.synthesis
+    with_harness = size.cells + len(used_input_nets(module))
+    return with_harness < _FULLEST * chip.cells and size.block_rams <= chip.block_rams
+
+
+def _add_harness(yosys: Tool, target: Target, folder: Path, top: str, module: JsonModule) -> None:
+    """Write a netlist of the core inside its harness."""
+    (folder / "harness.v").write_text(harness_verilog(top, module))
+    script = [
+        # The core is a black box while the harness is synthesized, and is put back afterwards.
+        # So the netlist that is timed is the very one that was counted.
+        f"read_json {_NETLIST}",
+        "design -stash core",
+        f"design -copy-from core {top}",
+        f"blackbox {top}",
+        "read_verilog harness.v",
+        f"{target.synthesis.script} -top {top}_harness",
+        f"delete ={top}",
+        f"design -copy-from core {top}",
+        "flatten",
+        f"delete {top}",
+        f"write_json {_HARNESSED_NETLIST}",
+    ]
+    yosys.run("-q", "-p", "; ".join(script), folder=folder)
+
+
+def _routed_fmax(nextpnr: Tool, target: Target, folder: Path) -> float | None:
+    """The Fmax of the core in its harness, or None if the router does not finish."""
+    arguments = [*_nextpnr_arguments(target, _HARNESSED_NETLIST), "--timing-allow-fail"]
+    try:
+        place_and_route(nextpnr, arguments, folder=folder, seed=1, minutes=_ROUTING_MINUTES)
+    except UnroutedError:
+        return None
+    netlist = folder / _HARNESSED_NETLIST
+    return read_report(netlist, target.resources, device=target.synthesis.device).fmax
+
+
+def _nextpnr_arguments(target: Target, netlist: str) -> list[str]:
+    return [*target.synthesis.placer_options, "--quiet", "--report", REPORT, "--json", netlist]

@@ -13,7 +13,6 @@ from pathlib import Path
 from hwmad.cache import locked, tool_environment
 from hwmad.errors import HwmadError, MissingToolError
 from hwmad.extras import install_hint
-from hwmad.progress import Progress, silent
 from hwmad.targets import all_targets
 
 EXTRAS = {"yosys": "yosys"} | {
@@ -21,8 +20,9 @@ EXTRAS = {"yosys": "yosys"} | {
 }
 """The extra that installs each tool."""
 
-# PATH, and then this Python's own environment, which may not be activated.
+# None stands for PATH. The others are this Python's own environment, which may not be activated.
 _PLACES = (None, sysconfig.get_path("scripts"), str(Path(sys.executable).parent))
+_QUOTED_LINES = 5
 
 
 class ToolError(HwmadError):
@@ -31,11 +31,14 @@ class ToolError(HwmadError):
 
 @dataclass(frozen=True)
 class Tool:
+    """The tool called `name`, such as "yosys", whose program is the file `path`."""
+
     name: str
     path: str
 
     @property
     def is_wasm(self) -> bool:
+        """Whether it is YoWASP's WebAssembly build."""
         return Path(self.path).name.startswith("yowasp-")
 
     def run(
@@ -44,58 +47,87 @@ class Tool:
         folder: Path,
         timeout: float | None = None,
         stuck: Callable[[], bool] = lambda: False,
-        progress: Progress = silent,
     ) -> str:
-        """Run in `folder` and return the output. Name files relative to it: WebAssembly tools see no others.
+        """Run the tool, and return its standard output followed by its standard error.
 
-        `stuck` is asked every second, and a yes ends the run as a timeout does, with `subprocess.TimeoutExpired`.
+        Parameters
+        ----------
+        *arguments
+            Its command line. Name files relative to `folder`: a WebAssembly tool sees no others.
+        folder
+            Where to run it.
+        timeout
+            How many seconds it may take.
+        stuck
+            Is called every second. If it returns True, the run ends as if it had timed out.
+
+        Raises
+        ------
+        subprocess.TimeoutExpired
+            If it timed out or was stuck.
+        ToolError
+            If it failed.
         """
         if self.is_wasm:
-            _warm(self, progress)
-        pipe, start, output = subprocess.PIPE, time.monotonic(), None
-        command, environment = [self.path, *arguments], tool_environment()
+            self.version()  # This compiles the tool under a lock, if it has never run before.
+        start = time.monotonic()
+
+        def should_stop() -> bool:
+            timed_out = timeout is not None and time.monotonic() - start > timeout
+            return timed_out or stuck()
+
         with subprocess.Popen(
-            command, cwd=folder, env=environment, stdout=pipe, stderr=pipe, text=True
+            [self.path, *arguments],
+            cwd=folder,
+            env=tool_environment(),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
         ) as process:
             try:
-                while output is None:
-                    try:
-                        output = "".join(process.communicate(timeout=1))
-                    except subprocess.TimeoutExpired:
-                        if stuck() or (timeout is not None and time.monotonic() - start > timeout):
-                            raise
+                output = _wait_for_output(process, should_stop)
             finally:
                 process.kill()
+
         if process.returncode:
             lines = output.strip().splitlines()
             errors = [line for line in lines if "error" in line.lower()] or lines
-            raise ToolError(f"{self.name} failed: " + "\n".join(errors[-5:]))
+            raise ToolError(f"{self.name} failed: " + "\n".join(errors[-_QUOTED_LINES:]))
         return output
 
     def version(self) -> str:
+        """The line in which the tool gives its version."""
         return _version(self)
 
 
 def locate(name: str) -> Tool | None:
-    """The tool on its own. YoWASP's build comes first, since a system's lone Yosys is often years old."""
+    """The tool called `name`, or None if it is not installed.
+
+    YoWASP's build comes first, since a system's Yosys is often years old.
+    """
     return _which(name, f"yowasp-{name}") or _which(name, name)
 
 
 def find_tool(name: str) -> Tool:
+    """The tool called `name`. If it is missing, the error says how to install it."""
     if tool := locate(name):
         return tool
-    remedy = (
-        install_hint(EXTRAS[name])
-        if name in EXTRAS
-        else "install it with the system's package manager"
-    )
+    if name in EXTRAS:
+        remedy = install_hint(EXTRAS[name])
+    else:
+        remedy = "install it with the system's package manager"
     raise MissingToolError(f"{name} was not found: {remedy}")
 
 
 def find_toolchain(*names: str) -> list[Tool]:
-    """Tools that read each other's files. Native ones are faster, and are taken when all of them are present."""
+    """The tools with these `names`, which must read each other's files.
+
+    Native tools are faster, and are taken if all of them are present.
+    """
     native = [tool for name in names if (tool := _which(name, name))]
-    return native if len(native) == len(names) else [find_tool(name) for name in names]
+    if len(native) == len(names):
+        return native
+    return [find_tool(name) for name in names]
 
 
 def _which(name: str, program: str) -> Tool | None:
@@ -103,6 +135,16 @@ def _which(name: str, program: str) -> Tool | None:
         if path := shutil.which(program, path=place):
             return Tool(name, path)
     return None
+
+
+def _wait_for_output(process: subprocess.Popen[str], should_stop: Callable[[], bool]) -> str:
+    while True:
+        try:
+            stdout, stderr = process.communicate(timeout=1)
+            return stdout + stderr
+        except subprocess.TimeoutExpired:
+            if should_stop():
+                raise
 
 
 @cache
@@ -114,8 +156,3 @@ def _version(tool: Tool) -> str:
         )
     lines = (done.stdout + done.stderr).splitlines()
     return next((line for line in lines if not line.startswith("Preparing to run")), "")
-
-
-def _warm(tool: Tool, progress: Progress) -> None:
-    progress(f"Running {tool.name} (its first run ever takes about a minute)", None)
-    tool.version()

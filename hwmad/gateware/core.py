@@ -1,4 +1,6 @@
-"""A model as an Amaranth component."""
+"""A model as an Amaranth component, with all of its Adalines in parallel."""
+
+from typing import Self
 
 from hwmad.circuit.options import CoreOptions
 from hwmad.circuit.plan import plan
@@ -8,43 +10,114 @@ from hwmad.gateware.stream import StreamShell
 from hwmad.model.model import Model
 
 
-class Core(StreamShell):
-    """The streaming classifier of `model`, in the `sync` domain.
+class CoreBase:
+    """What all three kinds of core share: each is built from a model and one `CoreOptions`.
 
-    `i` and `o` are `amaranth.lib.stream` interfaces whose payloads have `data` and `last`. `i` takes the packed
-    fields, one sample a beat, or one over `beats` beats of `bus_width` bits. `o` gives the class index or the
-    signs, and with `scores` the last layer's sums above them, `latency` (that is, `stages`) clocks later.
-    It takes a beat on every clock unless `o` is stalled. `circuit` is the planned logic.
+    A core's constructor only gathers its keywords into a `CoreOptions`, which validates them.
+    Code that already has one calls `from_options`.
+    """
+
+    @classmethod
+    def from_options(cls, model: Model, options: CoreOptions) -> Self:
+        """The core of `model`. It ignores those `options` that its constructor does not take."""
+        core = cls.__new__(cls)
+        core._build(model, options)
+        return core
+
+    def _build(self, model: Model, options: CoreOptions) -> None:
+        """Plan the core, and initialize the component."""
+        raise NotImplementedError
+
+
+class Core(CoreBase, StreamShell):
+    """A pipelined classifier with a stream in and a stream out, in the `sync` domain.
+
+    Its latency is `stages` clocks, from a sample's last beat being taken to its result being
+    offered. It takes a beat on every clock unless `o` is stalled. `StreamShell` gives the rules of
+    the handshake.
+
+    Parameters
+    ----------
+    model
+        The model to compute. It must have integer weights.
+    family
+        The FPGA family whose primitives to use. "generic" uses none.
+    stages
+        The pipeline stages, at least 1. By default, one for each layer and one more.
+    bus_width
+        Take each sample in beats of this many bits, a multiple of 8. By default a sample is one
+        beat.
+    scores
+        Add the last layer's sums to each result.
+
+    Attributes
+    ----------
+    i : In(stream)
+        The samples. `i.payload.data` is the packed fields, or one beat of them.
+    o : Out(stream)
+        The results. `o.payload.data` is the class index or the output units' signs, with any
+        scores above them. `o.payload.last` repeats the sample's `i.payload.last`.
+    framing_error : Out(1)
+        High from a `last` in the middle of a sample until reset.
+    latency, interval, beats
+        As in `StreamShell`.
+    circuit
+        The planned logic.
     """
 
     def __init__(
         self,
         model: Model,
         *,
-        family: str = "generic",
+        family: str = CoreOptions.family,
         stages: int | None = None,
         bus_width: int | None = None,
         scores: bool = False,
     ) -> None:
-        stages = CoreOptions(family=family, stages=stages, bus_width=bus_width).stages_for(model)
+        options = CoreOptions(family=family, stages=stages, bus_width=bus_width, scores=scores)
+        self._build(model, options)
+
+    def _build(self, model: Model, options: CoreOptions) -> None:
+        stages = options.stages_for(model)
         if stages == 0:
             raise HwmadError(
                 "a streaming core needs at least one stage: for none, use CombinationalCore"
             )
-        self.circuit = plan(model, family=family, stages=stages, scores=scores)
+        self.circuit = plan(model, family=options.family, stages=stages, scores=options.scores)
         super().__init__(
             Logic(self.circuit),
             latency=stages,
             used_inputs=self.circuit.used_inputs,
-            bus_width=bus_width,
+            bus_width=options.bus_width,
         )
 
 
-class CombinationalCore(Logic):
-    """The classifier of `model` with no clock: `x` is the packed fields, and `y` the result."""
+class CombinationalCore(CoreBase, Logic):
+    """A classifier with no clock. Its latency is 0: `y` follows every change of `x`.
 
-    def __init__(self, model: Model, *, family: str = "generic", scores: bool = False) -> None:
-        self.circuit = plan(
-            model, family=CoreOptions(family=family).family, stages=0, scores=scores
-        )
-        super().__init__(self.circuit)
+    Parameters
+    ----------
+    model
+        The model to compute. It must have integer weights.
+    family
+        The FPGA family whose primitives to use. "generic" uses none.
+    scores
+        Add the last layer's sums to the result.
+
+    Attributes
+    ----------
+    x : In(model.encoding.width)
+        The packed fields.
+    y : Out
+        The class index or the output units' signs, with any scores above them.
+    circuit
+        The planned logic.
+    """
+
+    def __init__(
+        self, model: Model, *, family: str = CoreOptions.family, scores: bool = False
+    ) -> None:
+        self._build(model, CoreOptions(family=family, scores=scores))
+
+    def _build(self, model: Model, options: CoreOptions) -> None:
+        super().__init__(plan(model, family=options.family, stages=0, scores=options.scores))

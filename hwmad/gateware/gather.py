@@ -1,32 +1,70 @@
-"""Assemble a sample from the beats of a narrower bus."""
+"""Assemble a sample from the beats of a narrower bus.
+
+A *beat* is one transfer on the bus, and a *lane* is one of its wires. So bit `i` of a sample
+arrives in beat `i // bus_width`, on lane `i % bus_width`.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
-from math import ceil
-from typing import Any
+from typing import Any, NamedTuple
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib.wiring import Component, In, Out
 
+from hwmad.arithmetic import ceil_div
 from hwmad.gateware.widths import MOST_BITS
 
-# A chain's enable is a table of one bit for each beat. Past this many lanes, decoding each beat takes less logic.
-_MOST_CHAINS = 16
-# A chain keeps to one block of beats, so that neither it nor its table is too wide for the tools.
+_MOST_ENABLES = 16
+"""A shift register's enable is a table with one bit for each beat. Past this many tables, it takes
+less logic to decode each beat."""
 _BLOCK_BITS = 12
 _BLOCK = 1 << _BLOCK_BITS
+"""A shift register keeps to one block of this many beats, so that neither it nor its table is too
+wide for the tools."""
+
+
+class ShiftRegister(NamedTuple):
+    """A register that shifts in the bus's `lanes`, side by side, on each of the `beats`."""
+
+    beats: tuple[int, ...]
+    lanes: list[int]
 
 
 class Gatherer(Component):
-    """Keeps the bits `used` of a `width`-bit sample that arrives lowest bits first, in one flip-flop each.
+    """Stores the bits of a sample that are used, in one flip-flop each, as its beats arrive.
 
-    `data` and `last` are taken on a clock with `take` high. While `final` is high, `data` is the sample's last
-    beat and `x` is the whole sample, with zeros for its unused bits. That beat is not stored.
-    A `last` on any other beat drops the sample and raises `torn` until reset.
+    It can take a beat on every clock. It adds no latency: the last beat is not stored, but passes
+    straight from `data` to `x`.
+
+    Parameters
+    ----------
+    width
+        The bits in a sample.
+    bus_width
+        The bits in a beat.
+    used
+        The bits of a sample that anything reads.
+
+    Attributes
+    ----------
+    data : In(bus_width)
+        A beat. The sample's lowest bits come first.
+    last : In(1)
+        Marks the end of a batch. On any beat but a sample's final one, it drops the sample.
+    take : In(1)
+        High on the clocks on which `data` and `last` are taken.
+    x : Out(width)
+        The whole sample, while `final` is high. Its unused bits are 0.
+    final : Out(1)
+        High while the beat to come is the sample's final one.
+    torn : Out(1)
+        High from the dropping of a sample until reset.
+    beats
+        The beats in a sample.
     """
 
     def __init__(self, *, width: int, bus_width: int, used: Iterable[int]) -> None:
-        self.beats = -(-width // bus_width)
+        self.beats = ceil_div(width, bus_width)
         self._used = sorted(used)
         super().__init__(
             {
@@ -45,58 +83,64 @@ class Gatherer(Component):
         m.d.comb += self.final.eq(beat == self.beats - 1)
         with m.If(self.take):
             m.d.sync += beat.eq(Mux(self.final | self.last, 0, beat + 1))
-            m.d.sync += self.torn.eq(self.torn | self.last & ~self.final)
+            m.d.sync += self.torn.eq(self.torn | (self.last & ~self.final))
 
+        # A bit comes straight from the bus, unless a shift register stores it.
         bus_width = len(self.data)
-        bits = {bit: self.data[bit % bus_width] for bit in self._used}
+        sources = {bit: self.data[bit % bus_width] for bit in self._used}
         for number, (beats, lanes) in enumerate(shift_registers(self._used, bus_width, self.beats)):
-            chain = Signal(len(beats) * len(lanes), name=f"stored{number}", reset_less=True)
+            bits = [index * bus_width + lane for index in beats for lane in lanes]
+            register = Signal(len(bits), name=f"stored{number}", reset_less=True)
+            entering = [self.data[lane] for lane in lanes]
             with m.If(self.take & _is_one_of(beat, beats)):
-                m.d.sync += chain.eq(Cat(chain[len(lanes) :], *(self.data[lane] for lane in lanes)))
-            bits.update(
-                zip((at * bus_width + lane for at in beats for lane in lanes), chain, strict=True)
-            )
-        m.d.comb += self.x.eq(Cat(bits.get(bit, Const(0, 1)) for bit in range(len(self.x))))
+                m.d.sync += register.eq(Cat(register[len(lanes) :], *entering))
+            sources.update(zip(bits, register, strict=True))
+
+        unused = Const(0, 1)
+        m.d.comb += self.x.eq(Cat(sources.get(bit, unused) for bit in range(len(self.x))))
         return m
 
 
-def _is_one_of(counter: Signal, beats: tuple[int, ...]) -> Value:
-    """The `beats` all lie in one block. A table has a bit for each beat of that block."""
-    if len(beats) == 1:
-        return counter == beats[0]
-    table = Const(sum(1 << beat % _BLOCK for beat in beats))
-    listed = table.bit_select(counter[:_BLOCK_BITS], 1)
-    return (
-        listed & (counter[_BLOCK_BITS:] == beats[0] // _BLOCK)
-        if len(counter) > _BLOCK_BITS
-        else listed
-    )
+def shift_registers(used: Iterable[int], bus_width: int, beats: int) -> list[ShiftRegister]:
+    """The registers that store the bits `used` of a sample of `beats` beats of `bus_width` bits.
 
-
-def shift_registers(
-    used: Iterable[int], bus_width: int, beats: int
-) -> list[tuple[tuple[int, ...], list[int]]]:
-    """For each shift register that stores `used` bits, the beats on which it shifts and the lanes that enter it.
-
-    Flip-flops pack only with others of the same enable, so a narrow bus gets one chain for each lane.
+    Flip-flops share a slice of the FPGA only if they share an enable. So on a narrow bus, each
+    lane's bits go into one shift register, which has one enable.
     """
-    stored = [divmod(bit, bus_width) for bit in sorted(used) if bit < (beats - 1) * bus_width]
-    by_lane = defaultdict(list)
+    final_beat_start = (beats - 1) * bus_width
+    stored = [divmod(bit, bus_width) for bit in sorted(used) if bit < final_beat_start]
+
+    beats_by_lane = defaultdict(list)
     for beat, lane in stored:
-        by_lane[beat // _BLOCK, lane].append(beat)
-    chains = defaultdict(list)
-    for (_, lane), listed in by_lane.items():
-        chains[tuple(listed)].append(lane)
-    if len(chains) > _MOST_CHAINS * ceil(beats / _BLOCK):
-        chains.clear()
+        beats_by_lane[beat // _BLOCK, lane].append(beat)
+
+    # Lanes that are stored on the same beats share an enable.
+    lanes_by_enable = defaultdict(list)
+    for (_, lane), its_beats in beats_by_lane.items():
+        lanes_by_enable[tuple(its_beats)].append(lane)
+
+    if len(lanes_by_enable) > _MOST_ENABLES * ceil_div(beats, _BLOCK):
+        # A wide bus gets a plain register for each beat instead.
+        lanes_by_enable.clear()
         for beat, lane in stored:
-            chains[beat,].append(lane)
+            lanes_by_enable[(beat,)].append(lane)
 
     registers = []
-    for shifts, lanes in chains.items():
-        most_lanes = MOST_BITS // len(shifts)
-        registers += [
-            (shifts, lanes[first : first + most_lanes])
-            for first in range(0, len(lanes), most_lanes)
-        ]
+    for enabled_beats, lanes in lanes_by_enable.items():
+        most_lanes = MOST_BITS // len(enabled_beats)
+        for first in range(0, len(lanes), most_lanes):
+            registers.append(ShiftRegister(enabled_beats, lanes[first : first + most_lanes]))
     return registers
+
+
+def _is_one_of(counter: Signal, beats: tuple[int, ...]) -> Value:
+    """Whether `counter` is one of `beats`, which must all lie in the same block."""
+    if len(beats) == 1:
+        return counter == beats[0]
+
+    table = Const(sum(1 << (beat % _BLOCK) for beat in beats))
+    is_listed = table.bit_select(counter[:_BLOCK_BITS], 1)
+    if len(counter) <= _BLOCK_BITS:
+        return is_listed
+    is_in_block = counter[_BLOCK_BITS:] == beats[0] // _BLOCK
+    return is_listed & is_in_block

@@ -1,57 +1,115 @@
-"""The handshake around a datapath: a stream in, a stream out, and nothing lost under back-pressure."""
+"""The handshake around a datapath: a stream in, a stream out, and nothing lost to back-pressure."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from amaranth import Cat, Const, Module, Mux, ResetSignal, Signal, Value
 from amaranth.lib import data, stream
 from amaranth.lib.wiring import Component, In, Out
 
+from hwmad.arithmetic import ceil_div
 from hwmad.gateware.gather import Gatherer
 
 
+class Datapath(Protocol):
+    """The ports of an Amaranth component that a `StreamShell` can drive.
+
+    Attributes
+    ----------
+    x : In
+        A sample.
+    y : Out
+        Its result, a fixed number of enabled clocks later.
+    en : In(1)
+        The clock enable. While it is low, the datapath must stand still.
+    """
+
+    x: Signal
+    y: Signal
+    en: Signal
+
+
+@runtime_checkable
+class PacedDatapath(Datapath, Protocol):
+    """A datapath that must be told of each sample, usually because one takes it several clocks.
+
+    Attributes
+    ----------
+    start : In(1)
+        High on the clocks on which it must read `x`.
+    ready : Out(1)
+        While this is low, the shell takes no beat.
+    """
+
+    start: Signal
+    ready: Signal
+
+
 def beats_of(width: int) -> stream.Signature:
-    """A stream whose payload is `data`, padded to whole bytes, and `last`."""
-    return stream.Signature(data.StructLayout({"data": -(-width // 8) * 8, "last": 1}))
+    """A stream whose payload has `data` of `width` bits, padded to whole bytes, and `last`."""
+    padded_width = 8 * ceil_div(width, 8)
+    return stream.Signature(data.StructLayout({"data": padded_width, "last": 1}))
 
 
 def out_of_reset() -> Value:
-    """AXI wants each valid low from the first clock of a reset, which is before a register can follow."""
+    """Low during a reset of the `sync` domain.
+
+    AXI wants each valid low from the first clock of a reset, which is before a register can follow.
+    """
     return ~ResetSignal(allow_reset_less=True)
 
 
 class StreamShell(Component):
-    """Streams samples from `i` through `datapath`, and their results to `o`. `last` leaves with its sample's result.
+    """Streams samples through a datapath, and streams their results out.
 
-    The datapath has `x`, `y` and `en`. Counting only clocks with `en` high, it reads `x` on one clock, and `y` is
-    the result `latency` clocks later. It reads only the bits `used_inputs`. One that takes several clocks for a
-    sample also has `start`, which is high on the clocks on which it must read `x`, at least `interval` apart, and
-    `ready`, which it may lower to hold all beats back.
+    A result is offered `latency` clocks after its sample's last beat was taken. At full rate, a
+    sample is taken every `max(beats, interval)` clocks.
 
-    With `bus_width`, a sample takes `beats` beats, lowest bits first. A `last` in the middle of a sample drops
-    it, and raises `framing_error` until reset.
+    A result that is refused moves to a skid register, and all else stands still from the next clock
+    until it has left. So `i.ready` depends only on registers and the reset, never on `o.ready`.
 
-    A result is offered `latency` clocks after its sample's last beat was taken. If it is refused, it moves to a
-    skid register, and all else stands still from the next clock until it has left. So `i.ready` depends on
-    registers and the reset alone, and never on `o.ready`.
+    Parameters
+    ----------
+    datapath
+        The component that computes the results: a `Datapath` or a `PacedDatapath`.
+    latency
+        The enabled clocks that it takes from `x` to `y`.
+    used_inputs
+        The bits of `x` that it reads. No others are stored.
+    interval
+        The fewest enabled clocks that it needs from one sample to the next.
+    bus_width
+        Take each sample in beats of this many bits, lowest bits first. By default a sample is one
+        beat.
+
+    Attributes
+    ----------
+    i : In(beats_of(bus_width or len(datapath.x)))
+        The samples. `last` marks the end of a batch, and is not needed otherwise.
+    o : Out(beats_of(len(datapath.y)))
+        The results, each with its sample's `last`.
+    framing_error : Out(1)
+        A `last` in the middle of a sample drops the sample, and raises this until reset.
+    beats
+        The beats in a sample.
+    datapath, latency, interval, bus_width
+        As given.
     """
 
     def __init__(
         self,
-        datapath: Any,
+        datapath: Datapath,
         *,
         latency: int,
         used_inputs: Iterable[int],
         interval: int = 1,
         bus_width: int | None = None,
     ) -> None:
-        self.datapath, self.latency, self.interval, self.bus_width = (
-            datapath,
-            latency,
-            interval,
-            bus_width,
-        )
-        self.beats = -(-len(datapath.x) // bus_width) if bus_width else 1
+        self.datapath = datapath
+        self.latency = latency
+        self.interval = interval
+        self.bus_width = bus_width
+        self.beats = ceil_div(len(datapath.x), bus_width) if bus_width else 1
         self._used_inputs = tuple(used_inputs)
         super().__init__(
             {
@@ -64,35 +122,34 @@ class StreamShell(Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.datapath = datapath = self.datapath
-        held, take, start = (Signal(name=name) for name in ("held", "take", "start"))
+        held = Signal()  # The skid register holds a refused result.
+        take = Signal()  # A beat is taken.
+        start = Signal()  # A sample's last beat is taken.
         m.d.comb += [datapath.en.eq(~held), take.eq(self.i.valid & self.i.ready)]
 
         final = self._gather(m, take)
         m.d.comb += start.eq(take & final)
+
         running = out_of_reset()
         ready = datapath.en & running
-        if hasattr(datapath, "start"):
+        if isinstance(datapath, PacedDatapath):
             m.d.comb += datapath.start.eq(start)
             ready &= datapath.ready
         if self.interval > 1:
-            ready &= ~(final & self._countdown(m, start, self.interval - 1, "rest").any())
+            # Only the last beat has to wait. The others are gathered while the datapath is busy.
+            too_soon = self._countdown(m, start, self.interval - 1, "rest").any()
+            ready &= ~(final & too_soon)
         m.d.comb += self.i.ready.eq(ready)
 
-        valid, last = start, self.i.p.last
-        for elapsed in range(0, self.latency, self.interval):
-            valid, last = self._delay(
-                m, valid, last, min(self.interval, self.latency - elapsed), str(elapsed + 1)
-            )
-
+        valid, last = self._follow_datapath(m, start, self.i.p.last)
         result = Cat(last, datapath.y)
         skid = Signal(len(result), reset_less=True)
         with m.If(datapath.en):
             m.d.sync += skid.eq(result)
         m.d.sync += held.eq(self.o.valid & ~self.o.ready)
-        offered = Mux(held, skid, result)
         m.d.comb += [
             self.o.valid.eq((held | valid) & running),
-            Cat(self.o.p.last, self.o.p.data).eq(offered),
+            Cat(self.o.p.last, self.o.p.data).eq(Mux(held, skid, result)),
         ]
         return m
 
@@ -101,6 +158,7 @@ class StreamShell(Component):
         if self.bus_width is None or self.beats == 1:
             m.d.comb += self.datapath.x.eq(self.i.p.data)
             return Const(1)
+
         m.submodules.gatherer = gatherer = Gatherer(
             width=len(self.datapath.x), bus_width=self.bus_width, used=self._used_inputs
         )
@@ -113,19 +171,36 @@ class StreamShell(Component):
         ]
         return gatherer.final
 
+    def _follow_datapath(self, m: Module, valid: Value, last: Value) -> tuple[Value, Value]:
+        """Delay a sample's flags by `latency` enabled clocks, so that they leave with its result.
+
+        The delay is cut into steps of `interval` clocks. Each step holds at most one sample, so it
+        can be a counter in place of a long shift register.
+        """
+        for elapsed in range(0, self.latency, self.interval):
+            clocks = min(self.interval, self.latency - elapsed)
+            valid, last = self._delay(m, valid, last, clocks, suffix=str(elapsed + 1))
+        return valid, last
+
     def _delay(
         self, m: Module, valid: Value, last: Value, clocks: int, suffix: str
     ) -> tuple[Value, Value]:
-        """`valid` and `last`, some clocks later. Samples are too far apart for two to be in here at once."""
-        kept = Signal(name=f"last{suffix}", reset_less=True)
-        with m.If(self.datapath.en & valid if clocks > 1 else self.datapath.en):
-            m.d.sync += kept.eq(last)
-        left = self._countdown(m, valid, clocks, f"valid{suffix}")
-        return left == 1 if clocks > 1 else left, kept
+        """One step of `_follow_datapath`. The names of its registers end in `suffix`."""
+        kept_last = Signal(name=f"last{suffix}", reset_less=True)
+        enable = self.datapath.en
+        with m.If(enable if clocks == 1 else (enable & valid)):
+            m.d.sync += kept_last.eq(last)
+
+        remaining = self._countdown(m, valid, clocks, f"valid{suffix}")
+        if clocks == 1:
+            return remaining, kept_last  # The counter is one flip-flop, which needs no decoding.
+        return remaining == 1, kept_last
 
     def _countdown(self, m: Module, trigger: Value, clocks: int, name: str) -> Signal:
-        """A counter that `trigger` sets to `clocks`, and that then runs down to 0 while the datapath moves."""
-        left = Signal(range(clocks + 1), name=name)
+        """A counter that `trigger` sets to `clocks`, and that runs down to 0 on enabled clocks."""
+        remaining = Signal(range(clocks + 1), name=name)
+        one_less = remaining - remaining.any()  # It stops at 0.
+        following = trigger if clocks == 1 else Mux(trigger, clocks, one_less)
         with m.If(self.datapath.en):
-            m.d.sync += left.eq(Mux(trigger, clocks, left - left.any()) if clocks > 1 else trigger)
-        return left
+            m.d.sync += remaining.eq(following)
+        return remaining

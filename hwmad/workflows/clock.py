@@ -1,13 +1,16 @@
 """Find the fewest pipeline stages with which a core meets a clock."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from math import isfinite
+from typing import NamedTuple
 
 from hwmad.circuit.options import CoreOptions
+from hwmad.circuit.passes.stages import Timing
 from hwmad.circuit.plan import plan
 from hwmad.errors import HwmadError, MissingToolError
-from hwmad.export.design import Design, make_design
+from hwmad.export.design import GeneratedDesign, make_design
 from hwmad.fpga.synthesis import measure, measuring_tools
 from hwmad.model.model import Model
 from hwmad.progress import Progress
@@ -16,74 +19,124 @@ from hwmad.targets import find_target
 _PLACED_MARGIN = 1.05
 """Another seed, or the design around the core, moves nextpnr's figure by a few per cent."""
 _ESTIMATED_MARGIN = 1.2
+"""The planner's delay model is less certain than that."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Clocked:
-    """`fmax` is in MHz. It is nextpnr's on `device`, or, with no device, an estimate from the delay model."""
+    """How a core meets a clock.
+
+    Attributes
+    ----------
+    wanted
+        The clock that was asked for, in MHz.
+    fmax
+        The fastest clock that the core can follow, in MHz.
+    device
+        The chip on which nextpnr found `fmax`. None if it is an estimate from the delay model.
+    """
 
     wanted: float
     fmax: float
     device: str | None
 
 
-def meet_clock(
-    model: Model, options: CoreOptions, mhz: float, progress: Progress
-) -> tuple[Design, Clocked]:
-    """The delay model proposes. Where nextpnr has the family and the design fits, nextpnr decides."""
+class ClockedDesign(NamedTuple):
+    """A `design` with some number of stages, and its speed, `clocked`."""
+
+    design: GeneratedDesign
+    clocked: Clocked
+
+    @property
+    def speedup_needed(self) -> float:
+        """How many times faster it must be to meet the clock with a margin. 1 or less is enough."""
+        margin = _PLACED_MARGIN if self.clocked.device else _ESTIMATED_MARGIN
+        return self.clocked.wanted * margin / self.clocked.fmax
+
+
+def meet_clock(model: Model, options: CoreOptions, mhz: float, progress: Progress) -> ClockedDesign:
+    """The core with the fewest stages that meets a clock.
+
+    The planner's delay model proposes each number of stages. If nextpnr has the family, and the
+    design fits its chip, nextpnr judges it. Otherwise the delay model does.
+
+    Parameters
+    ----------
+    model
+        The model to build.
+    options
+        The core's other options. They must set neither `stages` nor `fold`.
+    mhz
+        The clock.
+    progress
+        Is told of each run of the tools.
+    """
     if not (isfinite(mhz) and mhz > 0):
         raise HwmadError(f"the clock must be a number of MHz above 0, not {mhz}")
     if options.stages is not None or options.fold is not None:
         raise HwmadError(
-            "a clock chooses the stages of a parallel core: leave out --stages and --fold, or --clock"
+            "a clock chooses the stages of a parallel core: "
+            "leave out --stages and --fold, or --clock"
         )
     timing = plan(model, family=options.family, stages=1, scores=options.scores).timing
-    target = find_target(options.family)
-    placing = (
-        bool(target.synthesis.placer) and not target.is_portable and _has_tools(options.family)
-    )
+    can_place = _can_place(options.family)
 
     @cache
-    def attempt(stages: int) -> tuple[Design, Clocked]:
+    def attempt(stages: int) -> ClockedDesign:
+        def show(doing: str, share: float | None) -> None:
+            progress(f"Trying {stages} stages. {doing}", share)
+
         design = make_design(model, replace(options, stages=stages))
-        if placing:
-            found = measure(
-                design.verilog,
-                options.name,
-                options.family,
-                progress=lambda doing, share: progress(f"Trying {stages} stages. {doing}", share),
-            )
-            if found.fmax:
-                return design, Clocked(mhz, found.fmax, found.device)
-        return design, Clocked(mhz, timing.fmax(stages), None)
+        clocked = Clocked(wanted=mhz, fmax=timing.fmax(stages), device=None)
+        if can_place:
+            measured = measure(design.verilog, options.name, options.family, progress=show)
+            if measured.fmax:
+                clocked = Clocked(wanted=mhz, fmax=measured.fmax, device=measured.device)
+        return ClockedDesign(design, clocked)
 
-    def shortfall(stages: int) -> float:
-        clocked = attempt(stages)[1]
-        return mhz * (_PLACED_MARGIN if clocked.device else _ESTIMATED_MARGIN) / clocked.fmax
+    return _search(attempt, timing, mhz)
 
-    stages, failed = timing.fewest_stages(mhz), 0
-    while shortfall(stages) > 1 and stages < timing.most_stages:
-        stages, failed = (
-            max(stages + 1, timing.fewest_stages(timing.fmax(stages) * shortfall(stages))),
-            stages,
-        )
-    if shortfall(stages) > 1:
-        tried = [count for count in (failed, stages) if count]
-        design, clocked = max(map(attempt, tried), key=lambda result: result[1].fmax)
-        if clocked.fmax >= mhz:
-            return design, clocked
-        source = f"nextpnr, {clocked.device}" if clocked.device else "an estimate"
-        raise HwmadError(
-            f"no pipelining can meet {mhz:g} MHz: {design.manifest.stages} stages reach {clocked.fmax:.0f} MHz "
-            f"({source}), and more do not help. Ask for a slower clock"
-        )
-    while stages - 1 > failed and shortfall(stages - 1) <= 1:
+
+def _search(attempt: Callable[[int], ClockedDesign], timing: Timing, mhz: float) -> ClockedDesign:
+    """Add stages until the clock is met, and then take away any that were not needed."""
+    stages = timing.fewest_stages(mhz)
+    too_few = 0  # The most stages that are known to miss the clock.
+    while attempt(stages).speedup_needed > 1 and stages < timing.most_stages:
+        # Ask the delay model for the same speedup over its own figure, which corrects its error.
+        aim = timing.fmax(stages) * attempt(stages).speedup_needed
+        too_few = stages
+        stages = max(stages + 1, timing.fewest_stages(aim))
+
+    if attempt(stages).speedup_needed > 1:
+        last_tried = [too_few, stages] if too_few else [stages]
+        return _without_margin([attempt(count) for count in last_tried], mhz)
+
+    while stages - 1 > too_few and attempt(stages - 1).speedup_needed <= 1:
         stages -= 1
     return attempt(stages)
 
 
-def _has_tools(family: str) -> bool:
+def _without_margin(attempts: list[ClockedDesign], mhz: float) -> ClockedDesign:
+    """Where no core has the margin, the fastest will do if it meets the clock at all."""
+    fastest = max(attempts, key=lambda attempt: attempt.clocked.fmax)
+    design, clocked = fastest
+    if clocked.fmax >= mhz:
+        return fastest
+
+    source = f"nextpnr, {clocked.device}" if clocked.device else "an estimate"
+    raise HwmadError(
+        f"no pipelining can meet {mhz:g} MHz: {design.manifest.stages} stages reach "
+        f"{clocked.fmax:.0f} MHz ({source}), and more do not help. Ask for a slower clock"
+    )
+
+
+def _can_place(family: str) -> bool:
+    """Whether nextpnr can judge the family's cores here. Portable logic has no chip of its own."""
+    target = find_target(family)
+    if target.is_portable or not target.synthesis.placer:
+        return False
     try:
-        return bool(measuring_tools(family))
+        measuring_tools(family)
     except MissingToolError:
         return False
+    return True

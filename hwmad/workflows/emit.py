@@ -1,19 +1,21 @@
 """Write a model's core, and the files that go with it, into a folder."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
 
 from hwmad.circuit.options import CoreOptions
-from hwmad.cost.core import folded_size, parallel_size
+from hwmad.cost.core import Size, folded_size, parallel_size
 from hwmad.export.checks import record_check
 from hwmad.export.companions import companion_files
-from hwmad.export.design import make_design
+from hwmad.export.design import GeneratedDesign, make_design
 from hwmad.export.folder import remove_generated, write_generated
 from hwmad.export.manifest import MANIFEST, Manifest
 from hwmad.files import PathLike
-from hwmad.fpga.synthesis import Measured, measure, measuring_tools
+from hwmad.folded.core import FoldedCore
+from hwmad.fpga.report import Measured
+from hwmad.fpga.synthesis import measure, measuring_tools
 from hwmad.model.file import ModelSource, as_model
 from hwmad.model.model import Model
 from hwmad.progress import Progress, silent
@@ -23,13 +25,32 @@ from hwmad.verify.cosim.corners import corner_rows
 from hwmad.verify.cosim.traffic import sample_period
 from hwmad.workflows.clock import Clocked, meet_clock
 
-_BENCH_ROWS = 64
+# The bench must be short enough for a slow simulator.
+_MOST_BENCH_ROWS = 64
+_FEWEST_BENCH_ROWS = 6
 _BENCH_CLOCKS = 5_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Emitted:
-    """The estimates are of the whole core, with its handshake and the gathering of its beats. No tool made them."""
+    """The result of `emit`.
+
+    Attributes
+    ----------
+    folder
+        Where the files were written.
+    files
+        Their names, with the Verilog first.
+    manifest
+        The core's options, ports, timing and layout.
+    estimated_cells, estimated_flip_flops, estimated_block_rams
+        hwmad's own estimates, made without any tool. They are for the whole core, with its
+        handshake and the registers that gather a sample's beats.
+    clock
+        If a clock was asked for, the speed that the core reaches.
+    measured
+        With `synth`, what Yosys and nextpnr found.
+    """
 
     folder: Path
     files: tuple[str, ...]
@@ -42,6 +63,7 @@ class Emitted:
 
     @property
     def verilog(self) -> Path:
+        """The path of the core's Verilog file."""
         return self.folder / self.manifest.verilog_file
 
 
@@ -50,7 +72,7 @@ def emit(
     output: PathLike = "rtl_out",
     *,
     name: str = CoreOptions.name,
-    family: str = "generic",
+    family: str = CoreOptions.family,
     stages: int | None = None,
     clock: float | None = None,
     bus_width: int | None = None,
@@ -61,78 +83,130 @@ def emit(
     force: bool = False,
     progress: Progress = silent,
 ) -> Emitted:
-    """`CoreOptions` explains the core's options. `onnx` adds the integer model in standard ONNX operators.
+    """Write a model as a Verilog core, with a datasheet, a bench, a C header and a manifest.
 
-    `clock`, in MHz, picks the fewest stages that meet it. `synth` measures the core with Yosys and nextpnr, on ECP5
-    if it is generic.
-    A file that hwmad did not write, or that has changed since, is replaced only with `force`.
+    Parameters
+    ----------
+    model
+        A model, or the path of its file. It must have integer weights.
+    output
+        The folder to write.
+    name
+        The name of the Verilog module, and of the files.
+    family
+        The FPGA family whose primitives to use. "generic" uses none.
+    stages
+        The pipeline stages, which is the latency in clocks. 0 makes a combinational core. By
+        default, one for each layer and one more. With `fold`, the stages of each layer's counters.
+    clock
+        In place of `stages`: use the fewest stages that meet this clock, in MHz.
+    bus_width
+        Take each sample in beats of this many bits, a multiple of 8. By default a sample is one
+        beat.
+    scores
+        Add the last layer's sums to each result.
+    fold
+        Make a smaller core that keeps its weights in RAM, and takes up to this many clocks for
+        each sample.
+    onnx
+        Also write the integer model in standard ONNX operators.
+    synth
+        Measure the core with Yosys and nextpnr. A generic core is measured on an ECP5.
+    force
+        Also replace files that hwmad did not write, or that have changed since it wrote them.
+    progress
+        Is told of each step.
+
+    Returns
+    -------
+    Emitted
+        The files that were written, and the core's size.
     """
     options = CoreOptions(
         name=name, family=family, stages=stages, bus_width=bus_width, scores=scores, fold=fold
     )
     model = as_model(model)
-    if synth:
-        measuring_tools(family)
-    contents: dict[str, str | bytes] = {}
-    if onnx:
-        from hwmad.model.onnx.export import onnx_bytes
+    folder = Path(output)
 
-        contents[f"{name}.onnx"] = onnx_bytes(model, name)
+    # These two may be refused, so they come before the long work.
+    if synth:
+        measuring_tools(options.family)
+    onnx_files = _onnx_files(model, options.name) if onnx else {}
+
     progress("Planning the logic and writing its Verilog", None)
-    design, clocked = (
-        (make_design(model, options), None)
-        if clock is None
-        else meet_clock(model, options, clock, progress)
-    )
-    manifest = design.manifest
-    if design.circuit:
-        size, memory_bits = parallel_size(design.circuit, bus_width), 0
+    if clock is None:
+        design = make_design(model, options)
+        clocked = None
     else:
-        size, memory_bits = (
-            folded_size(model, design.core.folding, family, bus_width),
-            design.core.folding.memory_bits,
-        )
-    contents = {
+        design, clocked = meet_clock(model, options, clock, progress)
+
+    size = _estimate(model, design)
+    contents = _core_files(model, design, size, clock) | onnx_files
+    write_generated(folder, contents, force=force)
+    if not onnx:
+        _remove_older_onnx(folder, design.manifest)
+
+    measured = _measure_and_record(design, folder, progress) if synth else None
+    return Emitted(
+        folder=folder,
+        files=tuple(contents),
+        manifest=design.manifest,
+        estimated_cells=size.cells,
+        estimated_flip_flops=size.flip_flops,
+        estimated_block_rams=size.block_rams,
+        clock=clocked,
+        measured=measured,
+    )
+
+
+def _estimate(model: Model, design: GeneratedDesign) -> Size:
+    manifest = design.manifest
+    if isinstance(design.core, FoldedCore):
+        return folded_size(model, design.core.folding, manifest.family, manifest.bus_width)
+    return parallel_size(design.core.circuit, manifest.bus_width)
+
+
+def _core_files(
+    model: Model, design: GeneratedDesign, size: Size, clock: float | None
+) -> dict[str, str | bytes]:
+    manifest = design.manifest
+    memory_bits = design.core.folding.memory_bits if isinstance(design.core, FoldedCore) else 0
+    vectors = _bench_vectors(model, manifest)
+    return {
         manifest.verilog_file: design.verilog,
         MANIFEST: manifest.to_json(),
-        **companion_files(
-            manifest, _vectors(model, manifest), clock_mhz=clock, size=size, memory_bits=memory_bits
-        ),
-        **contents,
+        **companion_files(manifest, vectors, clock_mhz=clock, size=size, memory_bits=memory_bits),
     }
-    write_generated(output, contents, force=force)
-    if not onnx:
-        _remove_older_onnx(Path(output), manifest)
-    emitted = Emitted(
-        Path(output),
-        tuple(contents),
-        manifest,
-        size.cells,
-        size.flip_flops,
-        size.block_rams,
-        clocked,
-    )
-    if not synth:
-        return emitted
-    measured = measure(
-        design.verilog, name, family, quick=find_target(family).is_portable, progress=progress
-    )
-    record_check(
-        emitted.verilog, "synthesis", "passed", f"Open tools, {measured.device}", asdict(measured)
-    )
-    return replace(emitted, measured=measured)
+
+
+def _bench_vectors(model: Model, manifest: Manifest) -> list[tuple[int, int]]:
+    """Input and output words for the bench: an evenly spaced sample of cosim's corner cases."""
+    rows = corner_rows(model, most_units=16)
+    affordable = max(_FEWEST_BENCH_ROWS, _BENCH_CLOCKS // sample_period(manifest))
+    count = min(len(rows), _MOST_BENCH_ROWS, affordable)
+    rows = rows[np.arange(count) * len(rows) // count]
+    return list(zip(model.encoding.pack(rows), result_words(model, rows, manifest), strict=True))
+
+
+def _onnx_files(model: Model, name: str) -> dict[str, str | bytes]:
+    from hwmad.model.onnx.export import onnx_bytes
+
+    return {f"{name}.onnx": onnx_bytes(model, name)}
 
 
 def _remove_older_onnx(folder: Path, manifest: Manifest) -> None:
-    """Beside this core, the ONNX graph of an earlier model would pass for this one's."""
+    """Delete an earlier model's ONNX file, which beside this core would pass for this model's."""
     path = folder / f"{manifest.name}.onnx"
     if path.is_file() and manifest.model_id.encode() not in path.read_bytes():
         remove_generated(folder, [path.name])
 
 
-def _vectors(model: Model, manifest: Manifest) -> list[tuple[int, int]]:
-    """An even sample of the corner rows, few enough for a slow simulator."""
-    rows = corner_rows(model, most_units=16)
-    count = min(len(rows), _BENCH_ROWS, max(6, _BENCH_CLOCKS // sample_period(manifest)))
-    rows = rows[np.arange(count) * len(rows) // count]
-    return list(zip(model.encoding.pack(rows), result_words(model, rows, manifest), strict=True))
+def _measure_and_record(design: GeneratedDesign, folder: Path, progress: Progress) -> Measured:
+    manifest = design.manifest
+    is_portable = find_target(manifest.family).is_portable
+    measured = measure(
+        design.verilog, manifest.name, manifest.family, quick=is_portable, progress=progress
+    )
+    summary = f"Open tools, {measured.device}"
+    record_check(folder / manifest.verilog_file, "synthesis", "passed", summary, asdict(measured))
+    return measured

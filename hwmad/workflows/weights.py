@@ -11,15 +11,36 @@ from hwmad.model.file import ModelSource, as_model
 
 @dataclass(frozen=True)
 class Weights:
-    """Each write is an address and a 32-bit word. After the last, the core's MODEL_ID register reads `model_id`."""
+    """The result of `weights`.
+
+    Attributes
+    ----------
+    model_id
+        What the core's MODEL_ID register reads after the last write.
+    writes
+        The address and the 32-bit word of each write, in order.
+    """
 
     model_id: int
     writes: tuple[tuple[int, int], ...]
 
 
 def weights(model: ModelSource, *, rtl: PathLike) -> Weights:
-    """`rtl` is the folder of a core emitted with `fold`. A model that does not fit it is refused."""
+    """List the AXI4-Lite writes that load a model into a folded core.
+
+    Parameters
+    ----------
+    model
+        A model, or the path of its file. It must have the same shape, weight widths, readout and
+        encoding as the core's own model, or it is refused.
+    rtl
+        The folder of a core that was emitted with `fold`.
+
+    Returns
+    -------
+    Weights
+        The writes, and the id by which to check that they worked.
+    """
     model = as_model(model)
-    return Weights(
-        short_id(model), tuple(load_writes(model, folding_of(read_manifest(rtl), model)))
-    )
+    folding = folding_of(read_manifest(rtl), model)
+    return Weights(model_id=short_id(model), writes=tuple(load_writes(model, folding)))

@@ -61,7 +61,11 @@ def test_the_bench_passes_and_names_the_row_of_one_changed_bit(tmp_path, options
 
 
 def test_the_template_compiles_in_a_users_module(folder, tmp_path):
-    top = f'module top(input clk, input rst);\n`include "{folder}/odd.veo"\ninitial $display("end");\nendmodule\n'
+    top = f"""
+        module top(input clk, input rst);
+        `include "{folder}/odd.veo"
+        initial $display("end");
+        endmodule"""
     (tmp_path / "top.v").write_text(top)
     assert icarus(tmp_path, "top.v", folder / "odd.v").stdout == "end\n"
 
@@ -74,8 +78,10 @@ def test_the_c_header_packs_samples_reads_results_and_keeps_names(folder, tmp_pa
         static void show(double first, double second, const char *category) {
             uint8_t sample[ODD_SAMPLE_BYTES] = {0};
             odd_set_code(sample, ODD_FIELD_OOPS, -1);
-            int refused = odd_set_number(sample, ODD_FIELD_OOPS, first) + odd_set_number(sample, 1, second);
-            refused += odd_set_category(sample, 2, category) + odd_set_number(sample, ODD_FIELD_A_B_n6, 1);
+            int refused = odd_set_number(sample, ODD_FIELD_OOPS, first);
+            refused += odd_set_number(sample, 1, second);
+            refused += odd_set_category(sample, 2, category);
+            refused += odd_set_number(sample, ODD_FIELD_A_B_n6, 1);
             printf("%d %02x%02x%02x%02x\n", refused, sample[3], sample[2], sample[1], sample[0]);
         }
         int main(int count, char **words) {
@@ -86,15 +92,18 @@ def test_the_c_header_packs_samples_reads_results_and_keeps_names(folder, tmp_pa
             uint8_t result[ODD_RESULT_BYTES];
             for (int at = 0; at < count - 1; at++) sscanf(words[at + 1], "%hhu", &result[at]);
             printf("%d", odd_class(result));
-            for (int unit = 0; unit < ODD_SCORES; unit++) printf(" %d", (int)odd_score(result, (uint32_t)unit));
-            for (int at = 0; at < ODD_CLASSES; at++) printf("\n%s~%s", odd_classes[at], odd_fields[at].name);
+            for (int unit = 0; unit < ODD_SCORES; unit++)
+                printf(" %d", (int)odd_score(result, (uint32_t)unit));
+            for (int at = 0; at < ODD_CLASSES; at++)
+                printf("\n%s~%s", odd_classes[at], odd_fields[at].name);
         }""")
     flags = ["-std=c99", "-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror", f"-I{folder}"]
     subprocess.run(["gcc", *flags, "main.c", "-o", "main"], cwd=tmp_path, check=True)
     sample, result = (
         int(word, 16) for word in (folder / "odd_vectors.hex").read_text().splitlines()[9].split()
     )
-    size = -(-json.loads((folder / "manifest.json").read_text())["ports"][6]["width"] // 8)
+    ports = json.loads((folder / "manifest.json").read_text())["ports"]
+    (size,) = [port["width"] // 8 for port in ports if port["name"] == "m_axis_tdata"]
     arguments = map(str, result.to_bytes(size, "little"))
     *samples, scores, names = (
         subprocess.check_output([tmp_path / "main", *arguments]).decode().split("\n", 5)
@@ -139,7 +148,8 @@ def test_names_stay_out_of_the_verilog_and_the_scripts_and_whole_in_the_manifest
 def test_the_constraints_clock_the_core_and_cover_every_other_port(folder):
     assert (folder / "odd.xdc").read_text().splitlines()[2:] == [
         "create_clock -name clk -period 10.000 [get_ports clk]",
-        "set_input_delay -clock clk 0 [get_ports {rst* s_axis_tdata* s_axis_tvalid* s_axis_tlast* m_axis_tready*}]",
+        "set_input_delay -clock clk 0 [get_ports "
+        "{rst* s_axis_tdata* s_axis_tvalid* s_axis_tlast* m_axis_tready*}]",
         "set_output_delay -clock clk 0 [get_ports "
         "{s_axis_tready* m_axis_tdata* m_axis_tvalid* m_axis_tlast* framing_error*}]",
     ]

@@ -58,10 +58,10 @@ def test_a_sum_of_zero_gives_plus_one(tmp_path):
 
 def test_the_largest_sums_do_not_overflow(tmp_path):
     model = model_of(([[1] * 8, [-128] + [0] * 7], [0, 0]))
-    signs, eight, extreme = 0b11, 8 << 2, 128 << 11
     low_first, all_high = outputs(tmp_path, model, [0xFE, 0xFF], scores=True)
-    assert low_first == signs | 6 << 2 | extreme
-    assert all_high == 0b01 | eight | (-128 % 512) << 11
+    # Two signs, and then two sums of 9 bits.
+    assert low_first == 0b11 | (6 << 2) | (128 << 11)
+    assert all_high == 0b01 | (8 << 2) | ((-128 % 512) << 11)
 
 
 def test_a_threshold_out_of_reach_gives_a_constant(tmp_path):

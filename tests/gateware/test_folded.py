@@ -20,7 +20,8 @@ class Bench:
     """Transactions on a core's two buses, in Amaranth's simulator."""
 
     def __init__(self, model, **options):
-        self.core, self.domain = FoldedCore(model, **options), ClockDomain("sync")
+        self.core = FoldedCore(model, **options)
+        self.domain = ClockDomain("sync")
 
     def run(self, scenario):
         async def bench(context):
@@ -28,7 +29,8 @@ class Bench:
             await scenario()
 
         m = Module()
-        m.domains.sync, m.submodules.core = self.domain, self.core
+        m.domains.sync = self.domain
+        m.submodules.core = self.core
         simulator = Simulator(m)
         simulator.add_clock(1e-6)
         simulator.add_testbench(bench)
@@ -36,7 +38,10 @@ class Bench:
 
     async def classify(self, words):
         """Offers the words back to back, and returns whatever results come in the promised time."""
-        core, context, results, sent = self.core, self.context, [], 0
+        core = self.core
+        context = self.context
+        results = []
+        sent = 0
         context.set(core.o.ready, 1)
         for _ in range((len(words) - 1) * core.interval + core.latency + 1):
             context.set(core.i.valid, sent < len(words))
@@ -45,20 +50,21 @@ class Bench:
                 core.i.ready, core.o.valid, core.o.p.data
             )
             sent += ready
-            results += [data] * valid
+            if valid:
+                results.append(data)
         context.set(core.i.valid, 0)
         return results
 
     async def write(self, writes, strobes=15):
-        bus, context, responses = self.core.axil, self.context, []
+        """Make each (address, word) write, and return the responses."""
+        bus = self.core.axil
+        context = self.context
+        responses = []
         for address, word in writes:
-            for pin, value in (
-                (bus.awaddr, int(address)),
-                (bus.wdata, word),
-                (bus.wstrb, strobes),
-                (bus.bready, 1),
-            ):
-                context.set(pin, value)
+            context.set(bus.awaddr, int(address))
+            context.set(bus.wdata, word)
+            context.set(bus.wstrb, strobes)
+            context.set(bus.bready, 1)
             context.set(bus.awvalid, 1)
             context.set(bus.wvalid, 1)
             await context.tick().repeat(6)
@@ -90,9 +96,10 @@ def decisions(model, words):
 
 def extreme_sibling(model, seed):
     """The same shape and widths, with the most extreme weights, and biases near and far."""
-    generator, layers = np.random.default_rng(seed), []
+    generator = np.random.default_rng(seed)
+    layers = []
     for layer in model.integer.layers:
-        top = 1 << layer.weight_bits - 1
+        top = 1 << (layer.weight_bits - 1)
         weights = generator.choice([-top, max(1, top - 1)], layer.weights.shape)
         weights[0] = -top
         biases = generator.integers(-2 * top, 2 * top, layer.units) * generator.choice(
@@ -105,7 +112,9 @@ def extreme_sibling(model, seed):
 @settings(max_examples=15, phases=[Phase.generate])
 @given(models(), st.integers(1, 60), st.integers(0, 99))
 def test_any_folding_decides_as_the_oracle_before_and_after_a_reload(model, fold, seed):
-    bench, other, words = Bench(model, fold=fold), extreme_sibling(model, seed), words_for(model)
+    bench = Bench(model, fold=fold)
+    other = extreme_sibling(model, seed)
+    words = words_for(model)
     assert bench.core.interval <= fold
 
     async def scenario():
@@ -120,13 +129,15 @@ def test_any_folding_decides_as_the_oracle_before_and_after_a_reload(model, fold
 @settings(max_examples=6, phases=[Phase.generate])
 @given(models(), st.integers(1, 30), st.sampled_from([None, 1, 4]))
 def test_scores_are_the_oracles_sums(model, fold, stages):
-    bench, words = Bench(model, fold=fold, scores=True, stages=stages), words_for(model)
+    bench = Bench(model, fold=fold, scores=True, stages=stages)
+    words = words_for(model)
     layout = bench.core.folding.layout
 
     def word_of(decision, sums):
-        return decision + sum(
-            total % 2**layout.score_width << layout.score_offset(i) for i, total in enumerate(sums)
-        )
+        word = decision
+        for unit, total in enumerate(sums):
+            word += (total % 2**layout.score_width) << layout.score_offset(unit)
+        return word
 
     async def scenario():
         assert await bench.classify(words) == [word_of(*oracle(model, word)) for word in words]
@@ -142,7 +153,8 @@ def test_the_lowest_class_wins_a_tie_and_distant_biases_keep_their_order(fold, b
     model = model_of(
         ([[1, 1, 1], [1, -1, 1], [-1, 1, 1], [1, -1, 1], [-1, -1, -1]], biases), readout="argmax"
     )
-    bench, words = Bench(model, fold=fold), list(range(8))
+    bench = Bench(model, fold=fold)
+    words = list(range(8))
 
     async def scenario():
         assert await bench.classify(words) == decisions(model, words)
@@ -152,14 +164,15 @@ def test_the_lowest_class_wins_a_tie_and_distant_biases_keep_their_order(fold, b
 
 def test_only_a_whole_and_correct_load_lets_a_label_out():
     model, other = random_model((9, 4, 3), seed=1), random_model((9, 4, 3), seed=2)
-    bench, words = Bench(model, fold=4), words_for(model)
+    bench = Bench(model, fold=4)
+    words = words_for(model)
     good = load_writes(other, bench.core.folding)
     faulty = []
     for at, (address, word) in list(enumerate(good))[1:]:
         faulty += [
             good[:at],
             good[:at] + good[at + 1 :],
-            [*good[:at], (address, word ^ 1 << at), *good[at + 1 :]],
+            [*good[:at], (address, word ^ (1 << at)), *good[at + 1 :]],
         ]
         faulty += [
             [*good[:at], (register, word), *good[at:]]
@@ -196,7 +209,8 @@ def test_only_a_whole_and_correct_load_lets_a_label_out():
 
 def test_an_image_for_another_core_is_refused_and_harms_nothing():
     model = random_model((9, 4, 3))
-    bench, words = Bench(model, fold=4), words_for(model)
+    bench = Bench(model, fold=4)
+    words = words_for(model)
 
     async def scenario():
         for stranger, fold in (

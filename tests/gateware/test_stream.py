@@ -13,16 +13,18 @@ from hwmad.gateware.stream import StreamShell
 
 
 class Echo(Component):
-    """A datapath that gives back its input, so that every bit and every sample can be told apart."""
+    """A datapath that gives back its input, so that all bits and samples can be told apart."""
 
     def __init__(self, width, latency):
         self.latency = latency
         super().__init__({"x": In(width), "y": Out(width), "en": In(1)})
 
     def elaborate(self, platform):
-        m, value = Module(), self.x
+        m = Module()
+        value = self.x
         for _ in range(self.latency):
-            value, before = Signal.like(self.x, reset_less=True), value
+            before = value
+            value = Signal.like(self.x, reset_less=True)
             with m.If(self.en):
                 m.d.sync += value.eq(before)
         m.d.comb += self.y.eq(value)
@@ -44,8 +46,14 @@ def simulate(shell, bench):
 
 
 async def exchange(context, shell, beats, clocks, *, gaps=0.0, stalls=0.0):
-    """Offer (data, last) beats. Returns the clocks on which beats were taken, and each (clock, data, last) given."""
-    chance, waiting, taken, given = random.Random(1), False, [], []
+    """Offer (data, last) beats for some clocks, with these chances of a gap and of a stall.
+
+    Returns the clocks on which beats were taken, and the (clock, data, last) of each result.
+    """
+    chance = random.Random(1)
+    waiting = False
+    taken = []
+    given = []
     for clock in range(clocks):
         waiting = len(taken) < len(beats) and (waiting or chance.random() >= gaps)
         data, last = beats[len(taken)] if waiting else (chance.getrandbits(len(shell.i.p.data)), 1)
@@ -109,7 +117,7 @@ def test_a_sample_arrives_lowest_bits_first(width, bus_width):
     shell = StreamShell(Echo(width, 1), latency=1, used_inputs=used, bus_width=bus_width)
     samples = [chance.getrandbits(shell.beats * bus_width) for _ in range(12)]
     beats = [
-        (sample >> at * bus_width & 2**bus_width - 1, 0)
+        ((sample >> (at * bus_width)) % 2**bus_width, 0)
         for sample in samples
         for at in range(shell.beats)
     ]

@@ -28,10 +28,8 @@ def test_a_folding_keeps_within_its_clocks_and_its_interval_names_it(model, cloc
     assert fold(model, folding.interval) == folding
     assert folding in foldings(model)
     for layer in folding.layers:
-        assert (
-            layer.lanes * layer.chunks >= layer.inputs
-            and layer.parallel * layer.groups >= layer.units
-        )
+        assert layer.lanes * layer.chunks >= layer.inputs
+        assert layer.parallel * layer.groups >= layer.units
 
 
 def test_a_network_of_tfcs_shape_fits_the_block_ram_of_an_icebreaker():
@@ -57,7 +55,8 @@ def test_impossible_foldings_are_refused(options, message):
 def test_the_writes_of_a_small_model_worked_by_hand():
     model = model_of(([[1, -2, 0], [-1, 1, 1]], [0, 99]))
     (begin, signature), *data, (commit, check) = load_writes(model, fold(model, 1))
-    # Six 2-bit weights. Then two 5-bit sums: the bias, which stops at the reach of 6, less the sum of the weights.
+    # First come six 2-bit weights, and then two stored biases of 5 bits. Each of those is the bias,
+    # limited to the largest dot product, 6, less the sum of the unit's weights.
     words = [0b01_01_11_00_10_01, 0b00101_00001, short_id(model)]
     assert (begin, data, commit) == (
         Register.BEGIN,
@@ -115,12 +114,10 @@ def test_a_bank_is_costed_in_the_shape_that_is_built(family):
     """Only an iCE40's memories are padded: there, 600 words of 17 bits become 768 of 32."""
     model = random_model((17, 600), readout="sign")
     core = hwmad.FoldedCore(model, fold=600, family=family)
-    ram, verilog = find_target(family).block_ram, to_verilog(core, "core")
-    shapes = [
-        (int(last) + 1, int(top) + 1)
-        for top, last in re.findall(r"reg \[(\d+):0\] \S+ +\[(\d+):0\]", verilog)
-    ]
+    memories = re.findall(r"reg \[(\d+):0\] \S+ +\[(\d+):0\]", to_verilog(core, "core"))
+    shapes = [(int(last_row) + 1, int(top_bit) + 1) for top_bit, last_row in memories]
     assert ((600, 17) in shapes) == (family == "gowin")
-    assert folded_estimate(model, core.folding, family).block_rams == sum(
-        ram.tiling(*shape).blocks for shape in shapes
-    )
+
+    ram = find_target(family).block_ram
+    built = sum(ram.tiling(depth, width).blocks for depth, width in shapes)
+    assert folded_estimate(model, core.folding, family).block_rams == built
