@@ -1,4 +1,7 @@
-"""The command line: argument parsing and display, and no logic. Commands import what they need when they run."""
+"""The command line, which only parses arguments and shows results.
+
+Each command imports its workflow when it runs, so that `hwmad --help` starts quickly.
+"""
 
 import gc
 import sys
@@ -55,23 +58,32 @@ app.command()(doctor.doctor)
 
 
 def main() -> None:
-    # The process ends with the command, so it need seldom look for cycles among a large design's many objects.
+    """Run the `hwmad` command. Bad input, or a fault of the machine, ends it with status 2."""
+    # A large design has millions of objects, and searching them for reference cycles is slow.
+    # The process ends with the command, so it can afford to search seldom.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         app(prog_name="hwmad")
     except (HwmadError, OSError, MemoryError, ImportError) as error:
+        # Left uncaught, these would give status 1, which means that a check failed.
         print(f"hwmad: {_explained(error)}", file=sys.stderr)
         sys.exit(2)
 
 
 def _explained(error: Exception) -> str:
-    """A fault of the machine is no failed check, so it gets the status of bad input, and a remedy."""
+    """The error's cause and its remedy. hwmad's own errors already have both."""
     if isinstance(error, MemoryError):
-        return "out of memory: close other programs, lift any `ulimit`, or use fewer rows or a smaller network"
+        return (
+            "out of memory: close other programs, lift any `ulimit`, "
+            "or use fewer rows or a smaller network"
+        )
     if isinstance(error, ImportError):
-        reason = str(error).strip().rpartition("\n")[2]
-        return f"cannot load a library ({reason}): lift any limit on memory, or install hwmad again"
+        last_line = str(error).strip().rpartition("\n")[2]
+        return (
+            f"cannot load a library ({last_line}): lift any limit on memory, or install hwmad again"
+        )
     if isinstance(error, OSError):
         place = f" ({error.filename})" if error.filename else ""
-        return f"{error.strerror or error}{place}: check the room on the disk and in TMPDIR, memory, and permissions"
+        remedy = "check the room on the disk and in TMPDIR, memory, and permissions"
+        return f"{error.strerror or error}{place}: {remedy}"
     return str(error)

@@ -6,43 +6,34 @@ import typer
 
 from hwmad.targets import FAMILIES
 
-FamilyOption = Annotated[
-    str | None,
-    typer.Option(
-        "--family",
-        metavar="FAMILY",
-        help=f"One of {', '.join(FAMILIES)}. The default, generic, uses no primitive.",
-    ),
-]
-StagesOption = Annotated[
-    int | None,
-    typer.Option(
-        "--stages",
-        metavar="N",
-        help="The latency in clocks; 0 is combinational. Default: one a layer, plus one.",
-    ),
-]
-BusWidthOption = Annotated[
-    int | None,
-    typer.Option(
-        "--bus-width", metavar="BITS", help="Take each sample over several beats of this width."
-    ),
-]
-ScoresOption = Annotated[
-    bool, typer.Option("--scores", help="Add the last layer's sums to the output.")
-]
-FoldOption = Annotated[
-    int | None,
-    typer.Option(
-        "--fold",
-        metavar="N",
-        help="Keep the weights in RAM, and take up to N clocks for each sample.",
-    ),
-]
+_FAMILY = (
+    f"The FPGA family whose primitives to use: {', '.join(FAMILIES)}. "
+    "The default, generic, is plain Verilog for any tool."
+)
+_STAGES = (
+    "The number of pipeline stages, which is the latency in clocks. 0 makes a combinational core. "
+    "Default: one for each layer, plus one."
+)
+_BUS_WIDTH = (
+    "Take each sample in several transfers (beats) of this many bits, a multiple of 8. "
+    "Default: the whole sample at once."
+)
+_SCORES = "Add each output unit's sum (its score) to the result."
+_FOLD = (
+    "Make a smaller, slower core that takes up to N clocks for each sample. "
+    "Its weights are in RAM, and can be reloaded."
+)
+
+FamilyOption = Annotated[str | None, typer.Option("--family", metavar="FAMILY", help=_FAMILY)]
+StagesOption = Annotated[int | None, typer.Option("--stages", metavar="N", help=_STAGES)]
+BusWidthOption = Annotated[int | None, typer.Option("--bus-width", metavar="BITS", help=_BUS_WIDTH)]
+ScoresOption = Annotated[bool, typer.Option("--scores", help=_SCORES)]
+FoldOption = Annotated[int | None, typer.Option("--fold", metavar="N", help=_FOLD)]
 
 
 def given(**options: Any) -> dict[str, Any]:
-    """Those that the user typed."""
+    """Those of the `options` that the user typed. The rest are left to the workflow's defaults."""
+    # This compares by identity, since `--stages 0` equals False.
     return {
         name: value for name, value in options.items() if value is not None and value is not False
     }

@@ -13,13 +13,28 @@ import typer
 from hwmad.progress import Progress
 
 ModelArgument = Annotated[
-    Path, typer.Argument(metavar="MODEL", help="A model file.", show_default=False)
+    Path,
+    typer.Argument(
+        metavar="MODEL", help="A model file, as `hwmad train` writes.", show_default=False
+    ),
 ]
 DataArgument = Annotated[
-    Path, typer.Argument(metavar="DATA", help="A table, or an .npz.", show_default=False)
+    Path,
+    typer.Argument(
+        metavar="DATA", help="A table, such as a CSV file, or a NumPy .npz.", show_default=False
+    ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]
-SeedOption = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+SeedOption = Annotated[
+    int, typer.Option(min=0, help="The random seed. The same seed gives the same result.")
+]
+ForceOption = Annotated[
+    bool,
+    typer.Option("--force", help="Also replace files that you have edited, or written yourself."),
+]
+
+_ALMOST_DONE = 0.999
+"""The bar stops short of its end, where Rich would stop its timer for all later steps too."""
 
 
 @contextmanager
@@ -34,25 +49,37 @@ def progress_bar() -> Iterator[Progress]:
         progress.TimeElapsedColumn(),
     )
     console = Console(stderr=True)
-    with progress.Progress(
+    bar = progress.Progress(
         *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task("", total=1)
-        yield lambda doing, share: bar.update(
-            task, description=doing, completed=min(share or 0, 0.999)
-        )
+    )
+    task = bar.add_task("", total=1)
+
+    def update(doing: str, share: float | None) -> None:
+        bar.update(task, description=doing, completed=min(share or 0, _ALMOST_DONE))
+
+    with bar:
+        yield update
 
 
 def show(result: Any, text: str, *, as_json: bool) -> None:
-    """Print a command's result, a dataclass or plain values, as JSON or as `text`."""
+    """Print `text`, or with `as_json` the `result`, which is a dataclass or plain values."""
     print(json.dumps(result, default=_plain, indent=2) if as_json else text)
 
 
 def note(text: str) -> None:
+    """Print `text` on standard error, apart from the results."""
     print(text, file=sys.stderr)
 
 
+def counted(number: int, noun: str) -> str:
+    """A `number` with its `noun`, such as "1 clock" or "1,200 clocks"."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
 def _plain(value: Any) -> Any:
+    """A value that JSON can hold, for a dataclass, a NumPy value or a path."""
     if is_dataclass(value) and not isinstance(value, type):
         return asdict(value)
-    return value.tolist() if hasattr(value, "tolist") else str(value)
+    if hasattr(value, "tolist"):  # Importing NumPy to test the type would slow every command.
+        return value.tolist()
+    return str(value)

@@ -14,11 +14,17 @@ from hwmad.cli.core_options import (
     StagesOption,
     given,
 )
-from hwmad.cli.display import JsonOption, ModelArgument, progress_bar, show
+from hwmad.cli.display import ForceOption, JsonOption, ModelArgument, counted, progress_bar, show
 from hwmad.targets import find_target
 
 if TYPE_CHECKING:
+    from hwmad.export.manifest import Manifest
+    from hwmad.fpga.report import Measured
     from hwmad.workflows.emit import Emitted
+
+_NAME = "The name of the Verilog module, and of its files."
+_CLOCK = "In place of --stages: use the fewest pipeline stages that meet this clock."
+_SYNTH = "Measure the core's size and speed with Yosys and nextpnr."
 
 
 def emit(
@@ -26,30 +32,21 @@ def emit(
     output: Annotated[
         Path, typer.Option("-o", "--output", metavar="DIR", help="The folder to write.")
     ] = Path("rtl_out"),
-    name: Annotated[
-        str, typer.Option("--name", metavar="NAME", help="The module's name.")
-    ] = "madaline",
+    name: Annotated[str, typer.Option("--name", metavar="NAME", help=_NAME)] = "madaline",
     family: FamilyOption = None,
     stages: StagesOption = None,
-    clock: Annotated[
-        float | None,
-        typer.Option("--clock", metavar="MHZ", help="Use the fewest stages that meet this clock."),
-    ] = None,
+    clock: Annotated[float | None, typer.Option("--clock", metavar="MHZ", help=_CLOCK)] = None,
     bus_width: BusWidthOption = None,
     scores: ScoresOption = False,
     fold: FoldOption = None,
     onnx: Annotated[
         bool, typer.Option("--onnx", help="Also write the integer model as ONNX.")
     ] = False,
-    synth: Annotated[
-        bool, typer.Option("--synth", help="Measure the core with Yosys and nextpnr.")
-    ] = False,
-    force: Annotated[
-        bool, typer.Option("--force", help="Replace files that are not as hwmad wrote them.")
-    ] = False,
+    synth: Annotated[bool, typer.Option("--synth", help=_SYNTH)] = False,
+    force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Write a model as a Verilog core, with a datasheet, a bench and a C header."""
+    """Write a model as a Verilog core, with a datasheet, a test bench and a C header."""
     from hwmad.workflows.emit import emit
 
     options = given(family=family, stages=stages, bus_width=bus_width, scores=scores, fold=fold)
@@ -71,32 +68,66 @@ def emit(
 
 def _summary(emitted: "Emitted") -> str:
     core = emitted.manifest
-    source, result = core.data_ports
-    form = f"AXI4-Stream, latency {core.latency}" if core.is_stream else "Combinational"
-    beats = f" in {core.beats:,} beats of {source.width:,}" if core.beats > 1 else ""
-    rate = f", a sample every {core.interval:,} clocks" if core.interval > 1 else ""
-    rams = f", and {emitted.estimated_block_rams:,} block RAMs" if core.fold else ""
+    datasheet = emitted.folder / f"{core.name}.md"
     lines = [
-        f"Wrote {emitted.verilog}, and beside it {', '.join(emitted.files[1:])}.",
-        f"{form}{rate}: {core.input_width:,} bits{beats} on {source.name}, and {core.output.width:,} on {result.name}.",
-        f"Estimate for the whole core ({core.family}): {emitted.estimated_cells:,} cells, "
-        f"{emitted.estimated_flip_flops:,} flip-flops{rams}.",
+        f"Wrote {emitted.verilog} and {len(emitted.files) - 1} files that go with it. "
+        f"Start with the datasheet, {datasheet}.",
+        *_interface(core),
+        *_estimate(emitted),
     ]
+    if clock := emitted.clock:
+        basis = f"nextpnr, {clock.device}" if clock.device else "an estimate, checked by no tool"
+        lines.append(
+            f"Clock: with {counted(core.latency, 'pipeline stage')} it reaches "
+            f"{clock.fmax:.1f} MHz ({basis}), which meets {clock.wanted:g} MHz."
+        )
+    if emitted.measured:
+        lines.append(_measurement(emitted.measured))
+    return "\n".join(lines)
+
+
+def _interface(core: "Manifest") -> list[str]:
+    if core.is_stream:
+        period = max(core.interval, core.beats)
+        every = "clock" if period == 1 else counted(period, "clock")
+        latency = counted(core.latency, "clock")
+        timing = f"AXI4-Stream, with a latency of {latency}. It can take a sample every {every}."
+    else:
+        timing = "combinational, with no clock."
+
+    sample_port, result_port = core.data_ports
+    sample = f"{counted(core.input_width, 'bit')} on {sample_port.name}"
+    if core.beats > 1:
+        sample += f", sent in {core.beats:,} beats of {sample_port.width:,} bits"
+    result = f"{counted(core.output.width, 'bit')} on {result_port.name}"
+    return [f"Interface: {timing}", f"A sample is {sample}. A result is {result}."]
+
+
+def _estimate(emitted: "Emitted") -> list[str]:
+    core = emitted.manifest
+    size = _size(
+        emitted.estimated_cells, emitted.estimated_flip_flops, emitted.estimated_block_rams
+    )
+    lines = [f"Estimate for the whole core ({core.family}): {size}."]
     if find_target(core.family).is_portable and not core.fold:
         lines.append(
-            "A generic cell is a full adder or a table of up to six inputs: --family counts a chip's own."
+            "Here a logic cell is a full adder, or a lookup table of up to six inputs. "
+            "Give --family to count a real chip's."
         )
-    if clock := emitted.clock:
-        basis = (
-            f"nextpnr, {clock.device}" if clock.device else "an estimate, not checked by any tool"
-        )
-        lines.append(
-            f"{core.stages} stages meet {clock.wanted:g} MHz: they reach {clock.fmax:.1f} MHz ({basis})."
-        )
-    if measured := emitted.measured:
-        rams = f", {measured.block_rams:,} block RAMs" if measured.block_rams else ""
-        fmax = f"Fmax {measured.fmax:.1f} MHz" if measured.fmax else "not placed"
-        lines.append(
-            f"Measured ({measured.device}): {measured.cells:,} cells, {measured.flip_flops:,} flip-flops{rams}, {fmax}."
-        )
-    return "\n".join(lines)
+    return lines
+
+
+def _measurement(measured: "Measured") -> str:
+    size = _size(measured.cells, measured.flip_flops, measured.block_rams)
+    if measured.fmax:
+        speed = f"Its fastest clock (Fmax) is {measured.fmax:.1f} MHz."
+    else:
+        speed = "It was not placed and routed, so its speed is unknown."
+    return f"Measured ({measured.device}): {size}. {speed}"
+
+
+def _size(cells: int, flip_flops: int, block_rams: int) -> str:
+    parts = [counted(cells, "logic cell"), counted(flip_flops, "flip-flop")]
+    if block_rams:
+        parts.append(counted(block_rams, "block RAM"))
+    return ", ".join(parts)

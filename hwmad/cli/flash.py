@@ -14,11 +14,14 @@ def flash(
     ],
     as_json: JsonOption = False,
 ) -> None:
-    """Program the board with a build. No other command does."""
+    """Program a board with a bitstream from `hwmad build`."""
     from hwmad.workflows.flash import flash
 
     with progress_bar() as progress:
         progress("Programming the board", None)
         result = flash(folder)
-    text = f"Put model {result.model_id[:8]} on the {result.board}, with {result.programmer}. Its LED should now blink."
+    text = (
+        f"Put model {result.model_id[:8]} on the {result.board}, with {result.programmer}. "
+        "Its LED should now blink."
+    )
     show(result, text, as_json=as_json)

@@ -15,12 +15,12 @@ def weights(
     ],
     as_json: JsonOption = False,
 ) -> None:
-    """Print the AXI4-Lite writes that load a model into a folded core: an address and a word a line, in hex."""
+    """Print the AXI4-Lite writes that load a model into a folded core.
+
+    Each line has an address and a 32-bit word, in hex.
+    """
     from hwmad.workflows.weights import weights
 
     result = weights(model, rtl=rtl)
-    show(
-        result,
-        "\n".join(f"{address:x} {word:08x}" for address, word in result.writes),
-        as_json=as_json,
-    )
+    lines = [f"{address:x} {word:08x}" for address, word in result.writes]
+    show(result, "\n".join(lines), as_json=as_json)

@@ -67,10 +67,17 @@ def test_a_second_model_is_loaded_at_the_pins_of_a_folded_bitstream(tmp_path):
 
 def test_a_second_build_comes_from_the_cache(built, tmp_path):
     again = hwmad.build(MODEL, tmp_path, board="iCEBreaker", baud=3_000_000)
-    assert (
-        again.cached
-        and (tmp_path / "top.bin").read_bytes() == (built.folder / "top.bin").read_bytes()
-    )
+    assert again.cached
+    assert (tmp_path / "top.bin").read_bytes() == (built.folder / "top.bin").read_bytes()
+
+
+def test_the_command_explains_its_figures(built, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    hwmad.save_model(MODEL, "model.json")
+    summary = CliRunner().invoke(app, "build model.json --board icebreaker --baud 3000000").stdout
+    assert f"{built.cells:,} of the chip's 5,280 logic cells" in summary
+    assert f"{built.fmax:.1f} MHz is the fastest clock" in summary
+    assert "run `hwmad flash build`" in summary
 
 
 @pytest.mark.parametrize(
@@ -87,17 +94,15 @@ def test_missed_timing_fails_the_build_of_a_user_s_board(own_board, tmp_path):
     hwmad.save_model(MODEL, "model.json")
     board = own_board("overclocked", "Clock(12e6)", "Clock(400e6)")
     result = CliRunner().invoke(app, f"build model.json --board {board} -o out --stages 2")
-    assert (
-        result.exit_code == 1
-        and "missed timing: with --stages 2" in result.stderr
-        and "400 MHz" in result.stderr
-    )
+    assert result.exit_code == 1
+    assert "missed timing: with --stages 2" in result.stderr
+    assert "400 MHz" in result.stderr
     assert not (tmp_path / "out").exists()
 
 
 def test_a_design_larger_than_its_estimate_is_refused_too(tmp_path, monkeypatch):
     board, model = "amaranth_boards.icestick:ICEStickPlatform", random_model((200, 9))
-    monkeypatch.setattr(fit.Fit, "within", lambda self, *_: self.fold is None)
+    monkeypatch.setattr(fit.Candidate, "within", lambda self, *_: self.fold is None)
     with pytest.raises(HwmadError, match="does not fit"):
         hwmad.build(model, tmp_path, board=board)
 

@@ -1,10 +1,12 @@
 import json
 import subprocess
 import sys
+from dataclasses import fields
 
 import pytest
 
 from hwmad import HwmadError, Layer, Model, Network, emit, read_manifest, save_model
+from hwmad.circuit.options import CoreOptions
 from hwmad.data.encoding import Encoding
 from hwmad.export.folder import write_generated
 from tests.networks import random_model
@@ -28,7 +30,9 @@ def test_the_command_writes_the_contracts_ports_and_labels_its_estimate(tmp_path
         tmp_path, "emit", "model.json", "--name", "tiny", "--stages", "5", "--bus-width", "8"
     )
     assert done.returncode == 0, done.stderr
-    assert "AXI4-Stream, latency 5: 12 bits in 2 beats of 8" in done.stdout
+    assert "AXI4-Stream, with a latency of 5 clocks" in done.stdout
+    assert "It can take a sample every 2 clocks" in done.stdout
+    assert "A sample is 12 bits on s_axis_tdata, sent in 2 beats of 8 bits" in done.stdout
     assert "Estimate for the whole core (generic): " in done.stdout
     manifest = json.loads((tmp_path / "rtl_out" / "manifest.json").read_text())
     streams = [
@@ -100,6 +104,37 @@ def test_a_damaged_manifest_is_named(tmp_path, text, message):
         (tmp_path / "manifest.json").write_text(text)
     with pytest.raises(HwmadError, match=message):
         read_manifest(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"name": "../core"}, "not a legal module name"),
+        ({"family": "max10"}, "there is no family 'max10'"),
+        ({"bus_width": 12}, "multiple of 8"),
+    ],
+)
+def test_a_manifest_with_illegal_options_is_refused(tmp_path, change, message):
+    emit(MODEL, tmp_path)
+    path = tmp_path / "manifest.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    with pytest.raises(HwmadError, match=f"is not a core's manifest .*{message}"):
+        read_manifest(tmp_path)
+
+
+def test_the_manifest_records_every_option_of_a_core(tmp_path):
+    chosen = {
+        "name": "tiny",
+        "family": "ice40",
+        "stages": 2,
+        "bus_width": 8,
+        "scores": True,
+        "fold": 9,
+    }
+    assert list(chosen) == [option.name for option in fields(CoreOptions)]
+    emit(MODEL, tmp_path, **chosen)
+    assert read_manifest(tmp_path).options == CoreOptions(**chosen)
+    assert list(json.loads((tmp_path / "manifest.json").read_text()))[:7] == ["format", *chosen]
 
 
 def test_doctor_says_how_to_install_what_is_missing(tmp_path, monkeypatch):
