@@ -1,6 +1,5 @@
 """`hwmad train`."""
 
-import inspect
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,20 +14,47 @@ from hwmad.cli.table import (
     TargetOption,
     table_options,
 )
+from hwmad.cli.train_summary import summary
 from hwmad.errors import HwmadError
 from hwmad.learning.margin.options import RULE
 from hwmad.learning.rules.table import RULES
 from hwmad.targets import FAMILIES
 
 if TYPE_CHECKING:
-    from hwmad.learning.metrics import Scores
     from hwmad.workflows.train import Trained
-
-_MOST_CLASSES_SHOWN = 26
 
 
 def _option(metavar: str, help: str) -> Any:
     return typer.Option(metavar=metavar, help=help, show_default=False)
+
+
+def _rule_option(name: str) -> Any:
+    """Declare an option of the rules, with each rule's help. The rule checks and converts it."""
+    rules_by_help: dict[str, list[str]] = {}
+    for rule in RULES.values():
+        for option in rule.options:
+            if option.name == name:
+                choices = f" One of {', '.join(option.choices)}." if option.choices else ""
+                rules_by_help.setdefault(option.help + choices, []).append(rule.name)
+    helps = [f"{text} (For {', '.join(rules)}.)" for text, rules in rules_by_help.items()]
+    return _option("VALUE", " ".join(helps))
+
+
+ClassWeightOption = Annotated[
+    str | None,
+    _option(
+        "WEIGHTS",
+        "Make some classes count for more: balanced, or a list such as fraud=20,ok=1.",
+    ),
+]
+ImageOption = Annotated[
+    str | None,
+    _option(
+        "HxW",
+        "The columns are the pixels of an image of this size, such as 28x28. "
+        "Train on shifted copies too.",
+    ),
+]
 
 
 def train(
@@ -38,55 +64,88 @@ def train(
     ],
     target: TargetOption = None,
     test: Annotated[
-        Path | None, _option("DATA", "Rows on which to report the accuracy. They decide nothing.")
+        Path | None,
+        _option("DATA", "A table on which to measure the accuracy. It does not affect training."),
     ] = None,
     holdout: Annotated[
-        float | None, _option("SHARE", "With no --test, the share of rows set aside for that.")
+        float | None,
+        _option(
+            "SHARE",
+            "With no --test, the share of rows to set aside for measuring the accuracy. "
+            "Default: 0.2, or 0 for a tiny table.",
+        ),
     ] = None,
     rule: Annotated[
-        str, typer.Option(metavar="NAME", help=f"One of {', '.join(RULES)}.")
+        str, typer.Option(metavar="NAME", help=f"The learning rule: {', '.join(RULES)}.")
     ] = RULE.name,
     hidden: Annotated[
-        str | None, _option("SIZES", "The hidden layers, such as 64,32, or 0 for none.")
+        str | None,
+        _option("SIZES", "The units in each hidden layer, such as 64,32, or 0 for no such layer."),
     ] = None,
     weight_bits: Annotated[
-        int | None, _option("B", "The width of a weight: 1 is ±1, and 2 is ternary.")
+        int | None, _option("B", "The bits in a weight: 1 allows ±1, and 2 allows 0 as well.")
     ] = None,
     real: Annotated[
         bool, typer.Option("--real", help="Keep real weights, for `hwmad quantize`.")
     ] = False,
     cells: Annotated[
-        int | None, _option("N", "The most logic cells that the combinational core may take.")
+        int | None,
+        _option("N", "The most logic cells (LUTs) that the core may take, without its registers."),
     ] = None,
     family: Annotated[
-        str | None, _option("F", f"Whose cells to shape the network for: {', '.join(FAMILIES)}.")
+        str | None,
+        _option("F", f"The FPGA family to shape the network for: {', '.join(FAMILIES)}."),
     ] = None,
     board: Annotated[
-        str | None, _option("B", "Take the family and the cells from a board.")
+        str | None,
+        _option("B", "Fit this board, such as icebreaker. It sets --family and --cells."),
     ] = None,
     like: Annotated[
-        Path | None, _option("MODEL", "Keep this model's shape, widths and encoding.")
+        Path | None,
+        _option(
+            "MODEL",
+            "Keep this model's inputs, classes, shape and weight widths, so that the new weights "
+            "can be loaded into its folded core.",
+        ),
     ] = None,
-    class_weight: Annotated[
-        str | None, _option("WEIGHTS", "balanced, or a list such as fraud=20,ok=1.")
-    ] = None,
-    image: Annotated[
-        str | None, _option("HxW", "The columns are an image's pixels: train on shifted copies.")
-    ] = None,
+    class_weight: ClassWeightOption = None,
+    image: ImageOption = None,
     fields: FieldsOption = None,
     header: HeaderOption = None,
     ignore: IgnoreOption = None,
     categorical: CategoricalOption = None,
     seed: SeedOption = 0,
     as_json: JsonOption = False,
-    **options: Any,
+    rate: Annotated[str | None, _rule_option("rate")] = None,
+    epochs: Annotated[str | None, _rule_option("epochs")] = None,
+    patience: Annotated[str | None, _rule_option("patience")] = None,
+    effort: Annotated[str | None, _rule_option("effort")] = None,
+    fan_in: Annotated[str | None, _rule_option("fan_in")] = None,
+    margin: Annotated[str | None, _rule_option("margin")] = None,
+    window: Annotated[str | None, _rule_option("window")] = None,
+    noise: Annotated[str | None, _rule_option("noise")] = None,
+    steps: Annotated[str | None, _rule_option("steps")] = None,
+    restarts: Annotated[str | None, _rule_option("restarts")] = None,
+    trial_size: Annotated[str | None, _rule_option("trial_size")] = None,
+    usage: Annotated[str | None, _rule_option("usage")] = None,
+    update: Annotated[str | None, _rule_option("update")] = None,
+    level: Annotated[str | None, _rule_option("level")] = None,
+    dead_zone: Annotated[str | None, _rule_option("dead_zone")] = None,
+    gate: Annotated[str | None, _rule_option("gate")] = None,
+    decay: Annotated[str | None, _rule_option("decay")] = None,
+    momentum: Annotated[str | None, _rule_option("momentum")] = None,
+    schedule: Annotated[str | None, _rule_option("schedule")] = None,
+    hardening: Annotated[str | None, _rule_option("hardening")] = None,
+    planes: Annotated[str | None, _rule_option("planes")] = None,
 ) -> None:
-    """Train a network on a table, and write it as a model file. Ctrl-C keeps the best network so far."""
-    given: dict[str, Any] = {
-        "hidden": hidden_sizes(hidden),
-        "class_weight": parse_class_weight(class_weight),
-        "image": parse_image(image),
-    }
+    """Train a network on a table, and write it as a model file.
+
+    Ctrl-C stops early, and keeps the best network so far.
+    """
+    # These are parsed before the slow import, so that a typing mistake is reported at once.
+    layer_sizes = hidden_sizes(hidden)
+    class_weights = parse_class_weight(class_weight)
+    image_size = parse_image(image)
     from hwmad.workflows.train import train
 
     with progress_bar() as progress:
@@ -98,20 +157,51 @@ def train(
             fields=fields,
             holdout=holdout,
             rule=rule,
+            hidden=layer_sizes,
             weight_bits=weight_bits,
             real=real,
             cells=cells,
             family=family,
             board=board,
             like=like,
+            class_weight=class_weights,
+            image=image_size,
             seed=seed,
             progress=progress,
-            **given | options,
+            rate=rate,
+            epochs=epochs,
+            patience=patience,
+            effort=effort,
+            fan_in=fan_in,
+            margin=margin,
+            window=window,
+            noise=noise,
+            steps=steps,
+            restarts=restarts,
+            trial_size=trial_size,
+            usage=usage,
+            update=update,
+            level=level,
+            dead_zone=dead_zone,
+            gate=gate,
+            decay=decay,
+            momentum=momentum,
+            schedule=schedule,
+            hardening=hardening,
+            planes=planes,
         )
     for text in trained.notes:
         note(text)
+
+    size_was_searched = rule == RULE.name and hidden is None and like is None and weight_bits != 1
+    lines = summary(trained, size_was_searched=size_was_searched, tested=test is not None)
+    lines.append(f"Wrote {output}")
+    show(_json_result(trained, output), "\n".join(lines), as_json=as_json)
+
+
+def _json_result(trained: "Trained", output: Path) -> dict[str, Any]:
     model = trained.model
-    result = {
+    return {
         "model": output,
         **{name: value for name, value in model.training.items() if name != "curve"},
         "shape": model.network.shape,
@@ -122,48 +212,16 @@ def train(
         "training": trained.training,
         "held_out": trained.held_out,
     }
-    chosen = rule == RULE.name and hidden is None and like is None and weight_bits != 1
-    show(
-        result,
-        "\n".join([*_summary(trained, chosen, test is not None), f"Wrote {output}"]),
-        as_json=as_json,
-    )
-
-
-def _with_rule_options() -> inspect.Signature:
-    """The command's signature, with an option for each name in the table of rules. The rule checks the value."""
-    users: dict[str, dict[str, list[str]]] = {}
-    for rule in RULES.values():
-        for option in rule.options:
-            choices = f" One of {', '.join(option.choices)}." if option.choices else ""
-            users.setdefault(option.name, {}).setdefault(option.help + choices, []).append(
-                rule.name
-            )
-    parameters = list(inspect.signature(train).parameters.values())[:-1]
-    for name, helps in users.items():
-        help = " ".join(f"{text} ({', '.join(rules)})" for text, rules in helps.items())
-        annotation = Annotated[str | None, _option("VALUE", help)]
-        parameters.append(
-            inspect.Parameter(
-                name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
-            )
-        )
-    train.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return inspect.Signature(parameters)
-
-
-train.__signature__ = _with_rule_options()  # type: ignore[attr-defined]
 
 
 def hidden_sizes(text: str | None) -> tuple[int, ...] | None:
+    """Parse the `text` of --hidden, in which 0 means no hidden layer."""
+    if text is None:
+        return None
+    if text.strip() in ("0", ""):
+        return ()
     try:
-        return (
-            None
-            if text is None
-            else ()
-            if text.strip() in ("0", "")
-            else tuple(map(int, text.split(",")))
-        )
+        return tuple(int(size) for size in text.split(","))
     except ValueError:
         raise HwmadError(
             f"--hidden takes sizes with commas between, such as 64,32, not {text!r}"
@@ -171,6 +229,7 @@ def hidden_sizes(text: str | None) -> tuple[int, ...] | None:
 
 
 def parse_image(text: str | None) -> tuple[int, int] | None:
+    """Parse the `text` of --image into a height and a width."""
     if text is None:
         return None
     height, _, width = text.lower().partition("x")
@@ -180,71 +239,16 @@ def parse_image(text: str | None) -> tuple[int, int] | None:
 
 
 def parse_class_weight(text: str | None) -> str | dict[str, float] | None:
+    """Parse the `text` of --class-weight."""
     if text is None or text == "balanced":
         return text
+    weights = {}
     try:
-        return {
-            name.strip(): float(weight)
-            for name, weight in (pair.rsplit("=", 1) for pair in text.split(","))
-        }
+        for pair in text.split(","):
+            name, weight = pair.rsplit("=", 1)
+            weights[name.strip()] = float(weight)
     except ValueError:
         raise HwmadError(
             f"--class-weight takes balanced, or a list such as fraud=20,ok=1, not {text!r}"
         ) from None
-
-
-def _summary(trained: "Trained", chosen: bool, tested: bool) -> list[str]:
-    model, record = trained.model, trained.model.training
-    layers = model.network.layers
-    widths = (
-        "/".join(str(layer.weight_bits) for layer in layers) + "-bit" if model.integer else "real"
-    )
-    connections = sum(int((layer.weights != 0).sum()) for layer in layers)
-    lines = [
-        f"Network:  {'-'.join(map(str, model.network.shape))}, {connections:,} {widths} weights, by {record['rule']}"
-    ]
-    if "budget" in record:
-        lines.append(
-            f"Size:     {trained.cells:,} {trained.family} cells, of {record['budget']:,} allowed"
-        )
-    elif trained.cells is not None:
-        why = (
-            ", chosen as the point where more cells stopped paying (--cells sets another)"
-            if chosen
-            else ""
-        )
-        lines.append(f"Size:     about {trained.cells:,} {trained.family} cells{why}")
-    lines.append(f"Training: {_accuracy(trained.training)}")
-    if trained.held_out:
-        lines.append(f"{'Test:    ' if tested else 'Held out:'} {_accuracy(trained.held_out)}")
-    else:
-        lines.append(
-            "No rows were held out, so the accuracy on new rows is unknown: --test or --holdout measures it."
-        )
-    if len(model.classes) <= _MOST_CLASSES_SHOWN:
-        lines += _confusion(model.classes, trained.held_out or trained.training)
-    return lines
-
-
-def _accuracy(scores: "Scores") -> str:
-    return (
-        f"{scores.accuracy:.2%} of {scores.rows:,} rows right (balanced {scores.balanced_accuracy:.2%}; "
-        f"the majority class gets {scores.majority:.2%})"
-    )
-
-
-def _confusion(classes: tuple[str, ...], scores: "Scores") -> list[str]:
-    whole = [" ".join(name.split()) for name in classes]
-    # The shortest form in which no two look alike.
-    forms = [name[:12] for name in whole], whole, list(map(repr, classes))
-    names = next(form for form in forms if len(set(form)) == len(form))
-    rows = [
-        ["", *names],
-        *([name, *map(str, counts)] for name, counts in zip(names, scores.confusion, strict=True)),
-    ]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    table = [
-        "  " + " ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True))
-        for row in rows
-    ]
-    return ["Confusion, with a row for each true class:", *table]
+    return weights

@@ -1,4 +1,7 @@
-"""The boards. Any Amaranth platform for an iCE40, ECP5 or Gowin chip is one, if it has a clock and a UART."""
+"""The boards that hwmad can build for.
+
+Any Amaranth platform for an iCE40, ECP5 or Gowin chip will do, if it has a clock and a UART.
+"""
 
 import os
 import sys
@@ -24,12 +27,30 @@ BOARDS = {
 """Each board's class in `hwmad.fpga.platforms`."""
 
 LINK_CELLS = 340
+"""The cells that the serial link to the host takes, beside the core."""
 LINK_BLOCK_RAMS = 2
+"""The block RAMs that it takes."""
 
 
 @dataclass(frozen=True)
 class Board:
-    """`platform` is a class, as an Amaranth platform builds only once. `clock` is in hertz."""
+    """A board, and what hwmad knows of its chip.
+
+    Attributes
+    ----------
+    name
+        A key of `BOARDS`, or `module:Class` for a user's own.
+    platform
+        The Amaranth platform. It is a class, because an instance can build only once.
+    target
+        The chip's FPGA family.
+    chip
+        The chip's size and speed.
+    bitstream
+        How the family's bitstreams are made.
+    clock
+        The frequency of the default clock, in hertz.
+    """
 
     name: str
     platform: type[Platform]
@@ -40,47 +61,76 @@ class Board:
 
     @property
     def family(self) -> str:
+        """The name of the chip's family."""
         return self.target.name
 
-    def cell_budget(self, stored_bits: int) -> int:
-        """The cells left for a model's logic, when the core keeps `stored_bits` bits of each sample.
+    @property
+    def most_stored_bits(self) -> int:
+        """The most bits of a sample that a model trained for this board may read.
 
-        Three eighths of the chip are held back: a little for registers, and most because a network's scattered
-        connections use up the wires before the cells.
+        The core stores each such bit in a cell, and storage may take a fifth of the chip. This is
+        that fifth, counted as the budget is in the planner's cells.
         """
-        cells = self.chip.cells * 5 // 8 - LINK_CELLS - min(stored_bits, self.chip.cells // 5)
-        return int(cells / self.chip.growth)
+        return self.cell_budget(0) - self.cell_budget(self._most_storage_cells)
+
+    @property
+    def _most_storage_cells(self) -> int:
+        return self.chip.cells // 5
+
+    def cell_budget(self, stored_bits: int) -> int:
+        """Count the planner's cells left for a model whose core keeps `stored_bits` of a sample.
+
+        Three eighths of the chip are held back. A little of that is for registers. Most is because
+        a network's scattered connections use up the wires before the cells.
+        """
+        usable = self.chip.cells * 5 // 8
+        storage = min(stored_bits, self._most_storage_cells)
+        return int((usable - LINK_CELLS - storage) / self.chip.growth)
 
 
 def find_board(name: str) -> Board:
-    """A board by its name, or a user's own platform as `module:Class`."""
-    if ":" not in name and name.lower() not in BOARDS:
+    """Find the board with this `name`, which is a key of `BOARDS` or else `module:Class`."""
+    if ":" in name:
+        class_path = name
+    elif name.lower() in BOARDS:
+        name = name.lower()
+        class_path = f"hwmad.fpga.platforms:{BOARDS[name]}"
+    else:
         raise HwmadError(
             f"there is no board {name!r}: choose from {', '.join(BOARDS)}, or give module:Class"
         )
-    name = name if ":" in name else name.lower()
-    kind = _import_class(name if ":" in name else f"hwmad.fpga.platforms:{BOARDS[name]}")
-    if not (isinstance(kind, type) and issubclass(kind, Platform)):
+
+    platform_class = _import_class(class_path)
+    if not (isinstance(platform_class, type) and issubclass(platform_class, Platform)):
         raise HwmadError(
             f"{name} is not an Amaranth platform: start from boards/template.py in hwmad's source"
         )
     try:
-        platform = kind()
+        platform = platform_class()
         platform.lookup("uart")
         clock = round(platform.default_clk_frequency)
     except Exception as error:
         raise HwmadError(
             f"the board {name} needs a device, a default clock and a `uart` resource: {error}"
         ) from error
+
+    # Amaranth's Gowin platforms name their chip in `part`, and the others in `device`.
     device = str(getattr(platform, "part", None) or getattr(platform, "device", None))
     for target in all_targets():
         for chip in target.chips:
             if target.bitstream and device.startswith(chip.devices):
-                return Board(name, kind, target, chip, target.bitstream, clock)
+                return Board(
+                    name=name,
+                    platform=platform_class,
+                    target=target,
+                    chip=chip,
+                    bitstream=target.bitstream,
+                    clock=clock,
+                )
     families = ", ".join(target.name for target in all_targets() if target.chips)
     raise HwmadError(
-        f"hwmad cannot build for the {device} of {name}, only for some chips of the families {families}. "
-        "`hwmad emit` writes Verilog for any other"
+        f"hwmad cannot build for the {device} of {name}, only for some chips of the families "
+        f"{families}. `hwmad emit` writes Verilog for any other"
     )
 
 

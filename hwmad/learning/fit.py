@@ -9,139 +9,181 @@ from hwmad.data.dataset import Dataset, Labels
 from hwmad.data.encoding import Codes, Encoding
 from hwmad.data.limits import check_network
 from hwmad.errors import HwmadError
-from hwmad.learning.margin.cuts import offer_cuts
-from hwmad.learning.margin.design import TUNED, shape_of
+from hwmad.learning.margin.cuts import candidate_cuts
 from hwmad.learning.margin.job import TrainingSet
-from hwmad.learning.margin.kernel import Array
+from hwmad.learning.margin.kernel_types import Array
 from hwmad.learning.margin.options import RULE
+from hwmad.learning.margin.run import Monitor
 from hwmad.learning.margin.search import search
 from hwmad.learning.quantization import quantize_network
+from hwmad.learning.record import CurvePoint, TrainingRecord, with_record
 from hwmad.learning.rules.table import find_rule
 from hwmad.learning.rules.task import Task
 from hwmad.learning.settings import Settings
+from hwmad.learning.sign_labels import targets_of
 from hwmad.learning.weighting import class_weights, resampled
 from hwmad.model.model import Model
 from hwmad.progress import Progress, silent
 
-_WATCHED_ROWS = 1000
+_MONITORED_ROWS = 1000
 
 
 def fit_model(
     dataset: Dataset, settings: Settings, progress: Progress = silent, *, signs: bool = False
 ) -> Model:
-    """With `signs`, each class is a string of 0 and 1 that spells several ±1 targets, and the readout gives signs.
+    """Train a model, and record in it how it was made.
 
-    The held rows are only watched, for the learning curve.
+    Parameters
+    ----------
+    dataset
+        The rows. Those that are held out are scored for the learning curve, and decide nothing.
+    settings
+        The rule and its options.
+    progress
+        Is told how far the work has come.
+    signs
+        Whether the classes are sign labels, which each spell several ±1 targets. The readout then
+        has a sign for each target. See `hwmad.learning.sign_labels`.
     """
-    weights = class_weights(settings.class_weight, dataset.classes, dataset.labels)[dataset.labels]
-    targets: Array = dataset.labels
-    if signs:
-        targets = np.array(
-            [[1 if bit == "1" else -1 for bit in name] for name in dataset.classes], np.int8
-        )[targets]
-    learn = _by_margin if settings.rule == RULE.name else _by_table
-    model = learn(dataset, targets, weights, settings, progress)
+    weight_of_class = class_weights(settings.class_weight, dataset.classes, dataset.labels)
+    weights = weight_of_class[dataset.labels]
+    targets: Array = targets_of(dataset.classes)[dataset.labels] if signs else dataset.labels
+
+    fit = _fit_default_rule if settings.rule == RULE.name else _fit_other_rule
+    model = fit(dataset, targets, weights, settings, progress)
+
+    record = TrainingRecord(
+        rule=settings.rule, seed=settings.seed, family=settings.family, rows=len(targets)
+    )
     options = {name: value for name, value in settings.options.items() if value is not None}
-    record = {
-        "rule": settings.rule,
-        "seed": settings.seed,
-        "family": settings.family,
-        "rows": len(targets),
-    }
-    record |= options | model.training
-    classes = () if signs else dataset.classes
     return replace(
         model,
-        classes=classes,
+        classes=() if signs else dataset.classes,
         target=dataset.target or None,
         columns=dataset.columns,
-        training=record,
+        training={**record, **options, **model.training},
     )
 
 
 def class_indices(model: Model, classes: tuple[str, ...], codes: Codes) -> Labels:
-    """Each row's decision as an index into `classes`, or -1 for signs that spell none of them."""
+    """Return the decision of `model` on each row of `codes`, as an index into `classes`.
+
+    Several signs give the index of their sign label, or -1 if that is not among the classes.
+    """
     decisions = model.decide(codes)
     if decisions.ndim == 1 or decisions.shape[1] == 1:
         return decisions.reshape(len(codes))
-    places = {name: index for index, name in enumerate(classes)}
-    return np.array([places.get(name, -1) for name in model.labels(decisions)], np.int64)
+    index_of = {name: index for index, name in enumerate(classes)}
+    return np.array([index_of.get(name, -1) for name in model.labels(decisions)], np.int64)
 
 
-def _by_margin(
+def _fit_default_rule(
     dataset: Dataset, targets: Array, weights: Array, settings: Settings, progress: Progress
 ) -> Model:
-    def watch(model: Model) -> float:
-        return float(
-            (
-                class_indices(model, dataset.classes, dataset.held_codes[rows])
-                == dataset.held_labels[rows]
-            ).mean()
-        )
-
-    rows = np.random.default_rng(0).permutation(len(dataset.held_labels))[:_WATCHED_ROWS]
-    if like := settings.like:
-        encoding = like.encoding
-        if like.network.readout == "sign" and targets.ndim == 1:
+    """Train by `improved-margin`, which chooses its own cuts and learns integer weights."""
+    if settings.like:
+        encoding = settings.like.encoding
+        if settings.like.network.readout == "sign" and targets.ndim == 1:
+            # That model tells its two classes apart by one sign, so 0 and 1 become -1 and +1.
             targets = 2 * targets[:, None] - 1
     else:
         progress("Choosing the cuts", None)
-        cuts = offer_cuts(
+        cuts = candidate_cuts(
             dataset.fields, dataset.codes, dataset.labels, settings.image, settings.stored_bits
         )
         encoding = Encoding(dataset.fields, tuple(cuts))
+
     outputs = len(dataset.classes) if targets.ndim == 1 else targets.shape[1]
-    check_network((len(encoding.cuts), *(shape_of(settings) or ()), outputs))
-    problem = TrainingSet(
-        encoding, dataset.codes, targets, weights, outputs, settings, fixed_cuts=like is not None
+    check_network((len(encoding.cuts), *(settings.fixed_hidden or ()), outputs))
+    training_set = TrainingSet(
+        encoding=encoding,
+        codes=dataset.codes,
+        targets=targets,
+        weights=weights,
+        outputs=outputs,
+        settings=settings,
+        fixed_cuts=settings.like is not None,
     )
-    found = search(problem, progress, watch if len(rows) else None)
-    chosen = {name: getattr(found.design, name) for name in TUNED}
-    record = {
-        **found.model.training,
-        **chosen,
-        "designs_tried": found.designs_tried,
-        "interrupted": found.interrupted,
-    }
+    result = search(training_set, progress, _held_out_monitor(dataset))
     if settings.cells:
-        _check_useful(found.model, dataset, weights, settings)
-    return replace(found.model, training={**record, "curve": found.curve})
+        _check_beats_majority(result.model, dataset, weights, settings)
+
+    chosen = result.hyperparameters
+    record = TrainingRecord(
+        fan_in=chosen.fan_in,
+        noise=chosen.noise,
+        margin=chosen.margin,
+        window=chosen.window,
+        designs_tried=result.tried,
+        interrupted=result.interrupted,
+        curve=result.curve,
+    )
+    return with_record(result.model, record)
 
 
-def _check_useful(model: Model, dataset: Dataset, weights: Array, settings: Settings) -> None:
+def _held_out_monitor(dataset: Dataset) -> Monitor | None:
+    """Make a function that gives a model's accuracy on a sample of the held-out rows, if any."""
+    if not len(dataset.held_labels):
+        return None
+    rows = np.random.default_rng(0).permutation(len(dataset.held_labels))[:_MONITORED_ROWS]
+
+    def accuracy(model: Model) -> float:
+        decisions = class_indices(model, dataset.classes, dataset.held_codes[rows])
+        return float((decisions == dataset.held_labels[rows]).mean())
+
+    return accuracy
+
+
+def _check_beats_majority(
+    model: Model, dataset: Dataset, weights: Array, settings: Settings
+) -> None:
     right = class_indices(model, dataset.classes, dataset.codes) == dataset.labels
     majority = np.bincount(dataset.labels, weights).max() / weights.sum()
     if np.average(right, weights=weights) <= majority + 1e-9:
         raise HwmadError(
-            f"a budget of {settings.cells:,} {settings.family} cells is too small to beat the majority class, "
-            f"which gets {majority:.1%} of the training rows right: allow more cells"
+            f"a budget of {settings.cells:,} {settings.family} cells is too small to beat the "
+            f"majority class, which gets {majority:.1%} of the training rows right: "
+            "allow more cells"
         )
 
 
-def _by_table(
+def _fit_other_rule(
     dataset: Dataset, targets: Array, weights: Array, settings: Settings, progress: Progress
 ) -> Model:
+    """Train by a rule that learns real weights on the default cuts, and then quantize them."""
     encoding = Encoding(dataset.fields, default_cuts(dataset.fields, dataset.codes))
     hidden = None if settings.hidden is None else tuple(settings.hidden)
     check_network((len(encoding.cuts), *(hidden or ()), len(dataset.classes)))
-    signals, rows = encoding.signals(dataset.codes), np.sort(resampled(weights, targets))
-    learned = find_rule(settings.rule).learn(
-        Task(signals[rows], targets[rows], hidden, settings.seed, progress), **settings.options
+
+    signals = encoding.signals(dataset.codes)
+    rows = np.sort(resampled(weights, targets))
+    task = Task(
+        signals=signals[rows],
+        targets=targets[rows],
+        hidden=hidden,
+        seed=settings.seed,
+        progress=progress,
     )
-    real, integer = learned.network, None
+    learned = find_rule(settings.rule).learn(task, **settings.options)
+
+    has_classes = targets.ndim == 1
+    integer = None
     if not settings.real:
-        labels = targets if targets.ndim == 1 else None
         integer = quantize_network(
-            real, signals, weight_bits=settings.weight_bits, labels=labels, progress=progress
+            learned.network,
+            signals,
+            weight_bits=settings.weight_bits,
+            labels=targets if has_classes else None,
+            progress=progress,
         )
-    curve = [
-        {"epoch": epoch, "training": 1 - wrong, "validation": None}
-        for epoch, wrong in enumerate(learned.curve, 1)
-    ]
-    return Model(
-        encoding,
-        dataset.classes if targets.ndim == 1 else (),
-        integer,
-        real,
-        training={"curve": curve},
+    model = Model(
+        encoding=encoding,
+        classes=dataset.classes if has_classes else (),
+        integer=integer,
+        real=learned.network,
     )
+    curve = [
+        CurvePoint(epoch=epoch, training=1 - error_rate, validation=None)
+        for epoch, error_rate in enumerate(learned.curve, 1)
+    ]
+    return with_record(model, {"curve": curve})

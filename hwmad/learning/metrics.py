@@ -1,4 +1,8 @@
-"""How well a model classifies some rows."""
+"""How well a model classifies some rows.
+
+These few lines stand in for `sklearn.metrics`, which is slow to import and would take the index -1
+for a class like any other. The tests check that the two agree.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,9 +17,20 @@ from hwmad.model.model import Model
 
 @dataclass(frozen=True)
 class Scores:
-    """Shares from 0 to 1. `majority` is the accuracy of always giving the commonest class of the training rows.
+    """A model's results on some rows. Accuracies run from 0 to 1.
 
-    `balanced_accuracy` is the mean of each class's accuracy. `confusion[true][predicted]` counts rows.
+    Attributes
+    ----------
+    rows
+        The number of rows.
+    accuracy
+        The share of them that the model gets right.
+    balanced_accuracy
+        The mean of the accuracies on each class.
+    majority
+        The accuracy of always giving the commonest class of the training rows.
+    confusion
+        The confusion matrix: `confusion[true][predicted]` counts rows.
     """
 
     rows: int
@@ -26,18 +41,38 @@ class Scores:
 
 
 def score(labels: Labels, decisions: Labels, classes: int, commonest: int) -> Scores:
-    """A label or decision of -1 is no class of the model's. It counts as wrong, and has no place in the matrix."""
-    right, known = (labels == decisions) & (labels >= 0), (labels >= 0) & (decisions >= 0)
-    pairs = np.bincount(labels[known] * classes + decisions[known], minlength=classes**2)
-    hits, counts = np.bincount(labels + 1, right), np.bincount(labels + 1)
+    """Compare decisions with labels.
+
+    Parameters
+    ----------
+    labels, decisions
+        Each row's true and predicted class index. -1 stands for a class that the model lacks. Such
+        a row counts as wrong, and is left out of the confusion matrix.
+    classes
+        The number of the model's classes.
+    commonest
+        The index of the commonest class of the training rows.
+    """
+    known = (labels >= 0) & (decisions >= 0)
+    right = known & (labels == decisions)
+
+    pairs = labels[known] * classes + decisions[known]
+    confusion = np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
+
+    # Adding 1 gives the label -1 a bin, so the unknown classes together count as one more class.
+    rows_by_class = np.bincount(labels + 1)
+    right_by_class = np.bincount(labels + 1, weights=right)
+    present = rows_by_class > 0
+    recalls = right_by_class[present] / rows_by_class[present]
     return Scores(
-        len(labels),
-        float(right.mean()),
-        float((hits[counts > 0] / counts[counts > 0]).mean()),
-        float((labels == commonest).mean()),
-        tuple(map(tuple, pairs.reshape(classes, classes).tolist())),
+        rows=len(labels),
+        accuracy=float(right.mean()),
+        balanced_accuracy=float(recalls.mean()),
+        majority=float((labels == commonest).mean()),
+        confusion=tuple(map(tuple, confusion.tolist())),
     )
 
 
 def last_sums(model: Model, codes: Codes) -> NDArray[Any]:
+    """Return the sums in the last layer of `model` for the rows `codes`, as (rows, outputs)."""
     return np.concatenate([model.network.trace(signals)[-1] for signals in model.batches(codes)])

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from hwmad.cost.prices import Prices
 from hwmad.data.limits import check_network
 from hwmad.errors import HwmadError
 from hwmad.learning.margin.options import RULE
@@ -11,23 +12,51 @@ from hwmad.learning.rules.rule import Option
 from hwmad.learning.rules.table import find_rule
 from hwmad.model.model import Model
 from hwmad.model.network import MAX_WEIGHT_BITS
-from hwmad.targets import FAMILIES
+from hwmad.targets import FAMILIES, find_target
 
 ClassWeight = str | Mapping[Any, float] | None
 
 _RANGES = (
-    Option("weight_bits", int, None, "", low=1, high=MAX_WEIGHT_BITS),
-    Option("cells", int, None, "", low=1),
-    Option("seed", int, 0, "", high=2**63),
+    Option(name="weight_bits", kind=int, default=None, help="", low=1, high=MAX_WEIGHT_BITS),
+    Option(name="cells", kind=int, default=None, help="", low=1),
+    Option(name="seed", kind=int, default=0, help="", high=2**63),
 )
+_ONLY_FOR_THE_DEFAULT_RULE = ("cells", "like", "image")
+_BINARY_HIDDEN = (128,)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Settings:
-    """`cells` limits the combinational core in `family`.
+    """Every option of training. `train`, `sweep` and `MadalineClassifier` each build one.
 
-    Where `stored_bits` is given, the cuts may read at most so many bits of the input, and each costs a cell too.
-    `options` are those of the rule. `class_weight` is "balanced", or a weight for some of the labels.
+    Attributes
+    ----------
+    rule
+        The name of the learning rule.
+    hidden
+        The units in each hidden layer, or None to leave the shape to the rule.
+    weight_bits
+        The declared width of every layer's weights, or None for as many bits as they need.
+    real
+        Whether to keep real weights, which must be quantized before they can be a circuit.
+    cells
+        The budget: the most logic cells that the combinational core may take.
+    family
+        The FPGA family whose cells are counted, and whose lookup tables the units are shaped for.
+    stored_bits
+        The most bits of the input that the cuts may read. If this is given, each bit that they do
+        read also takes a cell from the budget.
+    like
+        A model whose fields, cuts, classes, shape and widths are to be kept.
+    class_weight
+        "balanced", or a weight for some of the labels. The others have a weight of 1.
+    image
+        The height and width of the image whose pixels the columns are, row by row. Training then
+        also shows copies that are shifted by one pixel.
+    seed
+        The seed of every random choice.
+    options
+        The rule's own options, by name. Once checked, it has all of them, with their defaults.
     """
 
     rule: str = RULE.name
@@ -44,28 +73,57 @@ class Settings:
     options: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        self._check_values()
+        self._check_combinations()
+
+    @property
+    def fixed_hidden(self) -> tuple[int, ...] | None:
+        """The hidden layers that the default rule must have, or None if it may choose them."""
+        if self.like:
+            return self.like.network.shape[1:-1]
+        if self.hidden is not None:
+            return tuple(self.hidden)
+        # The search sizes sparse networks, and one with 1-bit weights has every connection.
+        return _BINARY_HIDDEN if self.weight_bits == 1 else None
+
+    @property
+    def prices(self) -> Prices:
+        """The prices that shape the network. With neither a family nor a budget, they are xc7's."""
+        unconstrained = self.family == "generic" and not self.cells
+        return Prices.of(find_target("xc7" if unconstrained else self.family).fabric)
+
+    def _check_values(self) -> None:
+        """Check each value, and store it in its proper type, although the class is frozen."""
         rule = find_rule(self.rule)
         object.__setattr__(self, "hidden", rule.checked_hidden(self.hidden))
+        # The inputs and outputs are not known yet, but the hidden layers alone may be too large.
         check_network((1, *(self.hidden or ()), 1))
         object.__setattr__(self, "options", rule.settings(self.options))
+
         for option in _RANGES:
-            if (value := getattr(self, option.name)) is not None:
+            value = getattr(self, option.name)
+            if value is not None:
                 object.__setattr__(self, option.name, option.checked(value))
         if self.family not in FAMILIES:
             raise HwmadError(f"family must be one of {', '.join(FAMILIES)}, not {self.family!r}")
-        for name in ("cells", "like", "image"):
-            if rule is not RULE and getattr(self, name) is not None:
-                raise HwmadError(f"the rule {rule.name} has no option {name}: only {RULE.name} has")
-        self._exclude(
-            "real", "real weights have no width or circuit", "weight_bits", "cells", "like"
-        )
-        self._exclude("like", "the model settles that", "hidden", "weight_bits", "cells", "image")
+
+    def _check_combinations(self) -> None:
+        for name in _ONLY_FOR_THE_DEFAULT_RULE:
+            if self.rule != RULE.name and getattr(self, name) is not None:
+                raise HwmadError(f"the rule {self.rule} has no option {name}: only {RULE.name} has")
+        if self.real:
+            reason = "real weights have no width or circuit"
+            self._refuse_with("real", ("weight_bits", "cells", "like"), reason)
+        if self.like:
+            reason = "the model settles that"
+            self._refuse_with("like", ("hidden", "weight_bits", "cells", "image"), reason)
         if self.weight_bits == 1 and (self.cells or self.options.get("fan_in")):
             raise HwmadError(
-                "1-bit weights are all ±1, so cells and fan_in cannot thin them: use 2 bits, which hold 0"
+                "1-bit weights are all ±1, so cells and fan_in cannot remove any connection: "
+                "use 2 bits, which can hold 0"
             )
 
-    def _exclude(self, name: str, reason: str, *others: str) -> None:
+    def _refuse_with(self, name: str, others: Sequence[str], reason: str) -> None:
         for other in others:
-            if getattr(self, name) and getattr(self, other) is not None:
+            if getattr(self, other) is not None:
                 raise HwmadError(f"{name} and {other} cannot be given together: {reason}")

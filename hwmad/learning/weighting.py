@@ -14,46 +14,69 @@ from hwmad.errors import HwmadError
 from hwmad.learning.settings import ClassWeight
 
 _MOST_GROWTH = 2
-_FEWEST_ROWS = 100
+"""Resampling may multiply the number of rows by this, or take it to `_ROWS_ALWAYS_ALLOWED`."""
+_ROWS_ALWAYS_ALLOWED = 10_000
+_FEWEST_ROWS_OF_A_CLASS = 100
 _LIGHTEST = 1e-12
 
 
 def class_weights(
     class_weight: ClassWeight, classes: tuple[str, ...], labels: Labels
 ) -> NDArray[np.float64]:
+    """Return a weight for each class.
+
+    Parameters
+    ----------
+    class_weight
+        None for equal weights, "balanced" to give every class the same total, or a mapping from
+        some of the classes to their weights.
+    classes
+        The names of the classes.
+    labels
+        The class index of each training row.
+    """
     weights = np.ones(len(classes))
     if class_weight == "balanced":
         weights /= np.maximum(1, np.bincount(labels, minlength=len(classes)))
     elif isinstance(class_weight, Mapping):
-        for (name, weight), index in zip(
-            class_weight.items(), find(list(map(str, class_weight)), classes), strict=True
-        ):
+        names = [str(name) for name in class_weight]
+        indices = find(names, classes)
+        for name, index, weight in zip(names, indices, class_weight.values(), strict=True):
             if index < 0:
                 raise HwmadError(
-                    f"there is no class {str(name)!r} to weight. The classes are {listed(classes)}"
+                    f"there is no class {name!r} to weight. The classes are {listed(classes)}"
                 )
             if not 0 < weight < math.inf:
-                raise HwmadError(f"the weight of class {str(name)!r} must be above 0, not {weight}")
+                raise HwmadError(f"the weight of class {name!r} must be above 0, not {weight}")
             weights[index] = weight
     elif class_weight is not None:
         raise HwmadError(
             f"the class weight must be 'balanced', or a weight for each class, not {class_weight!r}"
         )
-    return weights / max(1, weights.max() * _LIGHTEST)  # Sums of them must not overflow.
+    # Huge weights are scaled down, so that sums of them cannot overflow.
+    return weights / max(1, weights.max() * _LIGHTEST)
 
 
 def resampled(weights: NDArray[np.float64], targets: NDArray[Any]) -> NDArray[np.intp]:
-    """Row numbers, each as often as its weight asks. The lightest come once, unless that would be too many rows.
+    """Return row indices, in which each row comes in proportion to its entry in `weights`.
 
-    However light it is, every class keeps some. `targets` are class indices, or rows of ±1.
+    The lightest rows come once each, unless that would make too many rows. Then some are left out,
+    but every class keeps up to 100. `targets` give each row's class, as an index or as a row of ±1.
     """
-    shares = weights / weights.max()
-    shares *= min(
-        1 / max(shares.min(), _LIGHTEST), max(_MOST_GROWTH * len(weights), 10_000) / shares.sum()
-    )
+    copies = weights / weights.max()
+    most_rows = max(_MOST_GROWTH * len(weights), _ROWS_ALWAYS_ALLOWED)
+    scale_for_lightest = 1 / max(copies.min(), _LIGHTEST)
+    copies *= min(scale_for_lightest, most_rows / copies.sum())
+
     order = np.argsort(weights, kind="stable")
-    if shares.min() < 0.999:
+    if copies.min() < 0.999:
         _, classes, sizes = np.unique(targets, axis=0, return_inverse=True, return_counts=True)
-        shares = np.maximum(shares, np.minimum(1, _FEWEST_ROWS / sizes)[classes.ravel()])
-        order = np.argsort(classes.ravel(), kind="stable")
-    return np.repeat(order, np.diff(np.rint(shares[order].cumsum()).astype(np.intp), prepend=0))
+        class_of_row = classes.ravel()
+        fewest_copies = np.minimum(1, _FEWEST_ROWS_OF_A_CLASS / sizes)
+        copies = np.maximum(copies, fewest_copies[class_of_row])
+        order = np.argsort(class_of_row, kind="stable")
+
+    # This is systematic resampling. Rounding the running total, with like rows side by side, gives
+    # whole numbers of copies that add up to the right number for each class.
+    totals = np.rint(copies[order].cumsum()).astype(np.intp)
+    return np.repeat(order, np.diff(totals, prepend=0))

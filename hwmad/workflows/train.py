@@ -1,7 +1,7 @@
 """`hwmad train`: from a table to a model file."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,9 @@ from hwmad.files import PathLike
 from hwmad.learning.fit import class_indices, fit_model
 from hwmad.learning.margin.options import RULE
 from hwmad.learning.metrics import Scores, score
+from hwmad.learning.record import TrainingRecord, record_of, with_record
 from hwmad.learning.settings import ClassWeight, Settings
+from hwmad.learning.sign_labels import has_several_targets, with_sign_labels
 from hwmad.model.file import ModelSource, as_model, check_output, save_model
 from hwmad.model.model import Model
 from hwmad.model.rows import load_rows
@@ -24,8 +26,24 @@ from hwmad.progress import Progress, silent
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    """`held_out` scores the test rows, or else those set aside. `cells` is the size of the combinational core in
-    `family`: the planner's count under a budget, else an estimate, and None for real weights."""
+    """What `train` returns.
+
+    Attributes
+    ----------
+    model
+        The trained model.
+    training
+        Its scores on the training rows.
+    held_out
+        Its scores on the test rows, or else on the rows that were set aside, if there are any.
+    cells
+        The size of its combinational core: the planner's count under a budget, and otherwise an
+        estimate. None if the weights are real.
+    family
+        The FPGA family whose cells those are.
+    notes
+        Remarks for the user on how the data was read.
+    """
 
     model: Model
     training: Scores
@@ -57,19 +75,79 @@ def train(
     progress: Progress = silent,
     **options: Any,
 ) -> Trained:
-    """Train a model, and save it as `output` if that is given. `options` are those of the rule.
+    """Train a model on a table.
 
-    `data` may be a pair `(x, y)`, in which `y` may have a column for each of several ±1 targets.
+    Parameters
+    ----------
+    data
+        A file, a DataFrame, or a pair `(x, y)`. `y` may have a column for each of several ±1
+        targets, which become a readout of signs.
+    output
+        The model file to write, if any.
+    test
+        Rows on which to measure the accuracy. They decide nothing.
+    table
+        Which column holds the labels, and how to read the others.
+    fields
+        The layout of the input word, or a file that holds it. None fits one to the data.
+    holdout
+        With no `test`, the share of rows to set aside for measuring the accuracy. None is a fifth,
+        unless the table is tiny or a whole truth table.
+    rule
+        The name of the learning rule.
+    hidden
+        The units in each hidden layer. None leaves the shape to the rule.
+    weight_bits
+        The width of the weights: 1 is ±1, and 2 is ternary. None gives as many bits as they need.
+    real
+        Whether to keep real weights, for `hwmad.quantize`.
+    cells
+        The most logic cells that the combinational core may take.
+    family
+        The FPGA family whose cells are counted, and whose lookup tables the units are shaped for.
+        None is "generic".
+    board
+        A board that the model must fit. It sets both `cells` and `family`.
+    like
+        A model, or its file, whose fields, cuts, classes, shape and widths are to be kept. The
+        result can then be loaded into that model's folded core.
+    class_weight
+        "balanced", or a weight for some of the labels.
+    image
+        The height and width of the image whose pixels the columns are, to train on shifted copies.
+    seed
+        The seed of every random choice, including which rows are set aside.
+    progress
+        Is called with what is being done, and the share of it that is done.
+    **options
+        The rule's own options, such as `effort` or `epochs`. `MadalineClassifier` lists them all.
+
+    Returns
+    -------
+    Trained
+        The model, with its scores and its size.
     """
-    budget = _budget(cells, family, board)
-    template = None if like is None else as_model(like)
+    stored_bits = None
+    if board is not None:
+        if cells is not None or family is not None:
+            raise HwmadError("board cannot be given with cells or family: the board settles both")
+        from hwmad.fpga.boards import find_board  # It imports Amaranth, which is slow.
+
+        found = find_board(board)
+        family = found.family
+        # Training takes the stored bits off this budget, once it knows how many there are.
+        cells = found.cell_budget(stored_bits=0)
+        stored_bits = found.most_stored_bits
+
     settings = Settings(
-        rule,
-        hidden,
-        weight_bits,
-        real,
-        *budget,
-        template,
+        rule=rule,
+        hidden=hidden,
+        weight_bits=weight_bits,
+        real=real,
+        cells=cells,
+        family=family or "generic",
+        stored_bits=stored_bits,
+        like=None if like is None else as_model(like),
         class_weight=class_weight,
         image=image,
         seed=seed,
@@ -77,106 +155,119 @@ def train(
     )
     if output is not None:
         check_output(output)
-    if test is not None and holdout:
-        raise HwmadError(
-            "test and holdout cannot be given together: the test rows are the held-out ones"
-        )
-    progress("Reading the data", None)
-    data, signs = _spelled(data)
-    holdout = holdout if test is None else 0
-    if template is None:
-        dataset = load_dataset(data, table, fields=fields, holdout=holdout, seed=seed)
-    elif fields is None:
-        dataset = _dataset_like(template, data, table, holdout, seed)
-    else:
-        raise HwmadError("like and fields cannot be given together: the model settles the fields")
-    if test is not None:
-        dataset = with_test(dataset, _spelled(test)[0], table)
-    model = fit_model(dataset, settings, progress, signs=signs)
 
-    def scores(codes: Codes, labels: Labels) -> Scores:
-        commonest = int(np.bincount(dataset.labels).argmax())
-        return score(
-            labels, class_indices(model, dataset.classes, codes), len(dataset.classes), commonest
-        )
+    progress("Reading the data", None)
+    dataset = _read(data, settings, test=test, table=table, fields=fields, holdout=holdout)
+    model = fit_model(dataset, settings, progress, signs=has_several_targets(data))
 
     progress("Scoring", None)
-    training = scores(dataset.codes, dataset.labels)
-    held_out = scores(dataset.held_codes, dataset.held_labels) if len(dataset.held_labels) else None
-    results = {"training_accuracy": training.accuracy}
-    if held_out:
-        results |= {
-            f"held_out_{name}": value
-            for name, value in asdict(held_out).items()
-            if name != "confusion"
-        }
-    model = replace(model, training=model.training | results)
+    training = _scores(model, dataset, dataset.codes, dataset.labels)
+    held_out = None
+    if len(dataset.held_labels):
+        held_out = _scores(model, dataset, dataset.held_codes, dataset.held_labels)
+    model = with_record(model, _record_of_scores(training, held_out))
+
     if output is not None:
         save_model(model, output)
     return Trained(
-        model, training, held_out, _cells(model, settings), settings.family, dataset.notes
-    )
-
-
-def _budget(
-    cells: int | None, family: str | None, board: str | None
-) -> tuple[int | None, str, int | None]:
-    """The cells, the family, and the most input bits that may be stored."""
-    if board is None:
-        return cells, family or "generic", None
-    if cells is not None or family is not None:
-        raise HwmadError("board cannot be given with cells or family: the board settles both")
-    from hwmad.fpga.boards import find_board
-
-    found = find_board(board)
-    return found.cell_budget(0), found.family, found.cell_budget(0) - found.cell_budget(1 << 30)
-
-
-def _spelled(data: DataSource) -> tuple[DataSource, bool]:
-    """Several ±1 targets become one label that spells them, as `predict` prints them."""
-    if not isinstance(data, tuple) or np.ndim(data[1]) != 2 or np.shape(data[1])[1] < 2:
-        return data, False
-    targets = np.asarray(data[1])
-    if not np.isin(targets, (-1, 1)).all():
-        raise HwmadError("several targets at once must each be +1 or -1")
-    return (data[0], np.array(["".join(row) for row in np.where(targets > 0, "1", "0")])), True
-
-
-def _dataset_like(
-    model: Model, data: DataSource, table: TableOptions, holdout: float | None, seed: int
-) -> Dataset:
-    """The rows in the model's own fields, and with its classes in its order."""
-    rows = load_rows(model, data, table, pair="train", labelled=True)
-    assert rows.labels is not None
-    if (rows.labels < 0).any():
-        raise HwmadError(
-            f"the data has classes that the model lacks, so it cannot keep its shape. {rows.notes[-1]}"
-        )
-    notes = list(rows.notes)
-    share = DEFAULT_HOLDOUT if holdout is None else holdout
-    kept, held = hold_out(list(rows.codes.T), rows.labels, share, seed, notes)
-    parts = rows.codes[kept], rows.labels[kept], rows.codes[held], rows.labels[held]
-    return Dataset(
-        model.encoding.fields,
-        model.classes,
-        model.target or "",
-        model.columns,
-        *parts,
-        tuple(notes),
+        model=model,
+        training=training,
+        held_out=held_out,
+        cells=_cells(model, settings),
+        family=settings.family,
+        notes=dataset.notes,
     )
 
 
 def with_test(dataset: Dataset, test: DataSource, table: TableOptions) -> Dataset:
-    """Read the test rows before training, so that a bad file costs no time."""
+    """Return `dataset` with the rows of `test` in place of its held-out rows.
+
+    Of the options in `table`, only `header` applies. Call this before training, so that a bad file
+    costs no time.
+    """
     rows = load_rows(dataset.schema, test, TableOptions(header=table.header), labelled=True)
     assert rows.labels is not None
     notes = (*dataset.notes, *(f"Test rows: {note}" for note in rows.notes))
     return replace(dataset, held_codes=rows.codes, held_labels=rows.labels, notes=notes)
 
 
+def _read(
+    data: DataSource,
+    settings: Settings,
+    *,
+    test: DataSource | None,
+    table: TableOptions,
+    fields: PathLike | Sequence[Field] | None,
+    holdout: float | None,
+) -> Dataset:
+    """Read the training rows, and the rows on which the accuracy will be measured."""
+    if test is not None:
+        if holdout:
+            raise HwmadError(
+                "test and holdout cannot be given together: the test rows are the held-out ones"
+            )
+        holdout = 0
+
+    data = with_sign_labels(data)
+    if settings.like is None:
+        dataset = load_dataset(data, table, fields=fields, holdout=holdout, seed=settings.seed)
+    elif fields is None:
+        dataset = _dataset_like(settings.like, data, table, holdout, settings.seed)
+    else:
+        raise HwmadError("like and fields cannot be given together: the model settles the fields")
+
+    if test is None:
+        return dataset
+    return with_test(dataset, with_sign_labels(test), table)
+
+
+def _dataset_like(
+    model: Model, data: DataSource, table: TableOptions, holdout: float | None, seed: int
+) -> Dataset:
+    """Read the rows in the model's own fields, and with its classes in its order."""
+    rows = load_rows(model, data, table, pair="train", labelled=True)
+    assert rows.labels is not None
+    if (rows.labels < 0).any():
+        raise HwmadError(
+            "the data has classes that the model lacks, so it cannot keep its shape. "
+            f"{rows.notes[-1]}"
+        )
+
+    notes = list(rows.notes)
+    share = DEFAULT_HOLDOUT if holdout is None else holdout
+    kept, held = hold_out(list(rows.codes.T), rows.labels, share, seed, notes)
+    return Dataset(
+        fields=model.encoding.fields,
+        classes=model.classes,
+        target=model.target or "",
+        columns=model.columns,
+        codes=rows.codes[kept],
+        labels=rows.labels[kept],
+        held_codes=rows.codes[held],
+        held_labels=rows.labels[held],
+        notes=tuple(notes),
+    )
+
+
+def _scores(model: Model, dataset: Dataset, codes: Codes, labels: Labels) -> Scores:
+    decisions = class_indices(model, dataset.classes, codes)
+    commonest = int(np.bincount(dataset.labels).argmax())
+    return score(labels, decisions, len(dataset.classes), commonest)
+
+
+def _record_of_scores(training: Scores, held_out: Scores | None) -> TrainingRecord:
+    record = TrainingRecord(training_accuracy=training.accuracy)
+    if held_out is not None:
+        record["held_out_rows"] = held_out.rows
+        record["held_out_accuracy"] = held_out.accuracy
+        record["held_out_balanced_accuracy"] = held_out.balanced_accuracy
+        record["held_out_majority"] = held_out.majority
+    return record
+
+
 def _cells(model: Model, settings: Settings) -> int | None:
     if model.integer is None:
         return None
-    return (
-        int(model.training["cells"]) if settings.cells else estimate(model, settings.family).cells
-    )
+    if settings.cells:
+        return int(record_of(model)["cells"])
+    return estimate(model, settings.family).cells

@@ -24,7 +24,21 @@ def run_jobs(
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> Generator[WorkResult, None, None]:
-    """`work(shared, job)` for each pending job, in the order in which they finish."""
+    """Yield `work(shared, item)` for each pending item, in the order in which they finish.
+
+    Parameters
+    ----------
+    work
+        The function to call. It, its arguments and its result must survive pickling.
+    shared
+        The argument that every call gets, such as a data set. A cluster is sent it only once.
+    pending
+        The other argument of each call.
+    jobs
+        How many processes of this machine to use. None is one for each core.
+    scheduler
+        The address of a Dask scheduler, whose workers are then used instead.
+    """
     if jobs is not None and (jobs < 1 or scheduler is not None):
         raise HwmadError(
             "--jobs takes a number of processes from 1 up, and does not go with --scheduler"
@@ -32,10 +46,9 @@ def run_jobs(
     if not pending:
         return
     if scheduler is None:
-        parallel = joblib.Parallel(
-            min(jobs or joblib.cpu_count(), len(pending)), return_as="generator_unordered"
-        )
-        yield from parallel(joblib.delayed(work)(shared, job) for job in pending)
+        processes = min(jobs or joblib.cpu_count(), len(pending))
+        parallel = joblib.Parallel(processes, return_as="generator_unordered")
+        yield from parallel(joblib.delayed(work)(shared, item) for item in pending)
     else:
         yield from _on_cluster(work, shared, pending, scheduler)
 
@@ -58,9 +71,10 @@ def _on_cluster(
     with client:
         try:
             client.wait_for_workers(1, timeout=_WORKER_SECONDS)
-            # As a task, and not scattered, the data can be made again when the worker that held it dies.
-            held = client.submit(lambda: shared, pure=False)
-            futures = [client.submit(work, held, job, pure=False) for job in pending]
+            # Scattered data would be lost with the worker that held it. The result of a task can
+            # be computed again.
+            remote_shared = client.submit(lambda: shared, pure=False)
+            futures = [client.submit(work, remote_shared, item, pure=False) for item in pending]
             for future in distributed.as_completed(futures, loop=client.loop):
                 yield future.result()
                 future.release()
@@ -70,7 +84,8 @@ def _on_cluster(
             distributed.KilledWorker,
             distributed.CancelledError,
         ) as error:
+            reason = str(error).splitlines()[0]
             raise HwmadError(
-                f"the cluster at {address} did not finish: {str(error).splitlines()[0]}. It needs workers with this "
+                f"the cluster at {address} did not finish: {reason}. It needs workers with this "
                 "version of hwmad, and enough memory. Run the same command again to resume"
             ) from error

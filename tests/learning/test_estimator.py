@@ -1,3 +1,5 @@
+import inspect
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -56,8 +58,22 @@ def test_options_are_those_of_the_rule():
     assert clone(MadalineClassifier("mr2", update="lms")).get_params()["update"] == "lms"
     with pytest.raises(HwmadError, match="the rule hebb has no option rate"):
         MadalineClassifier("hebb", rate=0.1).fit(*IRIS)
-    with pytest.raises(TypeError, match="no parameter 'speed'"):
+    with pytest.raises(TypeError, match="unexpected keyword argument 'speed'"):
         MadalineClassifier(speed=1)
+
+
+def test_the_parameters_are_the_common_ones_and_the_options_in_the_table_of_rules():
+    common = {"rule", "hidden", "weight_bits", "real", "cells", "family"}
+    common |= {"class_weight", "image", "fields", "random_state"}
+    options = {option.name for rule in RULES.values() for option in rule.options}
+    parameters = MadalineClassifier().get_params()
+    assert set(parameters) == common | options
+    assert all(parameters[name] is None for name in options)
+
+    documented = inspect.getdoc(MadalineClassifier).splitlines()
+    assert set(parameters) <= set(documented)
+    given = {name: f"the {name}" for name in parameters}
+    assert MadalineClassifier(**given).get_params() == given
 
 
 def test_the_estimator_uses_the_columns_that_it_is_given():

@@ -1,4 +1,4 @@
-"""A sweep gives the same files on one process, after an interruption, and on a cluster that loses a worker."""
+"""A sweep gives the same files on one process, when resumed, and on a failing cluster."""
 
 import csv
 import json
@@ -17,7 +17,7 @@ import hwmad
 from hwmad import HwmadError
 from hwmad.circuit.plan import plan
 from hwmad.cli import app
-from hwmad.workflows.sweep import Run, with_front
+from hwmad.learning.front import Run, with_front
 from hwmad.workflows.workers import run_jobs
 from tests.tables import write
 

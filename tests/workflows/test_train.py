@@ -1,4 +1,6 @@
+import inspect
 import json
+from dataclasses import fields
 
 import numba
 import numpy as np
@@ -10,16 +12,21 @@ import hwmad
 from hwmad import HwmadError
 from hwmad.circuit.plan import plan
 from hwmad.cli import app
+from hwmad.cli.train import train as train_command
+from hwmad.cost.prices import stored_bits
 from hwmad.data.splits import stratified_split
 from hwmad.folded.image import check_compatible, compatibility
 from hwmad.fpga.boards import find_board
-from hwmad.learning.margin.cuts import stored_bits
 from hwmad.learning.problems import cube, monks, robots
+from hwmad.learning.record import TrainingRecord
+from hwmad.learning.rules.table import RULES
+from hwmad.learning.settings import Settings
 from hwmad.model.file import model_json
 from tests.networks import random_model
 
 IRIS, DIGITS = load_iris(return_X_y=True), load_digits(return_X_y=True)
 QUICK = {"hidden": (16,), "fan_in": 6, "noise": 0, "effort": 0.3}
+RULE_OPTIONS = {option.name for rule in RULES.values() for option in rule.options}
 
 
 def accuracy(model, x, y):
@@ -111,11 +118,26 @@ def test_a_budget_too_small_says_so_and_writes_nothing(tmp_path):
 
 
 def test_a_board_sets_the_family_and_leaves_room_for_the_stored_bits():
-    trained = hwmad.train(IRIS, board="icebreaker", effort=0.02)
+    # This chip is so small that the network would fill it, were no room left.
+    name = "amaranth_boards.icestick:ICEStickPlatform"
+    board = find_board(name)
+    trained = hwmad.train(DIGITS, board=name, effort=0.08, noise=0.05, margin=1)
+    bits = stored_bits(trained.model.encoding)
+    budget = board.cell_budget(bits)
     assert trained.family == "ice40"
-    assert trained.cells <= find_board("icebreaker").cell_budget(
-        stored_bits(trained.model.encoding)
-    )
+    assert 50 < bits <= board.most_stored_bits == board.chip.cells // 5
+    assert 0.85 * budget <= trained.cells <= budget
+    assert trained.model.training["budget"] == budget
+
+
+def test_every_key_of_the_record_is_declared_or_is_an_option():
+    record = hwmad.train(IRIS, cells=60, effort=0.02).model.training
+    assert set(record) - set(TrainingRecord.__annotations__) == {"effort"}
+
+
+def test_train_offers_every_setting():
+    settings = {field.name for field in fields(Settings)}
+    assert settings - set(inspect.signature(hwmad.train).parameters) == {"stored_bits"}
 
 
 def test_like_keeps_the_shape_the_widths_and_the_encoding():
@@ -161,7 +183,7 @@ def test_patience_stops_when_the_validation_rows_stop_gaining():
     assert curve[-1]["epoch"] < 700
 
 
-@pytest.mark.parametrize("when", ["Choosing the design", "Training"])
+@pytest.mark.parametrize("when", ["Choosing the hyperparameters", "Training"])
 def test_ctrl_c_keeps_a_network_within_the_budget(when, tmp_path):
     pressed = []
 
@@ -188,7 +210,7 @@ def test_ctrl_c_keeps_a_network_within_the_budget(when, tmp_path):
         ({"cells": 0}, "cells must be a whole number from 1"),
         (
             {"cells": 50, "family": "virtex"},
-            "family must be one of generic, ice40, ecp5, xc7, not 'virtex'",
+            "family must be one of generic, ice40, ecp5, xc7, gowin, not 'virtex'",
         ),
         ({"real": True, "weight_bits": 3}, "real and weight_bits cannot be given together"),
         ({"cells": 50, "weight_bits": 1}, "use 2 bits"),
@@ -232,7 +254,7 @@ def command(tmp_path):
 
 def test_the_command_prints_held_out_accuracy_beside_the_majoritys(command):
     text = command("--hidden 8,6 --effort 0.2 --class-weight ve=2")
-    assert "-8-6-3," in text
+    assert "2 hidden layers of 8 and 6 units, 3 outputs" in text
     assert "of 30 rows right" in text.split("Held out:")[1].splitlines()[0]
     assert "the majority class gets 33.33%" in text
     assert "  se 10  0  0" in text
@@ -243,6 +265,18 @@ def test_the_command_passes_a_rules_options_and_gives_json(command, tmp_path):
         command(f"--rule mr1 --gate or --hidden 3 --json --test {tmp_path / 'iris.csv'}")
     )
     assert (result["rule"], result["gate"], result["held_out"]["rows"]) == ("mr1", "or", 150)
+
+
+def test_the_command_lists_the_options_in_the_table_of_rules():
+    about_tables = {"target", "header", "ignore", "categorical"}
+    others = {*inspect.signature(hwmad.train).parameters, *about_tables, "as_json"}
+    assert set(inspect.signature(train_command).parameters) - others == RULE_OPTIONS
+
+
+@pytest.mark.parametrize("name", sorted(RULE_OPTIONS))
+def test_the_command_passes_each_option_on_to_the_rule(command, name):
+    with pytest.raises(HwmadError, match=f"the rule hebb has no option {name}\\."):
+        command(f"--rule hebb --{name.replace('_', '-')} 1")
 
 
 @pytest.mark.parametrize(

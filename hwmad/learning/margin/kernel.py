@@ -1,327 +1,417 @@
-"""The inner loops of `improved-margin`.
+"""The compiled steps of `improved-margin`. Start at `run_steps`, at the end.
 
-A step presents `BATCH` samples to one integer image of the latent weights. Arrays keep the samples in their last
-axis, so that a connection costs a few vector instructions on the way up, and a few bit counts when it adapts.
+The package's docstring explains the rule. Arrays keep the samples in their last axis, so that a
+connection costs a few vector instructions in the forward pass, and a few bit counts to adapt.
+
+The casts are deliberate. Numba widens arithmetic to 64 bits, which makes vectors shorter, and it
+tests a signed index for being negative, which prevents them. All the compiled functions share this
+file because Numba's cache notices changes to no other.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numba import int64, njit
 from numba.extending import intrinsic
-from numpy.typing import NDArray
 
 from hwmad.compiled import kernel
+from hwmad.learning.margin.kernel_types import Array, LayerState, RoundSamples, StepParameters
 
-RUN = 64
-"""Consecutive rows that are read together."""
-RUNS = 4
-BATCH = RUN * RUNS
-LANES = BATCH // 8
+BLOCK = 64
+"""How many consecutive rows are read together."""
+BLOCKS = 4
+"""The blocks in a batch."""
+BATCH = BLOCK * BLOCKS
+"""The samples in a step."""
+BATCH_BYTES = BATCH // 8
+_BATCH_WORDS = BATCH // 64
+
 HYSTERESIS = 0.15
-"""A connection is kept until it is this much weaker than a newcomer would have to be."""
+"""A candidate must be stronger than a connection by this share to replace it."""
 DECAY = 0.5
-"""Times the rate, the share of its latent weight that a mere candidate loses in a step."""
+"""A candidate loses this share of its latent weight, times the rate, whenever its unit adapts."""
 
-Array = NDArray[Any]
-# Without wrappers for Python and C, the helpers compile in half the time. They are cached within `run_steps`.
+_MEAN_SMOOTHING = 0.05
+_USAGE_SMOOTHING = 0.02
+_READOUT_BIAS_RATE = 4.0
+_LARGEST_REAL_WEIGHT = 8
+_GOLDEN_FRACTION = 0.618034
+
+# Without wrappers for Python and C, the helpers compile in half the time. They are cached as part
+# of `run_steps`.
 _compiled = njit(
     no_cpython_wrapper=True, no_cfunc_wrapper=True, fastmath={"reassoc", "nsz"}, error_model="numpy"
 )
 
 
-class Pool(NamedTuple):
-    """A layer at work. Each unit has slots for some of the inputs, of which the first `fan_in` are connected."""
-
-    fan_in: int
-    grid: Array  # The allowed magnitude nearest to each half-integer from 0 up. Empty for real weights.
-    sources: Array  # (units, slots): the input in each slot.
-    latent: Array  # (units, slots)
-    image: Array  # (units, slots): the weights of the forward pass.
-    biases: Array  # Latent, and for centred inputs.
-    offsets: Array  # The biases of the forward pass.
-    norms: Array  # The length of each unit's image.
-    usage: Array  # How many samples of a batch adapt each unit, on average.
-    means: Array  # Of each input.
-    signals: Array  # (inputs, BATCH): ±1.
-    bits: Array  # (inputs, LANES): the same, packed.
-    sums: Array  # (units, BATCH)
-    wanted: (
-        Array  # (units, BATCH): the sign says which way a unit should move, and 0 leaves it alone.
-    )
-
-
-class Feed(NamedTuple):
-    """The samples of some steps. Signal i is +1 where position `columns[shift, i]`, plus noise, reaches `bounds[i]`."""
-
-    positions: Array  # (columns, rows)
-    columns: Array  # (shifts, signals)
-    bounds: Array
-    noise: Array
-    targets: Array  # (1, rows) of class indices for an argmax, or else (outputs, rows) of ±1.
-    argmax: bool
-    draws: (
-        Array  # (steps, RUNS, 3): for each run its first row, its shift, and a place in the noise.
-    )
-    shown: int  # How many samples are shown. The rest of the last step's batch adapts nothing.
-
-
-class Pace(NamedTuple):
-    rate: float
-    margin: float
-    window: float
-    connections: int  # How many the readout should have.
-
-
 @intrinsic
-def _ones(context: Any, word: Any) -> Any:
-    """The bits that are set in a 64-bit word."""
+def _popcount(context: Any, word: Any) -> Any:
+    """Count the bits that are set in a 64-bit word."""
     return int64(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
 @_compiled
-def _pack(values: Array, row: int, least: int, bits: Array, place: int) -> None:
-    """Mark the values that reach `least`. The bits' order suits vector instructions, and is the same everywhere."""
-    for lane in range(LANES):
+def _pack(values: Array, row: int, least: int, bits: Array, bits_row: int) -> None:
+    """Set a bit in `bits[bits_row]` for each sample in `values[row]` that reaches `least`.
+
+    The bits are in the order that suits vector instructions. Any order would do, since packed rows
+    are only compared with each other.
+    """
+    for lane in range(BATCH_BYTES):
         byte = np.uint8(0)
         for bit in range(8):
-            byte |= (
-                np.uint8(1 << bit)
-                if values[row, bit * LANES + lane] >= np.int8(least)
-                else np.uint8(0)
-            )
-        bits[place, lane] = byte
+            reached = values[row, bit * BATCH_BYTES + lane] >= np.int8(least)
+            byte |= np.uint8(1 << bit) if reached else np.uint8(0)
+        bits[bits_row, lane] = byte
 
 
 @_compiled
-def _present(feed: Feed, step: int, signals: Array, targets: Array) -> None:
-    positions, noise, spots = feed.positions, feed.noise, len(feed.noise) - RUN - 1
-    for run in range(RUNS):
-        first, shift, spot = (
-            np.uint64(feed.draws[step, run, 0]),
-            feed.draws[step, run, 1],
-            feed.draws[step, run, 2],
-        )
-        base = np.uint64(run * RUN)
+def _load_batch(samples: RoundSamples, step: int, signals: Array, targets: Array) -> None:
+    """Fill `signals` and `targets` with the batch of one step."""
+    positions = samples.positions
+    noise = samples.noise
+    noise_mask = len(noise) - BLOCK - 1
+    for block in range(BLOCKS):
+        first_row = np.uint64(samples.first_rows[step, block])
+        shift = samples.shifts[step, block]
+        seed = samples.noise_seeds[step, block]
+        first_sample = np.uint64(block * BLOCK)
+
         for signal in range(len(signals)):
-            column, bound = feed.columns[shift, signal], feed.bounds[signal]
-            start = np.uint64((spot + column * (2 * spot + 1) * RUN + column) & spots)
-            for b in range(np.uint64(RUN)):
-                position = np.int16(
-                    positions[column, first + np.uint64(b)] + noise[start + np.uint64(b)]
-                )
-                signals[signal, base + np.uint64(b)] = 1 if position >= bound else -1
+            column = samples.columns[shift, signal]
+            threshold = samples.thresholds[signal]
+            # This hash gives the cuts of one column the same noise, and other columns another.
+            noise_start = np.uint64((seed + column * (2 * seed + 1) * BLOCK + column) & noise_mask)
+            for index in range(np.uint64(BLOCK)):
+                row = np.uint64(index)
+                position = np.int16(positions[column, first_row + row] + noise[noise_start + row])
+                signals[signal, first_sample + row] = 1 if position >= threshold else -1
+
         for output in range(len(targets)):
-            for b in range(RUN):
-                targets[output, run * RUN + b] = feed.targets[output, np.int64(first) + b]
+            for index in range(BLOCK):
+                target = samples.targets[output, np.int64(first_row) + index]
+                targets[output, block * BLOCK + index] = target
 
 
 @_compiled
-def _rewire(pool: Pool) -> None:
-    """Give each hidden unit's weakest connection to a clearly stronger candidate, and its weights a length of 1."""
-    latent, sources, fan_in = pool.latent, pool.sources, pool.fan_in
+def _rewire(layer: LayerState) -> None:
+    """Swap each hidden unit's weakest connection for its best candidate, if that is stronger.
+
+    The unit is then rescaled so that its connected latent weights have a length of 1. That changes
+    no sign, and keeps the effect of the rate the same throughout training.
+    """
+    latent = layer.latent
+    sources = layer.sources
     for unit in range(len(latent)):
-        weak, least, most, squares = 0, np.float32(1e30), np.float32(0), np.float32(1e-12)
-        for slot in range(fan_in):
+        weakest = 0
+        weakest_size = np.float32(1e30)
+        squares = np.float32(1e-12)
+        for slot in range(layer.fan_in):
             size = abs(latent[unit, slot])
             squares += size * size
-            weak, least = (slot, size) if size < least else (weak, least)
-        strong = 0
-        for slot in range(fan_in, latent.shape[1]):
+            if size < weakest_size:
+                weakest = slot
+                weakest_size = size
+
+        best = 0
+        best_size = np.float32(0)
+        for slot in range(layer.fan_in, latent.shape[1]):
             size = abs(latent[unit, slot])
-            strong, most = (slot, size) if size > most else (strong, most)
-        if most > least * (1 + HYSTERESIS):
-            latent[unit, weak], latent[unit, strong] = latent[unit, strong], latent[unit, weak]
-            sources[unit, weak], sources[unit, strong] = sources[unit, strong], sources[unit, weak]
+            if size > best_size:
+                best = slot
+                best_size = size
+
+        if best_size > weakest_size * (1 + HYSTERESIS):
+            latent[unit, weakest], latent[unit, best] = latent[unit, best], latent[unit, weakest]
+            sources[unit, weakest], sources[unit, best] = (
+                sources[unit, best],
+                sources[unit, weakest],
+            )
+
         scale = np.float32(1) / np.sqrt(squares)
         for slot in range(latent.shape[1]):
             latent[unit, slot] *= scale
-        pool.biases[unit] *= scale
+        layer.latent_biases[unit] *= scale
 
 
 @_compiled
-def _round_hidden(pool: Pool) -> None:
-    """The image of a hidden layer: each unit's largest weight takes the top of the grid."""
-    latent, image, grid = pool.latent, pool.image, pool.grid
+def _round_hidden(layer: LayerState) -> None:
+    """Round a hidden layer, scaling each unit so that its largest weight is the largest allowed."""
+    latent = layer.latent
+    weights = layer.weights
+    grid = layer.grid
     for unit in range(len(latent)):
-        most = np.float32(1e-12)
-        for slot in range(pool.fan_in):
-            most = max(most, abs(latent[unit, slot]))
-        gain, squares, centre = np.float32(len(grid) - 0.5) / most, np.float32(0), np.float32(0)
-        for slot in range(pool.fan_in):
+        largest = np.float32(1e-12)
+        for slot in range(layer.fan_in):
+            largest = max(largest, abs(latent[unit, slot]))
+        to_grid_index = np.float32(len(grid) - 0.5) / largest
+
+        squares = np.float32(0)
+        mean_sum = np.float32(0)
+        for slot in range(layer.fan_in):
             weight = latent[unit, slot]
             if len(grid):
-                weight = np.copysign(grid[np.uint32(abs(weight) * gain)], weight)
-            image[unit, slot] = weight
+                weight = np.copysign(grid[np.uint32(abs(weight) * to_grid_index)], weight)
+            weights[unit, slot] = weight
             squares += weight * weight
-            centre += weight * pool.means[pool.sources[unit, slot]]
-        pool.norms[unit] = np.sqrt(squares)
-        offset = pool.biases[unit] * pool.norms[unit] - centre
-        pool.offsets[unit] = np.floor(offset) if len(grid) else offset
+            mean_sum += weight * layer.means[layer.sources[unit, slot]]
+        layer.norms[unit] = np.sqrt(squares)
+
+        # The latent bias is for weights of length 1, and for centred inputs. Rounding it down
+        # changes the sign of no integer sum.
+        bias = layer.latent_biases[unit] * layer.norms[unit] - mean_sum
+        layer.biases[unit] = np.floor(bias) if len(grid) else bias
 
 
 @_compiled
-def _round_readout(pool: Pool, pace: Pace) -> None:
-    """The image of the readout. A weight connects at 1/2, and all shrink or grow until the right number do."""
-    latent, image, grid = pool.latent, pool.image, pool.grid
-    on, off = np.float32(0.5 + HYSTERESIS / 2), np.float32(0.5 - HYSTERESIS / 2)
-    if pace.connections >= latent.size:
-        on = off = np.float32(0)
+def _round_readout(layer: LayerState, parameters: StepParameters) -> int:
+    """Round the readout, in which a weight under about 1/2 is zero. Count the other weights."""
+    latent = layer.latent
+    weights = layer.weights
+    grid = layer.grid
+    connect_at = np.float32(0.5 + HYSTERESIS / 2)
+    disconnect_at = np.float32(0.5 - HYSTERESIS / 2)
+    if parameters.connections >= latent.size:
+        connect_at = disconnect_at = np.float32(0)
+
     connections = 0
     for unit in range(len(latent)):
-        squares, centre = np.float32(0), np.float32(0)
-        for slot in range(pool.fan_in):
+        squares = np.float32(0)
+        mean_sum = np.float32(0)
+        for slot in range(layer.fan_in):
             weight = latent[unit, slot]
-            if abs(weight) < (off if image[unit, slot] else on):
-                image[unit, slot] = 0
+            if abs(weight) < (disconnect_at if weights[unit, slot] else connect_at):
+                weights[unit, slot] = 0
                 continue
             if len(grid):
                 weight = np.copysign(grid[min(int(2 * abs(weight)), len(grid) - 1)], weight)
-            image[unit, slot] = weight
+            weights[unit, slot] = weight
             connections += 1
             squares += weight * weight
-            centre += weight * pool.means[pool.sources[unit, slot]]
-        pool.norms[unit] = np.sqrt(squares)
-        offset = pool.biases[unit] - centre
-        pool.offsets[unit] = np.rint(offset) if len(grid) else offset
-    excess = min(3.0, max(-0.25, 6 * (connections - pace.connections) / pace.connections))
-    scale, top = np.float32(1 - excess * pace.rate), np.float32(len(grid) / 2 if len(grid) else 8)
+            mean_sum += weight * layer.means[layer.sources[unit, slot]]
+        layer.norms[unit] = np.sqrt(squares)
+        bias = layer.latent_biases[unit] - mean_sum
+        layer.biases[unit] = np.rint(bias) if len(grid) else bias
+    return connections
+
+
+@_compiled
+def _steer_sparsity(layer: LayerState, connections: int, parameters: StepParameters) -> None:
+    """Shrink the readout's latent weights if it has too many `connections`, or else grow them.
+
+    This is weight decay under proportional control. The weights are also clipped to the range of
+    the grid, so that none grows too large to come back.
+    """
+    latent = layer.latent
+    wanted = parameters.connections
+    decay = min(3.0, max(-0.25, 6 * (connections - wanted) / wanted))
+    scale = np.float32(1 - decay * parameters.rate)
+    limit = np.float32(len(layer.grid) / 2 if len(layer.grid) else _LARGEST_REAL_WEIGHT)
     for unit in range(len(latent)):
-        for slot in range(pool.fan_in):
-            latent[unit, slot] = min(top, max(-top, latent[unit, slot] * scale))
+        for slot in range(layer.fan_in):
+            latent[unit, slot] = min(limit, max(-limit, latent[unit, slot] * scale))
 
 
 @_compiled
-def _forward(pool: Pool) -> None:
-    sums, signals, image = pool.sums, pool.signals, pool.image
+def _forward(layer: LayerState) -> None:
+    """Compute the layer's sums. Its inputs are also packed, for `_adapt`."""
+    sums = layer.sums
+    signals = layer.signals
+    weights = layer.weights
     for signal in range(len(signals)):
-        _pack(signals, signal, 0, pool.bits, signal)
+        _pack(signals, signal, 0, layer.bits, signal)
+
     for unit in range(len(sums)):
-        offset = pool.offsets[unit]
-        for b in range(BATCH):
-            sums[unit, b] = offset
-        for slot in range(pool.fan_in):
-            weight, source = image[unit, slot], pool.sources[unit, slot]
+        bias = layer.biases[unit]
+        for sample in range(BATCH):
+            sums[unit, sample] = bias
+        for slot in range(layer.fan_in):
+            weight = weights[unit, slot]
+            source = layer.sources[unit, slot]
             if weight:
-                for b in range(BATCH):
-                    sums[unit, b] += weight * signals[source, b]
+                for sample in range(BATCH):
+                    sums[unit, sample] += weight * signals[source, sample]
 
 
 @_compiled
-def _fire(pool: Pool, above: Pool) -> None:
-    sums, signals = pool.sums, above.signals
+def _activate(layer: LayerState, above: LayerState) -> None:
+    """Pass the signs of the layer's sums to the layer above, and update their moving means."""
+    sums = layer.sums
+    signals = above.signals
     for unit in range(len(sums)):
         total = np.int16(0)
-        for b in range(BATCH):
-            signal = np.int8(1) if sums[unit, b] >= 0 else np.int8(-1)
-            signals[unit, b] = signal
+        for sample in range(BATCH):
+            signal = np.int8(1) if sums[unit, sample] >= 0 else np.int8(-1)
+            signals[unit, sample] = signal
             total = np.int16(total + signal)
-        above.means[unit] += 0.05 * (total / BATCH - above.means[unit])
+        above.means[unit] += _MEAN_SMOOTHING * (total / BATCH - above.means[unit])
 
 
 @_compiled
-def _judge(pool: Pool, targets: Array, argmax: bool, shown: int, pace: Pace) -> tuple[int, int]:
-    """Set the readout's wanted moves. Returns how many samples are wrong, and how many are within the margin."""
-    sums, wanted = pool.sums, pool.wanted
+def _scaled_margin(readout: LayerState, margin: float) -> np.float32:
+    """Multiply `margin` by the root mean square of the readout's norms, or by 1 if that is more."""
     squares = 0.0
-    for unit in range(len(sums)):
-        squares += pool.norms[unit] ** 2
-    margin = np.float32(pace.margin * max(1.0, np.sqrt(squares / len(sums))))
-    wrong = close = 0
-    wanted[:, shown:] = 0
-    for b in range(shown):
-        own, rival, lead = targets[0, b], 0, np.float32(1e30)
+    for unit in range(len(readout.norms)):
+        squares += readout.norms[unit] ** 2
+    return np.float32(margin * max(1.0, np.sqrt(squares / len(readout.norms))))
+
+
+@_compiled
+def _direct_readout(
+    readout: LayerState, targets: Array, argmax: bool, shown: int, margin: np.float32
+) -> tuple[int, int]:
+    """Set the readout's directions. Count the samples that are wrong, and those within the margin.
+
+    A sample's *lead* is its smallest gap, and its *rival* is the unit with that gap. Under an
+    argmax, a gap is the sum of the sample's class minus that of another. Otherwise it is how far a
+    unit's sum lies on the side of its target, doubled as if an opposite sum were its rival.
+    """
+    sums = readout.sums
+    directions = readout.directions
+    wrong = 0
+    within_margin = 0
+    directions[:, shown:] = 0
+    for sample in range(shown):
+        label = targets[0, sample]
+        rival = 0
+        lead = np.float32(1e30)
         for unit in range(len(sums)):
             if argmax:
-                wanted[unit, b] = 0
-                gap = np.float32(sums[own, b] - sums[unit, b]) if unit != own else lead
+                directions[unit, sample] = 0
+                gap = (
+                    np.float32(sums[label, sample] - sums[unit, sample]) if unit != label else lead
+                )
             else:
-                gap = np.float32(2 * targets[unit, b] * sums[unit, b])
-                wanted[unit, b] = targets[unit, b] if gap < margin else 0
-            rival, lead = (unit, gap) if gap < lead else (rival, lead)
-        if argmax and lead < margin:
-            wanted[own, b], wanted[rival, b] = 1, -1
-        wrong += bool(
-            lead < 0 or (lead == 0 and (rival < own if argmax else targets[rival, b] < 0))
-        )
-        close += bool(lead < margin)
-    return wrong, close
+                gap = np.float32(2 * targets[unit, sample] * sums[unit, sample])
+                directions[unit, sample] = targets[unit, sample] if gap < margin else 0
+            rival = unit if gap < lead else rival
+            lead = gap if gap < lead else lead
+
+        if lead < margin:
+            within_margin += 1
+            if argmax:
+                directions[label, sample] = 1
+                directions[rival, sample] = -1
+
+        # An argmax gives a tie to the lower class, and the sign of zero is +1.
+        loses_a_tie = (rival < label) if argmax else (targets[rival, sample] < 0)
+        if lead < 0 or (lead == 0 and loses_a_tie):
+            wrong += 1
+    return wrong, within_margin
 
 
 @_compiled
-def _pass_down(above: Pool, pool: Pool, window: float) -> None:
-    """The trial inversion in closed form: a unit should move the way that its users want, if it is unsure."""
-    wanted, asked, sums = pool.wanted, above.wanted, pool.sums
-    for unit in range(len(wanted)):
-        for b in range(BATCH):
-            wanted[unit, b] = 0
-    for user in range(len(asked)):
+def _direct_hidden(layer: LayerState, above: LayerState, window: float) -> None:
+    """Set a hidden layer's directions by a weighted vote of the units that read each of its units.
+
+    Madaline Rule II flips a unit on trial to see whether that helps. The vote estimates the answer
+    without a trial. A unit whose sum is outside the window is left alone.
+    """
+    directions = layer.directions
+    votes = above.directions
+    sums = layer.sums
+    for unit in range(len(directions)):
+        for sample in range(BATCH):
+            directions[unit, sample] = 0
+
+    for reader in range(len(votes)):
         for slot in range(above.fan_in):
-            weight, unit = above.image[user, slot], above.sources[user, slot]
+            weight = above.weights[reader, slot]
+            unit = above.sources[reader, slot]
             if weight:
-                for b in range(BATCH):
-                    wanted[unit, b] += weight * asked[user, b]
-    for unit in range(len(wanted)):
-        reach = np.float32(window * pool.norms[unit])
-        for b in range(BATCH):
-            vote = np.int8(wanted[unit, b] > 0) - np.int8(wanted[unit, b] < 0)
-            wanted[unit, b] = vote if abs(np.float32(sums[unit, b])) <= reach else 0
+                for sample in range(BATCH):
+                    directions[unit, sample] += weight * votes[reader, sample]
+
+    for unit in range(len(directions)):
+        limit = np.float32(window * layer.norms[unit])
+        for sample in range(BATCH):
+            total = directions[unit, sample]
+            sign = np.int8(total > 0) - np.int8(total < 0)
+            directions[unit, sample] = sign if abs(np.float32(sums[unit, sample])) <= limit else 0
 
 
 @_compiled
-def _adapt(pool: Pool, rate: float, bias_rate: float) -> None:
-    """The perceptron step `w += ρ·d·x` for each sample, on centred inputs. Busy units take smaller steps."""
-    marks = np.empty((2, LANES), np.uint8)
-    latent, inputs, (up, level) = pool.latent, pool.bits.view(np.uint64), marks.view(np.uint64)
+def _adapt(layer: LayerState, rate: float, bias_rate: float) -> None:
+    """Take the perceptron step `w += rate·d·(x - mean)`, summed over the batch.
+
+    Both d and x are signs, so the sum of d·x is the number of samples on which they agree, minus
+    the number on which they differ. Packed bits give those counts for 64 samples at a time.
+    """
+    latent = layer.latent
+    inputs = layer.bits.view(np.uint64)
+    masks = np.empty((2, BATCH_BYTES), np.uint8)
+    rising, moving = masks.view(np.uint64)
     for unit in range(len(latent)):
-        _pack(pool.wanted, unit, 1, marks, 0)
-        _pack(pool.wanted, unit, 0, marks, 1)
-        ups = moves = 0
-        for word in range(RUNS):
-            level[word] = up[word] | ~level[word]
-            ups += _ones(up[word])
-            moves += _ones(level[word])
-        pool.usage[unit] += 0.02 * (moves - pool.usage[unit])
+        _pack(layer.directions, unit, 1, masks, 0)
+        _pack(layer.directions, unit, 0, masks, 1)
+        rises = 0
+        moves = 0
+        for word in range(_BATCH_WORDS):
+            falling = ~moving[word]  # Until now, this mask has marked the directions of 0 and +1.
+            moving[word] = rising[word] | falling
+            rises += _popcount(rising[word])
+            moves += _popcount(moving[word])
+
+        layer.usage[unit] += _USAGE_SMOOTHING * (moves - layer.usage[unit])
         if not moves:
             continue
-        step, pull = np.float32(rate / np.sqrt(pool.usage[unit] + 0.1)), np.float32(2 * ups - moves)
-        pool.biases[unit] += step * pull * bias_rate
+
+        # A unit that adapts often takes smaller steps.
+        step_size = np.float32(rate / np.sqrt(layer.usage[unit] + 0.1))
+        direction_sum = np.float32(2 * rises - moves)
+        layer.latent_biases[unit] += step_size * direction_sum * bias_rate
         for slot in range(latent.shape[1]):
-            source, against = pool.sources[unit, slot], 0
-            for word in range(RUNS):
-                against += _ones(level[word] & (up[word] ^ inputs[source, word]))
-            latent[unit, slot] += step * (
-                np.float32(moves - 2 * against) - pull * pool.means[source]
-            )
-        keep = np.float32(1 - DECAY * rate)
-        for slot in range(pool.fan_in, latent.shape[1]):
-            latent[unit, slot] *= keep
+            source = layer.sources[unit, slot]
+            differences = 0
+            for word in range(_BATCH_WORDS):
+                differences += _popcount(moving[word] & (rising[word] ^ inputs[source, word]))
+            correlation = np.float32(moves - 2 * differences)
+            latent[unit, slot] += step_size * (correlation - direction_sum * layer.means[source])
+
+        kept_share = np.float32(1 - DECAY * rate)
+        for slot in range(layer.fan_in, latent.shape[1]):
+            latent[unit, slot] *= kept_share
 
 
 @kernel(nogil=True, no_cfunc_wrapper=True)
-def run_steps(pools: tuple[Pool, ...], feed: Feed, pace: Pace) -> tuple[int, int]:
-    """Returns how many of the samples were wrong, and how many were within the margin."""
-    targets, top = np.empty((len(feed.targets), BATCH), np.int32), len(pools) - 1
-    wrong = close = 0
-    for step in range(len(feed.draws)):
-        _present(feed, step, pools[0].signals, targets)
-        for depth in range(top):
-            _rewire(pools[depth])
-            _round_hidden(pools[depth])
-            _forward(pools[depth])
-            _fire(pools[depth], pools[depth + 1])
-        _round_readout(pools[top], pace)
-        _forward(pools[top])
-        missed, near = _judge(
-            pools[top], targets, feed.argmax, min(BATCH, feed.shown - step * BATCH), pace
-        )
-        wrong, close = wrong + missed, close + near
-        # The window varies from step to step. A fixed one can lose sight of a unit for good.
-        window = pace.window * 2 * ((0.5 + step * 0.618034) % 1)
-        for depth in range(top, 0, -1):
-            _pass_down(pools[depth], pools[depth - 1], window)
-            _adapt(pools[depth - 1], pace.rate, 1.0)
-        _adapt(pools[top], pace.rate, 4.0)
-    for depth in range(top):
-        _round_hidden(pools[depth])
-    return wrong, close
+def run_steps(
+    layers: tuple[LayerState, ...], samples: RoundSamples, parameters: StepParameters
+) -> tuple[int, int]:
+    """Train the `layers`, of which the last is the readout, on one round of `samples`.
+
+    `parameters` hold for every step. Returns how many of the samples were wrong, and how many were
+    within the margin, which includes the wrong ones.
+    """
+    targets = np.empty((len(samples.targets), BATCH), np.int32)
+    hidden_layers = len(layers) - 1
+    readout = layers[hidden_layers]
+    total_wrong = 0
+    total_within_margin = 0
+    for step in range(len(samples.first_rows)):
+        _load_batch(samples, step, layers[0].signals, targets)
+        for depth in range(hidden_layers):
+            _rewire(layers[depth])
+            _round_hidden(layers[depth])
+            _forward(layers[depth])
+            _activate(layers[depth], layers[depth + 1])
+        connections = _round_readout(readout, parameters)
+        _steer_sparsity(readout, connections, parameters)
+        _forward(readout)
+
+        shown = min(BATCH, samples.shown - step * BATCH)
+        margin = _scaled_margin(readout, parameters.margin)
+        wrong, within_margin = _direct_readout(readout, targets, samples.argmax, shown, margin)
+        total_wrong += wrong
+        total_within_margin += within_margin
+
+        # A unit could stay outside a fixed window for good. Multiples of the golden ratio spread
+        # the window evenly from zero to twice its mean.
+        window = parameters.window * 2 * ((0.5 + step * _GOLDEN_FRACTION) % 1)
+        for depth in range(hidden_layers - 1, -1, -1):
+            _direct_hidden(layers[depth], layers[depth + 1], window)
+            _adapt(layers[depth], parameters.rate, 1.0)
+        _adapt(readout, parameters.rate, _READOUT_BIAS_RATE)
+
+    for depth in range(hidden_layers):
+        _round_hidden(layers[depth])
+    return total_wrong, total_within_margin

@@ -3,49 +3,68 @@
 from hwmad.learning.rules.rule import Option, Rule
 
 RULE = Rule(
-    "improved-margin",
-    None,
-    "The improved rule with a margin and sparse integer weights, made to scale and to give small circuits.",
-    (
-        Option("rate", float, None, "The learning rate.", low=1e-6, high=0.25),
-        Option("epochs", int, None, "The most passes over the samples.", low=1),
+    name="improved-margin",
+    module=None,
+    summary=(
+        "The improved rule with a margin and sparse integer weights, made to scale and to give "
+        "small circuits."
+    ),
+    options=(
         Option(
-            "patience",
-            int,
-            None,
-            "Stop once the validation rows have not gained for this many rounds.",
+            name="rate", kind=float, default=None, help="The learning rate.", low=1e-6, high=0.25
+        ),
+        Option(
+            name="epochs", kind=int, default=None, help="The most passes over the samples.", low=1
+        ),
+        Option(
+            name="patience",
+            kind=int,
+            default=None,
+            help="Stop once the loss on validation rows has not fallen for this many rounds. "
+            "Training takes 12 to 60 rounds.",
             low=1,
         ),
         Option(
-            "effort",
-            float,
-            1.0,
-            "A factor on the number of steps, where --epochs does not set it.",
+            name="effort",
+            kind=float,
+            default=1.0,
+            help="A factor on the length of training, where --epochs does not set it: "
+            "0.1 is quick, and 1 is the default.",
             low=0.01,
             high=100,
         ),
-        Option("fan_in", int, None, "The inputs of each hidden unit.", low=1, high=2048),
         Option(
-            "margin",
-            float,
-            None,
-            "The lead that a class needs, in lengths of a class's weights.",
+            name="fan_in",
+            kind=int,
+            default=None,
+            help="How many inputs each hidden unit reads.",
+            low=1,
+            high=2048,
+        ),
+        Option(
+            name="margin",
+            kind=float,
+            default=None,
+            help="Learn from a row until its class leads by this much, as a multiple of the "
+            "length of a class's weight vector.",
             low=0.01,
             high=16,
         ),
         Option(
-            "window",
-            float,
-            None,
-            "A unit adapts while its confidence is within this many lengths.",
+            name="window",
+            kind=float,
+            default=None,
+            help="A hidden unit learns only from rows on which its sum is this near to zero, as a "
+            "multiple of the length of its weight vector.",
             low=0.01,
             high=16,
         ),
         Option(
-            "noise",
-            float,
-            None,
-            "The jitter of training rows, as a share of a column's range of cuts.",
+            name="noise",
+            kind=float,
+            default=None,
+            help="How much random noise is added to training rows, as a share of each column's "
+            "range.",
             high=1,
         ),
     ),

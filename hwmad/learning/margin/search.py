@@ -1,6 +1,8 @@
-"""Choose a design on validation rows, one knob at a time, then train it on all the rows.
+"""Choose the hyperparameters on validation rows, and then train with them on all the rows.
 
-Networks train side by side, one to a thread. Each has its own seed, so the number of threads changes nothing.
+The search is coordinate descent: it varies one hyperparameter at a time, and keeps the best value.
+Networks train side by side, one to a thread. Each has its own seed, so the number of threads
+changes no result.
 """
 
 import math
@@ -9,255 +11,316 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from functools import partial
 from threading import Event
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numba
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from hwmad.data.splits import originals
-from hwmad.learning.margin.design import Hyperparameters, Knob, first_design
-from hwmad.learning.margin.job import TrainingRun, TrainingSet, Watch
-from hwmad.learning.margin.kernel import BATCH, Array
+from hwmad.learning.margin.hyperparameters import Axis, Hyperparameters, search_space
+from hwmad.learning.margin.job import TrainingSet
+from hwmad.learning.margin.kernel_types import Array
+from hwmad.learning.margin.run import Monitor, TrainingRun
 from hwmad.learning.margin.samples import Samples, arrange
+from hwmad.learning.record import CurvePoint
 from hwmad.learning.weighting import resampled
 from hwmad.model.model import Model
 from hwmad.progress import Progress
 
 _FOLDS = 5
-_FEWEST_ROWS = 50
-_SMALL_TABLE = 600
-_ENOUGH_ROWS = 2500
-"""Further folds are run until so many rows have been validated on."""
+_FOLDS_WITHOUT_BUDGET = 3
+_FEWEST_ROWS_TO_SPLIT = 50
+_SMALL_TABLE_ROWS = 600
+_ENOUGH_VALIDATION_ROWS = 2500
+"""No further folds are run once this many rows have been validated on."""
 _MOST_VALIDATION_ROWS = 8000
 _MOST_TRIAL_ROWS = 200_000
+_MOST_ROWS_FOR_FINALISTS = 30_000
+_SEARCH_PROGRESS = 0.6
+"""The share of the progress bar that the trials take."""
 
-Returned = TypeVar("Returned")
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
+class SearchResult:
+    """The best network that was found.
+
+    Attributes
+    ----------
+    model
+        The network, with its classes named by their indices.
+    hyperparameters, curve
+        What it was trained with, and its learning curve.
+    tried
+        How many sets of hyperparameters were scored.
+    interrupted
+        Whether Ctrl-C cut the work short.
+    """
+
     model: Model
-    design: Hyperparameters
-    curve: list[dict[str, float | None]]
-    designs_tried: int
+    hyperparameters: Hyperparameters
+    curve: list[CurvePoint]
+    tried: int
     interrupted: bool
 
 
-def search(problem: TrainingSet, progress: Progress, watch: Watch | None = None) -> Found:
-    """`watch` scores the last network now and then, for its learning curve. It has no say in any choice."""
+class _Fold(NamedTuple):
+    """The indices of the rows that a trial learns from, and of those that score it."""
+
+    training: Array
+    validation: Array
+
+
+class _Trial(NamedTuple):
+    """The score of some hyperparameters, where lower is better, and their run on the first fold."""
+
+    score: float
+    run: TrainingRun
+
+
+class _Finalist(NamedTuple):
+    run: TrainingRun
+    model: Model
+
+
+def search(
+    training_set: TrainingSet, progress: Progress, monitor: Monitor | None = None
+) -> SearchResult:
+    """Find the best network for `training_set`, and report to `progress` meanwhile.
+
+    `monitor` scores the final network now and then, for its learning curve. Ctrl-C ends the search
+    soon with the best network so far, and a second Ctrl-C raises `KeyboardInterrupt`.
+    """
     with threadpool_limits(1), ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as threads:
-        return _Search(problem, progress, threads).run(watch)
+        return _Search(training_set, progress, threads).run(monitor)
 
 
 class _Search:
     def __init__(
-        self, problem: TrainingSet, progress: Progress, threads: ThreadPoolExecutor
+        self, training_set: TrainingSet, progress: Progress, threads: ThreadPoolExecutor
     ) -> None:
-        self.problem, self.progress, self.threads, self.stop = problem, progress, threads, Event()
-        self.settings, self.random = problem.settings, np.random.default_rng(problem.settings.seed)
-        self.folds = _folds(problem, self.random)
-        self.scores: dict[Hyperparameters, float] = {}
-        self.trials: dict[Hyperparameters, TrainingRun] = {}
-        self.arranged: dict[float, list[Samples]] = {}
-        self.span = (0.0, 0.0)
+        self.training_set = training_set
+        self.settings = training_set.settings
+        self.progress = progress
+        self.threads = threads
+        self.stop = Event()
+        self.random = np.random.default_rng(self.settings.seed)
+        self.folds = _folds(training_set, self.random)
+        self.trials: dict[Hyperparameters, _Trial] = {}
+        self.samples_by_rebalance: dict[float, list[Samples]] = {}
+        # The part of the progress bar that the runs now under way fill.
+        self.progress_span = (0.0, 0.0)
 
-    def run(self, watch: Watch | None) -> Found:
-        problem = self.problem
-        design, knobs = first_design(self.settings, problem.class_sizes, problem.cut_costs.sum())
-        finalists: list[tuple[TrainingRun, Model]] = []
+    def run(self, monitor: Monitor | None) -> SearchResult:
+        finalists: list[_Finalist] = []
         try:
-            for index, knob in enumerate(knobs):
-                self.span = (0.6 * index / len(knobs), 0.6 * (index + 0.5) / len(knobs))
-                design = self._turn(design, knob)
-            self.span = (0.6 if knobs else 0.0, 1.0)
-            finalists = self._train(design, watch) if not self.stop.is_set() else []
+            hyperparameters = self._choose_hyperparameters()
+            if not self.stop.is_set():
+                finalists = self._train_finalists(hyperparameters, monitor)
         except KeyboardInterrupt:
             if not self.trials:
                 raise
             self.stop.set()
+
         if self.stop.is_set() and self.trials:
-            best = self.trials[min(self.scores, key=self.scores.__getitem__)]
-            finalists.append((best, best.finish()))
-        if len(finalists) > 1:
-            rows = (
-                self.folds[0][1]
-                if self.stop.is_set()
-                else self.random.permutation(len(problem.codes))[:30_000]
-            )
-            finalists.sort(key=lambda finalist: problem.loss(finalist[1], rows))
-        job, model = finalists[0]
-        return Found(model, job.design, job.curve, len(self.scores), self.stop.is_set())
+            # A finished trial may well be better than a final run that was cut short.
+            best_trial = min(self.trials.values(), key=lambda trial: trial.score)
+            finalists.append(_Finalist(best_trial.run, best_trial.run.finish()))
 
-    def _turn(self, design: Hyperparameters, knob: Knob) -> Hyperparameters:
-        """Climb to the best value. A small table's scores are rough and cheap, so there every value is tried."""
-        name, values = knob
-        reach = len(values) if len(self.problem.codes) < _SMALL_TABLE else 1
+        winner = self._best_of(finalists)
+        return SearchResult(
+            model=winner.model,
+            hyperparameters=winner.run.hyperparameters,
+            curve=winner.run.curve,
+            tried=len(self.trials),
+            interrupted=self.stop.is_set(),
+        )
+
+    def _choose_hyperparameters(self) -> Hyperparameters:
+        all_cut_cells = self.training_set.cut_costs.sum()
+        best, axes = search_space(self.settings, self.training_set.class_sizes, all_cut_cells)
+        for index, axis in enumerate(axes):
+            # An axis takes an unknown number of trials, so they fill only half of its share.
+            start = _SEARCH_PROGRESS * index / len(axes)
+            end = _SEARCH_PROGRESS * (index + 0.5) / len(axes)
+            self.progress_span = (start, end)
+            best = self._descend(best, axis)
+        self.progress_span = (_SEARCH_PROGRESS if axes else 0.0, 1.0)
+        return best
+
+    def _descend(self, current: Hyperparameters, axis: Axis) -> Hyperparameters:
+        """Move along one axis for as long as a neighbouring value scores better."""
+        # A small table's scores are noisy and cheap, so there every value counts as a neighbour.
+        is_small = len(self.training_set.codes) < _SMALL_TABLE_ROWS
+        reach = len(axis.values) if is_small else 1
         while not self.stop.is_set():
-            place = min(
-                range(len(values)), key=lambda index: abs(values[index] - getattr(design, name))
-            )
-            nearby = [
-                replace(design, **{name: value})
-                for value in values[max(0, place - reach) : place + reach + 1]
-            ]
-            self._try([one for one in nearby if one not in self.scores])
-            best = min(nearby, key=lambda one: (self.scores[one], one != design))
-            if best == design:
+            distances = [abs(value - getattr(current, axis.name)) for value in axis.values]
+            index = distances.index(min(distances))
+            values = axis.values[max(0, index - reach) : index + reach + 1]
+            nearby = [replace(current, **{axis.name: value}) for value in values]
+            self._run_trials([choice for choice in nearby if choice not in self.trials])
+
+            # On a tie, the current value stays.
+            best = min(nearby, key=lambda choice: (self.trials[choice].score, choice != current))
+            if best == current:
                 break
-            design = best
-        return design
+            current = best
+        return current
 
-    def _try(self, designs: list[Hyperparameters]) -> None:
-        def trial(job: TrainingRun, rows: Array) -> float:
-            job.run(self.stop)
-            return self.problem.loss(job.draft(), rows)
+    def _run_trials(self, choices: list[Hyperparameters]) -> None:
+        """Score each choice by cross-validation, and add it to `trials`."""
 
-        jobs = [
-            TrainingRun(
-                self.problem,
-                design,
-                samples,
-                self._steps(design, final=False),
-                seed=fold,
-                exact=False,
-            )
-            for design in designs
-            for fold, samples in enumerate(self._fold_samples(design.lift))
-        ]
-        tasks = [
-            partial(trial, job, self.folds[index % len(self.folds)][1])
-            for index, job in enumerate(jobs)
-        ]
-        losses = np.reshape(
-            self._in_threads("Choosing the design", jobs, tasks), (-1, len(self.folds))
-        ).mean(axis=1)
-        for design, loss, job in zip(designs, losses, jobs[:: len(self.folds)], strict=True):
-            toll = 0 if self.settings.cells else _toll(design)
-            self.scores[design], self.trials[design] = math.sqrt(loss) + toll, job
+        def validation_loss(run: TrainingRun, fold: _Fold) -> float:
+            run.run(self.stop)
+            return self.training_set.loss(run.current_model(), fold.validation)
 
-    def _train(
-        self, design: Hyperparameters, watch: Watch | None
-    ) -> list[tuple[TrainingRun, Model]]:
-        def final(job: TrainingRun) -> Model:
-            job.run(self.stop, watch, validation)
-            return job.finish()
+        runs = []
+        tasks = []
+        for choice in choices:
+            for index, samples in enumerate(self._fold_samples(choice.rebalance)):
+                run = TrainingRun(self.training_set, choice, samples, seed=index, final=False)
+                runs.append(run)
+                tasks.append(partial(validation_loss, run, self.folds[index]))
 
-        self.arranged.clear()
-        everything = np.arange(len(self.problem.codes))
-        rows, validation = (
-            self.folds[0] if self.settings.options["patience"] else (everything, None)
-        )
-        samples, steps = self._arrange(rows, design.lift), self._steps(design, final=True)
+        losses = self._in_threads("Choosing the hyperparameters", runs, tasks)
+        mean_losses = np.reshape(losses, (-1, len(self.folds))).mean(axis=1)
+        first_runs = runs[:: len(self.folds)]
+        for choice, loss, run in zip(choices, mean_losses, first_runs, strict=True):
+            penalty = 0 if self.settings.cells else _size_penalty(choice)
+            self.trials[choice] = _Trial(score=math.sqrt(loss) + penalty, run=run)
+
+    def _train_finalists(
+        self, hyperparameters: Hyperparameters, monitor: Monitor | None
+    ) -> list[_Finalist]:
+        """Train at length, from one or more random starts."""
+        self.samples_by_rebalance.clear()  # The trials are over, so free their memory.
+        validation: Array | None = None
+        if self.settings.options["patience"]:
+            rows, validation = self.folds[0]
+        else:
+            rows = np.arange(len(self.training_set.codes))
+        samples = self._samples(rows, hyperparameters.rebalance)
+
         # Small networks depend most on their start, and cost least to train again.
-        starts = (
-            min(8, max(2, 1600 // design.size))
-            if self.settings.cells
-            else 4
-            if len(rows) < _SMALL_TABLE
-            else 1
-        )
-        seeds = range(_FOLDS, _FOLDS + starts)
-        jobs = [
-            TrainingRun(self.problem, design, samples, steps, seed=seed, exact=True)
-            for seed in seeds
+        if self.settings.cells:
+            starts = min(8, max(2, 1600 // hyperparameters.size))
+        else:
+            starts = 4 if len(rows) < _SMALL_TABLE_ROWS else 1
+
+        def train(run: TrainingRun) -> _Finalist:
+            run.run(self.stop, monitor, validation)
+            return _Finalist(run, run.finish())
+
+        runs = [
+            TrainingRun(self.training_set, hyperparameters, samples, seed=seed, final=True)
+            for seed in range(_FOLDS, _FOLDS + starts)  # The trials had the seeds below these.
         ]
-        return list(
-            zip(
-                jobs,
-                self._in_threads("Training", jobs, [partial(final, job) for job in jobs]),
-                strict=True,
-            )
-        )
+        return self._in_threads("Training", runs, [partial(train, run) for run in runs])
+
+    def _best_of(self, finalists: list[_Finalist]) -> _Finalist:
+        if len(finalists) == 1:
+            return finalists[0]
+        if self.stop.is_set():
+            rows = self.folds[0].validation
+        else:
+            shuffled = self.random.permutation(len(self.training_set.codes))
+            rows = shuffled[:_MOST_ROWS_FOR_FINALISTS]
+        return min(finalists, key=lambda finalist: self.training_set.loss(finalist.model, rows))
 
     def _in_threads(
-        self, doing: str, jobs: Sequence[TrainingRun], tasks: Sequence[Callable[[], Returned]]
-    ) -> list[Returned]:
-        """Ctrl-C makes the jobs finish soon. A second one gives up."""
-        futures, (start, end) = [self.threads.submit(task) for task in tasks], self.span
+        self, doing: str, runs: Sequence[TrainingRun], tasks: Sequence[Callable[[], _Result]]
+    ) -> list[_Result]:
+        """Do the tasks, and show the progress of their runs. Ctrl-C makes the runs end early."""
+        futures = [self.threads.submit(task) for task in tasks]
+        start, end = self.progress_span
         pending = set(futures)
         while pending:
             try:
-                self.progress(
-                    doing, start + (end - start) * sum(job.done for job in jobs) / len(jobs)
-                )
+                done = sum(run.done for run in runs) / len(runs)
+                self.progress(doing, start + (end - start) * done)
                 pending = wait(pending, timeout=0.2).not_done
             except BaseException as error:
-                again = self.stop.is_set()
+                is_first_ctrl_c = isinstance(error, KeyboardInterrupt) and not self.stop.is_set()
                 self.stop.set()
-                if again or not isinstance(error, KeyboardInterrupt):
-                    self.trials.clear()
+                if not is_first_ctrl_c:
+                    self.trials.clear()  # With no trial to fall back on, `run` gives up too.
                     raise
                 doing = "Keeping the best network so far"
         return [future.result() for future in futures]
 
-    def _fold_samples(self, lift: float) -> list[Samples]:
-        if lift not in self.arranged:
-            self.arranged[lift] = [
-                self._arrange(training[:_MOST_TRIAL_ROWS], lift) for training, _ in self.folds
+    def _fold_samples(self, rebalance: float) -> list[Samples]:
+        """Return each fold's training samples, which all trials with this `rebalance` share."""
+        if rebalance not in self.samples_by_rebalance:
+            self.samples_by_rebalance[rebalance] = [
+                self._samples(fold.training[:_MOST_TRIAL_ROWS], rebalance) for fold in self.folds
             ]
-        return self.arranged[lift]
+        return self.samples_by_rebalance[rebalance]
 
-    def _arrange(self, rows: Array, lift: float) -> Samples:
-        problem = self.problem
-        weights = problem.weights[rows] / (
-            problem.class_sizes[problem.targets[rows]] ** lift if lift else 1
-        )
-        order = self.random.permutation(rows[resampled(weights, problem.targets[rows])])
-        classes = problem.outputs if problem.targets.ndim == 1 else 0
+    def _samples(self, rows: Array, rebalance: float) -> Samples:
+        """Repeat the rows as their weights ask, shuffle them, and convert them for the kernel."""
+        training_set = self.training_set
+        targets = training_set.targets[rows]
+        weights = training_set.weights[rows]
+        if rebalance:
+            weights = weights / training_set.class_sizes[targets] ** rebalance
         return arrange(
-            problem.encoding, problem.codes, problem.targets, classes, order, self.settings.image
+            training_set.encoding,
+            training_set.codes,
+            training_set.targets,
+            classes=training_set.outputs if training_set.has_classes else 0,
+            rows=self.random.permutation(rows[resampled(weights, targets)]),
+            image=self.settings.image,
         )
 
-    def _steps(self, design: Hyperparameters, *, final: bool) -> float:
-        """Effort is counted in steps and never by the clock, so that a seed repeats. The last may be part of one."""
-        options, an_epoch = self.settings.options, len(self.problem.codes) / BATCH
-        if self.settings.cells:
-            epochs, least, most = (600, 3000, 30_000) if final else (40, 600, 2400)
-            most = round(most * min(1, math.sqrt(1000 / design.size)))
-        else:
-            epochs, least, most = (100, 2500, 4000) if final else (20, 500, 600)
-        steps: float = (
-            max(min(max(epochs * an_epoch, least), most), 3 * an_epoch * final) * options["effort"]
-        )
-        if options["epochs"]:
-            steps = (
-                options["epochs"] * an_epoch if final else min(steps, options["epochs"] * an_epoch)
-            )
-        return steps
+
+def _size_penalty(hyperparameters: Hyperparameters) -> float:
+    """Penalize size, so that with no budget a larger network must be clearly better to win.
+
+    At 5% of errors, going from 600 cells to 1,800 must gain about 0.15 points of accuracy, and
+    going on to 5,400 must gain another 0.6.
+    """
+    size = hyperparameters.size
+    return 0.002 * math.log(size * hyperparameters.fan_in) + 4e-10 * size**2
 
 
-def _toll(design: Hyperparameters) -> float:
-    """With no budget, size must pay for itself. At 5% of errors, going from 600 cells to 1,800 must gain about 0.15
-    points, and going on to 5,400 another 0.6."""
-    return 0.002 * math.log(design.size * design.fan_in) + 4e-10 * design.size**2
+def _folds(training_set: TrainingSet, random: np.random.Generator) -> list[_Fold]:
+    """Split the rows for stratified cross-validation. Copies of a row stay in one fold.
+
+    A tiny table or a whole truth table has no rows to spare, so it is validated on itself.
+    """
+    codes = training_set.codes
+    rows = np.arange(len(codes))
+    if len(rows) < _FEWEST_ROWS_TO_SPLIT or _is_truth_table(codes):
+        return [_Fold(rows, rows)]
+
+    original_of = originals(list(codes.T))
+    shuffled = random.permutation(rows)
+    distinct = shuffled[original_of[shuffled] == shuffled]
+    if len(distinct) < _FEWEST_ROWS_TO_SPLIT:
+        return [_Fold(rows, rows)]
+
+    # Sorted by class and then dealt out in turn, each class is spread evenly over the parts.
+    first_targets = training_set.targets.reshape(len(rows), -1)[distinct, 0]
+    by_class = distinct[np.argsort(first_targets, kind="stable")]
+    parts = min(len(distinct), max(_FOLDS, len(rows) // _MOST_VALIDATION_ROWS))
+
+    is_thorough = training_set.settings.cells or len(rows) < _SMALL_TABLE_ROWS
+    most_folds = _FOLDS if is_thorough else _FOLDS_WITHOUT_BUDGET
+    enough_folds = math.ceil(_ENOUGH_VALIDATION_ROWS * parts / len(rows))
+    folds = []
+    for part in range(min(most_folds, enough_folds)):
+        validates = np.isin(original_of, by_class[part::parts])
+        training = shuffled[~validates[shuffled]]
+        folds.append(_Fold(training=training, validation=np.flatnonzero(validates)))
+    return folds
 
 
-def _folds(problem: TrainingSet, random: np.random.Generator) -> list[tuple[Array, Array]]:
-    """Training and validation rows, stratified. A truth table has no rows to spare, so it validates on itself."""
-    rows = np.arange(len(problem.codes))
-    if len(rows) < _FEWEST_ROWS or _is_complete(problem.codes):
-        return [(rows, rows)]
-    first, shuffled = originals(list(problem.codes.T)), random.permutation(rows)
-    dealt = shuffled[first[shuffled] == shuffled]  # Copies follow their original.
-    if len(dealt) < _FEWEST_ROWS:
-        return [(rows, rows)]
-    by_class = dealt[np.argsort(problem.targets.reshape(len(rows), -1)[dealt, 0], kind="stable")]
-    parts = min(len(dealt), max(_FOLDS, len(rows) // _MOST_VALIDATION_ROWS))
-    most = _FOLDS if problem.settings.cells or len(rows) < _SMALL_TABLE else 3
-    folds = range(min(most, math.ceil(_ENOUGH_ROWS * parts / len(rows))))
-    validations = (np.isin(first, by_class[fold::parts]) for fold in folds)
-    return [
-        (shuffled[~validating[shuffled]], np.flatnonzero(validating)) for validating in validations
-    ]
-
-
-def _is_complete(codes: Array) -> bool:
-    """Whether the rows are every combination of the fields' values, once each."""
-    if len(codes) > 1 << 16 or codes.shape[1] > 16:
+def _is_truth_table(codes: Array) -> bool:
+    """Tell whether the rows are every combination of the fields' values, once each."""
+    rows = len(codes)
+    if rows > 2**16 or codes.shape[1] > 16:
         return False
-    return (
-        math.prod(len(np.unique(column)) for column in codes.T)
-        == len(codes)
-        == len(np.unique(codes, axis=0))
-    )
+    combinations = math.prod(len(np.unique(column)) for column in codes.T)
+    return combinations == rows and len(np.unique(codes, axis=0)) == rows

@@ -6,9 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hwmad.data.encoding import Cut, Encoding, Field
-from hwmad.learning.margin.kernel import BATCH, DECAY, RUN, Pace, run_steps
+from hwmad.learning.margin.kernel import BATCH, BLOCK, DECAY, run_steps
+from hwmad.learning.margin.kernel_types import StepParameters
+from hwmad.learning.margin.recipe import Recipe
 from hwmad.learning.margin.samples import arrange
-from hwmad.learning.margin.trainer import Recipe, Trainer
+from hwmad.learning.margin.trainer import Trainer
 from tests.networks import encodings
 
 
@@ -17,9 +19,9 @@ def bit_samples(signals, labels, classes):
     return arrange(Encoding.of_bits(codes.shape[1]), codes, labels, classes, np.arange(len(codes)))
 
 
-def dense(pool, values):
-    matrix = np.zeros((len(values), len(pool.signals)))
-    np.put_along_axis(matrix, pool.sources[:, : values.shape[1]], values, axis=1)
+def dense(layer, values):
+    matrix = np.zeros((len(values), len(layer.signals)))
+    np.put_along_axis(matrix, layer.sources[:, : values.shape[1]], values, axis=1)
     return matrix
 
 
@@ -27,29 +29,35 @@ def dense(pool, values):
 def test_one_step_is_the_perceptron_step_on_the_unsure_units_of_samples_within_the_margin(seed):
     random = np.random.default_rng(seed)
     x, labels = random.choice([-1, 1], (BATCH, 12)), random.integers(0, 3, BATCH)
-    recipe = Recipe((7,), 4, (tuple(range(1, 8)), (1, 2)), connections=15, spare_units=1)
+    recipe = Recipe(
+        hidden=(7,),
+        fan_in=4,
+        magnitudes=(tuple(range(1, 8)), (1, 2)),
+        connections=15,
+        spare_units=1,
+    )
     trainer = Trainer(bit_samples(x, labels, 3), recipe, np.zeros(12), random)
-    trainer.advance(0.0, 50 * BATCH, 0.04)
-    pools, feed = trainer._pools(), trainer._feed(BATCH)
-    feed.draws[0, :, 0] = np.arange(0, BATCH, RUN)
-    hidden, readout = pools
-    # With a rate of 0, a step only brings the image up to date.
+    trainer.train_round(0.0, 50 * BATCH, 0.04)
+    layers = trainer._layer_states()
+    samples = trainer.samples.draw_round(BATCH, trainer.signals, 0, random)
+    samples.first_rows[0] = np.arange(0, BATCH, BLOCK)
+    hidden, readout = layers
+    # With a rate of 0, a step only brings the integer weights up to date.
     for _ in range(5):
-        run_steps(pools, feed, Pace(0.0, 1.0, 0.5, 15))
-    before = [dense(pool, pool.latent) for pool in pools]
-    w, b, connected = (
-        dense(hidden, hidden.image[:, :4]),
-        hidden.offsets.copy(),
-        dense(hidden, np.ones((7, 4))),
-    )
+        run_steps(layers, samples, StepParameters(rate=0.0, margin=1.0, window=0.5, connections=15))
+    before = [dense(layer, layer.latent) for layer in layers]
+    w = dense(hidden, hidden.weights[:, :4])
+    b = hidden.biases.copy()
+    connected = dense(hidden, np.ones((7, 4)))
 
-    wrong, close = run_steps(
-        pools, feed, Pace(0.01, 1.0, 0.5, int(np.count_nonzero(readout.image)))
-    )
+    connections = int(np.count_nonzero(readout.weights))
+    parameters = StepParameters(rate=0.01, margin=1.0, window=0.5, connections=connections)
+    wrong, close = run_steps(layers, samples, parameters)
 
-    v, sums = readout.image.astype(int), x @ w.T + b
+    v = readout.weights.astype(int)
+    sums = x @ w.T + b
     h = np.where(sums >= 0, 1, -1)
-    scores = h @ v.T + readout.offsets
+    scores = h @ v.T + readout.biases
     own = np.eye(3, dtype=bool)[labels]
     rivals = np.where(own, -np.inf, scores).argmax(axis=1)
     within = scores[own] - scores[np.arange(BATCH), rivals] < np.sqrt((v**2).sum() / 3) - 1e-4
@@ -77,10 +85,16 @@ def test_the_network_that_is_returned_is_the_one_that_was_trained():
     random = np.random.default_rng(0)
     x = random.choice([-1, 1], (BATCH, 20))
     labels = (x[:, :3].sum(axis=1) > 0) + (x[:, 3] * x[:, 4] > 0).astype(int)
-    recipe = Recipe((12, 8), 5, ((1, 2, 3), (1,), (1, 2)), connections=16, spare_units=1)
+    recipe = Recipe(
+        hidden=(12, 8),
+        fan_in=5,
+        magnitudes=((1, 2, 3), (1,), (1, 2)),
+        connections=16,
+        spare_units=1,
+    )
     trainer = Trainer(bit_samples(x, labels, 3), recipe, np.zeros(20), random)
-    trainer.advance(0.0, 100 * BATCH, 0.04)
-    wrong, _ = trainer.advance(1.0, BATCH, 0.04)
+    trainer.train_round(0.0, 100 * BATCH, 0.04)
+    wrong, _ = trainer.train_round(1.0, BATCH, 0.04)
     network = trainer.network()
     assert wrong == (network.decide(x) != labels).mean()
     assert [np.count_nonzero(layer.weights, axis=1).max() for layer in network.layers[:2]] == [5, 5]
@@ -96,7 +110,7 @@ def test_positions_give_the_encodings_own_signals(encoding, seed, rows):
     )
     order = random.permutation(rows)
     samples = arrange(encoding, codes, np.zeros(rows, int), 2, order)
-    signals = samples.bounds <= samples.positions[samples.columns[0], :rows].T
+    signals = samples.thresholds <= samples.positions[samples.columns[0], :rows].T
     assert (signals == (encoding.signals(codes[order]) > 0)).all()
 
 
@@ -105,7 +119,7 @@ def test_a_field_may_have_more_cuts_than_a_byte_has_values():
     codes = np.arange(1024, dtype=np.uint16)[:, None]
     samples = arrange(encoding, codes, np.zeros(1024, int), 2, np.arange(1024))
     assert (
-        (samples.bounds <= samples.positions[samples.columns[0], :1024].T)
+        (samples.thresholds <= samples.positions[samples.columns[0], :1024].T)
         == (encoding.signals(codes) > 0)
     ).all()
 
@@ -120,7 +134,9 @@ def test_shifts_move_an_image_by_one_pixel_and_let_in_the_background():
         np.arange(1),
         image=(4, 5),
     )
-    seen = {tuple(samples.positions[columns, 0] >= samples.bounds) for columns in samples.columns}
+    seen = {
+        tuple(samples.positions[columns, 0] >= samples.thresholds) for columns in samples.columns
+    }
     framed = np.pad(picture, 1)
     assert seen == {
         tuple(framed[i : i + 4, j : j + 5].ravel() > 0) for i in range(3) for j in range(3)

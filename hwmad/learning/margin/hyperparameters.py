@@ -1,0 +1,138 @@
+"""The hyperparameters: the values that the search starts from, and those that it tries."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from hwmad.learning.margin.kernel_types import Array
+from hwmad.learning.settings import Settings
+
+_USER_OPTIONS = ("fan_in", "noise", "margin", "window")
+"""The hyperparameters that are options of the rule too. One that the user gives is not searched."""
+
+_SIZES = (20, 60, 200, 600, 1800, 5400)
+"""The sizes that are tried when there is no budget."""
+_FIRST_SIZE = 600
+_LARGEST_SIZE = 16_000
+_MANY_ROWS = 20_000
+"""With fewer rows a network may overfit, so the margin is worth a search even with no budget."""
+_SKEWED_RATIO = 20
+"""Rebalancing is tried if one class has over this many times the rows of another."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hyperparameters:
+    """All that the search chooses.
+
+    Attributes
+    ----------
+    size
+        The cells for the cuts, the hidden units and the readout's sums. The argmax is extra.
+    fan_in
+        The inputs of each hidden unit.
+    cut_share
+        The share of `size` that the cuts may take.
+    unit_share
+        The share of the remaining cells that the hidden units take.
+    noise
+        The standard deviation of the noise on each field, as a share of the span of its cuts.
+    margin, window
+        As in `kernel_types.StepParameters`.
+    rebalance
+        How much more often the rows of rare classes are shown. A row's weight is divided by the
+        size of its class to this power, so 0 changes nothing and 1 would make the classes equal.
+    """
+
+    size: int
+    fan_in: int
+    cut_share: float = 0.25
+    unit_share: float = 0.45
+    noise: float = 0.025
+    margin: float = 1.0
+    window: float = 0.4
+    rebalance: float = 0.0
+
+
+class Axis(NamedTuple):
+    """The `name` of a hyperparameter, and the `values` to try for it, in rising order."""
+
+    name: str
+    values: tuple[Any, ...]
+
+
+_REBALANCE = Axis("rebalance", (0.0, 0.4, 0.7))
+_NOISE = Axis("noise", (0.0, 0.01, 0.025, 0.05, 0.1, 0.2))
+_MARGIN = Axis("margin", (0.5, 1.0, 2.0, 3.0))
+_WINDOW = Axis("window", (0.4, 0.7))
+_CUT_SHARE = Axis("cut_share", (0.06, 0.12, 0.25, 0.4))
+_UNIT_SHARE = Axis("unit_share", (0.3, 0.45, 0.6))
+
+
+def search_space(
+    settings: Settings, class_sizes: Array, all_cut_cells: float
+) -> tuple[Hyperparameters, list[Axis]]:
+    """Decide what to search.
+
+    Parameters
+    ----------
+    settings
+        What the user asked for.
+    class_sizes
+        The number of training rows in each class.
+    all_cut_cells
+        What the candidate cuts would cost if all were kept.
+
+    Returns
+    -------
+    start
+        The hyperparameters from which the search starts.
+    axes
+        The hyperparameters to vary, in the order in which to vary them.
+    """
+    rows = int(class_sizes.sum())
+    size, sizes = _sizes(settings, rows, len(class_sizes))
+    start = Hyperparameters(size=size, fan_in=settings.prices.table_inputs)
+    axes = []
+
+    if settings.class_weight is None and class_sizes.max() > _SKEWED_RATIO * class_sizes.min():
+        start = replace(start, rebalance=0.4)
+        axes.append(_REBALANCE)
+    axes.append(_NOISE)
+
+    if settings.fixed_hidden is None:
+        axes.append(Axis("size", sizes))
+    elif not settings.cells:
+        # The user has set the number of units and no budget, so wider units may be worth having.
+        start = replace(start, fan_in=16)
+        axes.append(Axis("fan_in", (6, 16, 48)))
+
+    if settings.cells:
+        if all_cut_cells > min(_CUT_SHARE.values) * size:
+            axes.append(_CUT_SHARE)
+        fan_ins = (start.fan_in, start.fan_in + 2, 2 * start.fan_in + 2)
+        axes += [Axis("fan_in", fan_ins), _UNIT_SHARE, _MARGIN, _WINDOW]
+    elif rows < _MANY_ROWS:
+        axes.append(_MARGIN)
+    axes.append(_NOISE)  # The best noise depends on the others, so it is searched again.
+
+    options = settings.options
+    given = {name: options[name] for name in _USER_OPTIONS if options[name] is not None}
+    free_axes = [axis for axis in axes if axis.name not in given and len(axis.values) > 1]
+    return replace(start, **given), free_axes
+
+
+def _sizes(settings: Settings, rows: int, classes: int) -> tuple[int, tuple[int, ...]]:
+    """Return the size to start from, and all the sizes to try."""
+    largest = min(_LARGEST_SIZE, max(200, 2 * rows))
+    if not settings.cells:
+        smallest = 5 * classes
+        sizes = tuple(size for size in _SIZES if smallest <= size <= largest) or (smallest,)
+        return min(sizes, key=lambda size: abs(size - _FIRST_SIZE)), sizes
+
+    argmax_cells = settings.prices.argmax_class * (classes - 1)
+    available = max(settings.cells - argmax_cells, settings.cells / 2, 1)
+    full_size = round(min(largest, available))
+    if full_size <= rows / 8:
+        return full_size, (full_size,)
+    # With so few rows for each cell, a smaller network may generalize better.
+    smaller = [size for size in (full_size // 16, full_size // 4) if size >= 8 * classes]
+    return full_size, (*smaller, full_size)

@@ -1,0 +1,271 @@
+"""One run of training: its length, when it ends, and how its network meets the budget of cells."""
+
+import math
+from collections.abc import Callable
+from threading import Event
+
+import numpy as np
+
+from hwmad.circuit.plan import plan
+from hwmad.cost.prices import stored_bits
+from hwmad.data.encoding import Encoding
+from hwmad.learning.margin.hyperparameters import Hyperparameters
+from hwmad.learning.margin.job import TrainingSet
+from hwmad.learning.margin.kernel import BATCH
+from hwmad.learning.margin.kernel_types import Array
+from hwmad.learning.margin.recipe import declared_widths, make_recipe
+from hwmad.learning.margin.samples import Samples
+from hwmad.learning.margin.trainer import PRUNING_ENDS, Trainer
+from hwmad.learning.record import CurvePoint, with_record
+from hwmad.model.model import Model
+from hwmad.model.network import Layer, Network
+
+Monitor = Callable[[Model], float]
+"""Gives a model's accuracy for the learning curve. It has no say in any choice."""
+
+_FEWEST_ROUNDS = 12
+_MOST_ROUNDS = 60
+_STEPS_PER_ROUND = 100
+_MONITORED_ROUNDS = 6
+_HIGHEST_RATE = 0.06
+_FEWEST_FINAL_EPOCHS = 3
+_BUDGET_CHECKS = (PRUNING_ENDS, 0.75, 0.88)
+"""The points of a run, from 0 to 1, at which the readout is resized to suit the budget."""
+_EARLY_ENDING = (0.62, 0.8, 0.96)
+"""A run that ends early jumps to these points, so that pruning ends and the rate still falls."""
+
+
+class TrainingRun:
+    """The training of one network. Call `run`, and then `current_model` or `finish`.
+
+    Parameters
+    ----------
+    training_set
+        The rows, and what the user asked for.
+    hyperparameters
+        What the search chose, or is trying.
+    samples
+        The part of the training set to learn from.
+    seed
+        Tells this run from others with the same settings.
+    final
+        Whether this is a final run and not a trial. A final run is longer, and it counts its cells
+        with the planner where a trial uses rough prices.
+
+    Attributes
+    ----------
+    done
+        How far the run has come, from 0 to 1. Another thread may read it.
+    curve
+        The learning curve, with a point for each round so far.
+    """
+
+    def __init__(
+        self,
+        training_set: TrainingSet,
+        hyperparameters: Hyperparameters,
+        samples: Samples,
+        *,
+        seed: int,
+        final: bool,
+    ) -> None:
+        self.training_set = training_set
+        self.hyperparameters = hyperparameters
+        self.final = final
+        self.done = 0.0
+        self.curve: list[CurvePoint] = []
+        self._settings = training_set.settings
+        options = self._settings.options
+
+        steps = _count_steps(training_set, hyperparameters.size, final=final)
+        whole_steps = math.ceil(steps)
+        self._rounds = min(_MOST_ROUNDS, max(_FEWEST_ROUNDS, whole_steps // _STEPS_PER_ROUND))
+        self._rate = options["rate"] or min(_HIGHEST_RATE, 2 / whole_steps**0.5)
+        if not options["epochs"]:
+            # Only --epochs asks for an exact number of samples. Otherwise no batch is left partial.
+            steps = self._rounds * math.ceil(steps / self._rounds)
+        self._total_samples = round(BATCH * steps)
+
+        recipe = make_recipe(
+            hyperparameters,
+            self._settings,
+            outputs=training_set.outputs,
+            cuts=len(training_set.cut_costs),
+            all_cut_cells=float(training_set.cut_costs.sum()),
+        )
+        random = np.random.default_rng([self._settings.seed, seed])
+        self._trainer = Trainer(samples, recipe, training_set.cut_costs, random)
+
+    def run(
+        self, stop: Event, monitor: Monitor | None = None, validation: Array | None = None
+    ) -> None:
+        """Train the network. The run ends early once no sample is within the margin.
+
+        Parameters
+        ----------
+        stop
+            Ends the run early when it is set.
+        monitor
+            Scores the network after a few of the rounds, for the learning curve.
+        validation
+            The indices of some rows. The run ends early once their loss has not fallen for as many
+            rounds as the option `patience` says.
+        """
+        schedule = [(index + 0.5) / self._rounds for index in range(self._rounds)]
+        budget_checks = list(_BUDGET_CHECKS) if self._settings.cells else []
+        losses: list[float] = []
+        rounds = 0
+        shown = 0
+        while schedule:
+            self.done = schedule.pop(0)
+            is_last = not schedule
+            rounds += 1
+            count = self._total_samples * rounds // self._rounds - shown
+            result = self._trainer.train_round(self.done, count, self._rate)
+            shown += count
+
+            check_is_due = bool(budget_checks) and self.done >= budget_checks[0]
+            if check_is_due and not is_last and not stop.is_set():
+                budget_checks.pop(0)
+                self._steer_to_budget()
+
+            is_monitored = is_last or rounds % (self._rounds // _MONITORED_ROUNDS) == 0
+            self._extend_curve(shown, result.error_rate, monitor if is_monitored else None)
+
+            converged = self.done > PRUNING_ENDS and count >= BATCH and not result.within_margin
+            stalled = False
+            if validation is not None:
+                losses.append(self.training_set.loss(self.current_model(), validation))
+                rounds_since_best = len(losses) - 1 - int(np.argmin(losses))
+                stalled = rounds_since_best >= self._settings.options["patience"]
+            if (stop.is_set() or converged or stalled) and len(schedule) > len(_EARLY_ENDING):
+                schedule = [max(self.done, point) for point in _EARLY_ENDING]
+        self.done = 1.0
+
+    def current_model(self) -> Model:
+        """Return the network as it stands, with its classes named by their indices.
+
+        It loses the units and the cuts that nothing reads, unless the user has fixed them.
+        """
+        network = self._trainer.network()
+        weights = [layer.weights for layer in network.layers]
+        biases = [layer.biases for layer in network.layers]
+        signals = self._trainer.signals
+
+        if self._settings.fixed_hidden is None:
+            for depth in reversed(range(1, len(weights))):
+                used = _used_inputs(weights[depth])
+                weights[depth] = weights[depth][:, used]
+                weights[depth - 1] = weights[depth - 1][used]
+                biases[depth - 1] = biases[depth - 1][used]
+        if not self.training_set.fixed_cuts:
+            used = _used_inputs(weights[0])
+            weights[0] = weights[0][:, used]
+            signals = signals[used]
+
+        widths = declared_widths(self._settings, len(weights))
+        network = Network(tuple(map(Layer, weights, biases, widths)), network.readout)
+        candidates = self.training_set.encoding
+        cuts = tuple(candidates.cuts[signal] for signal in signals)
+        return Model(
+            encoding=Encoding(candidates.fields, cuts),
+            classes=tuple(str(index) for index in range(self._trainer.samples.classes)),
+            integer=network if network.is_integer else None,
+            real=None if network.is_integer else network,
+        )
+
+    def finish(self) -> Model:
+        """Return the model, cut down if need be until the planner's count is within the budget.
+
+        The readout's weakest connections go, and with them the units and cuts that only they read.
+        """
+        if not self._settings.cells:
+            return self.current_model()
+
+        # A connection takes units and cuts with it, so at first fewer go than its price suggests.
+        drop_factor = 0.6
+        while True:
+            model = self.current_model()
+            cells = plan(model, family=self._settings.family).cells
+            budget = self._budget(model)
+            excess = cells - _with_headroom(budget)
+            connections = int(np.count_nonzero(self._trainer.readout))
+            if excess <= 0 or connections == 0:
+                return with_record(model, {"cells": cells, "budget": budget})
+
+            dropped = math.ceil(drop_factor * excess / self._settings.prices.connection)
+            self._trainer.thin_readout(max(connections // 2, connections - dropped))
+            drop_factor *= 1.5
+
+    def _extend_curve(self, shown: int, error_rate: float, monitor: Monitor | None) -> None:
+        point = CurvePoint(
+            epoch=round(shown / len(self.training_set.codes), 2),
+            training=1 - error_rate,
+            validation=monitor(self.current_model()) if monitor else None,
+        )
+        self.curve.append(point)
+
+    def _budget(self, model: Model) -> int:
+        """Count the cells that the model may have. On a board, each stored bit takes one."""
+        assert self._settings.cells is not None
+        if self._settings.stored_bits:
+            return self._settings.cells - stored_bits(model.encoding)
+        return self._settings.cells
+
+    def _steer_to_budget(self) -> None:
+        """Aim the readout at the connections that close most of the gap to the budget."""
+        assert self._settings.cells is not None
+        prices = self._settings.prices
+        model = self.current_model()
+        cells = prices.model(model)
+        if cells < 0.5 * self._settings.cells:
+            return  # The search chose a much smaller network on purpose.
+        if self.final:
+            cells = plan(model, family=self._settings.family).cells
+
+        readout = self._trainer.readout
+        connections = np.count_nonzero(readout)
+        spare_cells = 0.998 * _with_headroom(self._budget(model)) - cells
+        wanted = connections + 0.8 * spare_cells / prices.connection
+        fewest = connections / 2
+        most = min(1.3 * connections + 2, 0.85 * readout.size)
+        self._trainer.connections = int(max(fewest, min(wanted, most)))
+
+
+def _count_steps(training_set: TrainingSet, size: int, *, final: bool) -> float:
+    """Decide the length of a run for a network of `size` cells. The last step may be partial.
+
+    Effort is counted in steps and never by the clock, so that a seed always gives the same model.
+    """
+    settings = training_set.settings
+    if settings.cells:
+        epochs, fewest, most = (600, 3000, 30_000) if final else (40, 600, 2400)
+        # A large network's steps take longer, so it gets fewer.
+        most = round(most * min(1, math.sqrt(1000 / size)))
+    else:
+        epochs, fewest, most = (100, 2500, 4000) if final else (20, 500, 600)
+
+    steps_per_epoch = len(training_set.codes) / BATCH
+    steps: float = max(epochs * steps_per_epoch, fewest)
+    steps = min(steps, most)
+    if final:
+        steps = max(steps, _FEWEST_FINAL_EPOCHS * steps_per_epoch)
+    steps *= settings.options["effort"]
+
+    if not settings.options["epochs"]:
+        return steps
+    requested: float = settings.options["epochs"] * steps_per_epoch
+    return requested if final else min(steps, requested)
+
+
+def _used_inputs(weights: Array) -> Array:
+    """Mark the inputs that any unit reads. A layer needs an input, so at least one is marked."""
+    used = np.asarray(weights.any(axis=0))
+    if not used.any():
+        used[0] = True
+    return used
+
+
+def _with_headroom(budget: int) -> int:
+    """Take 0.5% and up to 4 cells off a budget, for the inverters that synthesis may add."""
+    return budget - budget // 200 - min(4, (budget + 30) // 40)
