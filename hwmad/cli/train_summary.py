@@ -91,7 +91,8 @@ def _weights(model: "Model") -> str:
     if all(width == output for width in hidden):
         return f"{count}, as {output} integers"
     where = "the hidden layer" if len(hidden) == 1 else "the hidden layers"
-    return f"{count}, as {_in_words(hidden)} integers in {where} and {output} in the outputs"
+    widths = hidden[0] if len(set(hidden)) == 1 else _in_words(hidden)
+    return f"{count}, as {widths} integers in {where} and {output} in the outputs"
 
 
 def _accuracy(scores: "Scores") -> str:

@@ -250,7 +250,7 @@ def _count_steps(training_set: TrainingSet, size: int, *, final: bool) -> float:
     steps = min(steps, most)
     if final:
         steps = max(steps, _FEWEST_FINAL_EPOCHS * steps_per_epoch)
-    steps *= settings.options["effort"]
+    steps *= float(settings.options["effort"])
 
     if not settings.options["epochs"]:
         return steps
