@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from hwmad.cli.display import counted
+
 if TYPE_CHECKING:
     from hwmad.learning.metrics import Scores
     from hwmad.model.model import Model
@@ -36,7 +38,7 @@ def summary(trained: "Trained", *, size_was_searched: bool, tested: bool) -> lis
     ]
 
     if trained.cells is not None:
-        size = _counted(trained.cells, f"{trained.family} logic cell")
+        size = counted(trained.cells, f"{trained.family} logic cell")
         if "budget" in record:
             lines.append(f"Size:     {size}, of {record['budget']:,} allowed")
         elif size_was_searched:
@@ -64,8 +66,8 @@ def summary(trained: "Trained", *, size_was_searched: bool, tested: bool) -> lis
 def _inputs(model: "Model") -> str:
     cuts = model.encoding.cuts
     columns_read = len({cut.field for cut in cuts})
-    columns = _counted(len(model.encoding.fields), "column")
-    return f"{_counted(len(cuts), 'yes/no comparison')}, made on {columns_read:,} of {columns}"
+    columns = counted(len(model.encoding.fields), "column")
+    return f"{counted(len(cuts), 'yes/no comparison')}, made on {columns_read:,} of {columns}"
 
 
 def _layers(model: "Model") -> str:
@@ -73,11 +75,11 @@ def _layers(model: "Model") -> str:
     if not hidden:
         middle = "no hidden layer"
     elif len(hidden) == 1:
-        middle = f"a hidden layer of {_counted(hidden[0], 'unit')}"
+        middle = f"a hidden layer of {counted(hidden[0], 'unit')}"
     else:
         sizes = _in_words([f"{units:,}" for units in hidden])
         middle = f"{len(hidden)} hidden layers of {sizes} units"
-    return f"{_counted(inputs, 'input')}, {middle}, {_counted(outputs, 'output')}"
+    return f"{counted(inputs, 'input')}, {middle}, {counted(outputs, 'output')}"
 
 
 def _weights(model: "Model") -> str:
@@ -124,10 +126,6 @@ def _distinct_names(classes: tuple[str, ...]) -> list[str]:
         if len(set(names)) == len(names):
             return names
     return [repr(name) for name in classes]
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def _in_words(items: Sequence[str]) -> str:

@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,6 +30,13 @@ from hwmad.workflows.workers import run_jobs
 
 DEFAULT_BUDGETS = (50, 100, 200, 400, 800, 1600)
 MAX_RUNS = 10_000
+
+
+class _Refusal(NamedTuple):
+    """Why a `budget` gave no model."""
+
+    budget: int
+    reason: str
 
 
 def sweep(
@@ -128,23 +136,23 @@ def sweep(
             pending.append(settings)
     resumed = len(runs)
 
-    refusals = set()
+    refusals: dict[int, str] = {}
     with closing(run_jobs(_train, dataset, pending, jobs=jobs, scheduler=scheduler)) as results:
         progress("Training", resumed / len(wanted))
         for done, result in enumerate(results, resumed + 1):
-            if isinstance(result, str):
-                refusals.add(result)
-                continue
-            model = with_record(result, {"sweep": key})
-            run = _run_of(model, dataset, test_set)
-            write_generated(folder, {run.model: model_json(model)}, force=force)
-            runs.append(run)
+            if isinstance(result, _Refusal):
+                refusals[result.budget] = result.reason
+            else:
+                model = with_record(result, {"sweep": key})
+                run = _run_of(model, dataset, test_set)
+                write_generated(folder, {run.model: model_json(model)}, force=force)
+                runs.append(run)
             progress("Training", done / len(wanted))
     if not runs:
-        raise HwmadError(max(refusals))
+        raise HwmadError(refusals[max(refusals)])
 
     notes = list((test_set or dataset).notes)
-    notes += [f"No model: {refusal}." for refusal in sorted(refusals)]
+    notes += [f"No model: {refusals[budget]}." for budget in sorted(refusals)]
     swept = Swept(
         folder=folder,
         family=family,
@@ -157,12 +165,12 @@ def sweep(
     return swept
 
 
-def _train(dataset: Dataset, settings: Settings) -> Model | str:
+def _train(dataset: Dataset, settings: Settings) -> Model | _Refusal:
     """Train on a worker. Return the model with its size and accuracy, or why there is none."""
     try:
         model = fit_model(dataset, settings)
     except HwmadError as error:
-        return str(error)
+        return _Refusal(budget=settings.cells or 0, reason=str(error))
     if record_of(model).get("interrupted"):
         # If a half-trained model were saved, it would pass for a finished one on resuming.
         raise KeyboardInterrupt

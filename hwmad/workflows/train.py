@@ -131,6 +131,11 @@ def train(
     if board is not None:
         if cells is not None or family is not None:
             raise HwmadError("board cannot be given with cells or family: the board settles both")
+        if like is not None or real or rule != RULE.name:
+            raise HwmadError(
+                "board cannot be given with like, real or another rule: "
+                "only the default rule can size an integer network for a board"
+            )
         from hwmad.fpga.boards import find_board  # It imports Amaranth, which is slow.
 
         found = find_board(board)

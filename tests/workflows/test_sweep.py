@@ -132,3 +132,12 @@ def test_a_cluster_that_loses_a_worker_gives_the_same(swept, tmp_path):
 def test_a_bad_address_is_named(tmp_path):
     with pytest.raises(HwmadError, match="no Dask scheduler answers at 'nonsense://'"):
         hwmad.sweep(DATA, tmp_path, scheduler="nonsense://", **OPTIONS)
+
+
+def test_if_every_budget_is_refused_the_largest_is_named(tmp_path, monkeypatch):
+    def refuse(dataset, settings):
+        raise HwmadError(f"{settings.cells} cells are too few")
+
+    monkeypatch.setattr("hwmad.workflows.sweep.fit_model", refuse)
+    with pytest.raises(HwmadError, match=r"^20 cells are too few"):
+        hwmad.sweep(DATA, tmp_path, cells=[6, 20], seeds=1, jobs=1)

@@ -320,3 +320,9 @@ def test_long_labels_stay_distinct_in_the_confusion_table(tmp_path):
     np.savez(tmp_path / "d.npz", x_train=IRIS[0], y_train=np.array(names)[IRIS[1]])
     command = ["train", str(tmp_path / "d.npz"), "-o", str(tmp_path / "m.json"), "--effort", "0.02"]
     assert CliRunner().invoke(app, command).stdout.split("true class:\n")[1].split()[:3] == names
+
+
+@pytest.mark.parametrize("option", [{"real": True}, {"rule": "lms"}, {"like": "model.json"}])
+def test_a_refusal_names_the_board_and_not_the_budget_that_it_implies(option):
+    with pytest.raises(HwmadError, match="board cannot be given with like, real or another rule"):
+        hwmad.train(IRIS, board="icebreaker", **option)
