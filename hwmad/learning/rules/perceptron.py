@@ -12,21 +12,37 @@ from hwmad.learning.rules.task import AnyArray, Learned, Matrix, Task
 def adapt(
     weights: Matrix, inputs: AnyArray, wanted: AnyArray, order: AnyArray, rate: float
 ) -> None:
+    """Present each sample once.
+
+    Parameters
+    ----------
+    weights
+        The layer, which is changed in place.
+    inputs, wanted
+        The samples, as `Task.inputs` and `Task.wanted`.
+    order
+        The rows to present.
+    rate
+        ρ.
+    """
     for row in order:
         x = inputs[row]
         for unit in range(len(weights)):
-            w, d = weights[unit], wanted[row, unit]
+            w = weights[unit]
+            d = wanted[row, unit]
             y = 1 if dot(w, x) >= 0 else -1
             if y != d:
                 add(w, rate * (d - y), x)
 
 
 def learn(task: Task, *, rate: float, epochs: int) -> Learned:
-    w = np.zeros((task.wanted.shape[1], task.inputs.shape[1]))
-    return run_epochs(
-        task,
-        epochs,
-        [w],
-        lambda _, order: adapt(w, task.inputs, task.wanted, order, rate),
-        "first fit",
-    )
+    """Train one layer on `task` for at most `epochs` epochs, and keep the best of them.
+
+    The weights start at zero, so `rate` only rescales them. Rounding aside, it changes no decision.
+    """
+    weights = np.zeros((task.outputs, task.inputs.shape[1]))
+
+    def run_epoch(_epoch: int, order: AnyArray) -> None:
+        adapt(weights, task.inputs, task.wanted, order, rate)
+
+    return run_epochs(task, epochs, [weights], run_epoch, keep="first fit")

@@ -30,7 +30,8 @@ def flat(network):
 
 def test_perceptron_by_hand():
     w = np.zeros((1, 3))
-    # A sum of 0 gives +1, so the first sample is right, the second wrong, and the third, at -0.5, wrong.
+    # A sum of 0 gives +1, so the first sample is right and the second is wrong. The third then
+    # sums to -0.5, and is wrong too.
     perceptron.adapt(
         w, rows([1, 1, 1], [1, -1, 1], [-1, -1, 1]), rows([1], [-1], [1]), np.arange(3), 0.25
     )
@@ -100,9 +101,9 @@ def test_mr1_solves_xor_under_a_fixed_gate(gate, fires):
     task = replace(parity(2).train, hidden=(5,))
     network = RULES["mr1"].learn(task, gate=gate).network
     assert task.error(network) == 0
-    assert (
-        (network.layers[1].sums(cube(5)) >= 0).ravel() == ((cube(5) > 0).sum(axis=1) >= fires)
-    ).all()
+    gate_is_on = (network.layers[1].sums(cube(5)) >= 0).ravel()
+    units_on = (cube(5) > 0).sum(axis=1)
+    assert (gate_is_on == (units_on >= fires)).all()
 
 
 @pytest.mark.parametrize("sizes", [(4, 2), (4, 3, 2), (3, 4, 3, 1)])
@@ -129,15 +130,12 @@ def test_backprop_gradient_against_finite_differences(sizes, gain, blend):
 
 def test_the_adaptive_rate_rescues_a_rate_that_is_too_low():
     task = replace(parity(3).train, hidden=(8,))
-    errors = {
-        schedule: task.error(
-            RULES["backprop"]
-            .learn(task, rate=0.002, momentum=0.5, schedule=schedule, epochs=600)
-            .network
-        )
-        for schedule in ("fixed", "adaptive")
-    }
-    assert errors["adaptive"] == 0 < errors["fixed"]
+
+    def error(schedule):
+        options = {"rate": 0.002, "momentum": 0.5, "schedule": schedule, "epochs": 600}
+        return task.error(RULES["backprop"].learn(task, **options).network)
+
+    assert error("adaptive") == 0 < error("fixed")
 
 
 @pytest.mark.parametrize("hardening", ["blend", "steepen"])
@@ -161,11 +159,8 @@ def test_partition_fits_any_truth_table(planes, seed, bits, classes, several):
         if several
         else random.integers(classes, size=2**bits)
     )
-    decisions = (
-        RULES["partition"]
-        .learn(Task(cube(bits), targets), planes=planes)
-        .network.decide(cube(bits))
-    )
+    network = RULES["partition"].learn(Task(cube(bits), targets), planes=planes).network
+    decisions = network.decide(cube(bits))
     assert (decisions.reshape(targets.shape) == np.maximum(targets, 0)).all()
 
 

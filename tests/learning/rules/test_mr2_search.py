@@ -71,18 +71,12 @@ def test_the_closed_form_takes_as_many_steps_as_repeating_the_update(eighths, si
 
 
 def test_trials_go_by_rising_confidence_from_singles_to_triples():
-    assert [f"{trial:03b}" for trial in trial_order(3, 3)] == [
-        "001",
-        "010",
-        "100",
-        "011",
-        "101",
-        "110",
-        "111",
-    ]
+    masks = [f"{trial:03b}" for trial in trial_order(3, 3)]
+    assert masks == ["001", "010", "100", "011", "101", "110", "111"]
 
 
 def moved_units(output, **options):
+    """The hidden units that one wrong sample adapts, and whether it adapts the output unit."""
     hidden = [[-0.25 * rank, 0] for rank in (3, 1, 2, 4, 5, 6)]
     after = one_sample([hidden, [output]], [1], [1], **options)
     return [unit for unit in range(6) if after[0][unit] != hidden[unit]], after[1] != [output]

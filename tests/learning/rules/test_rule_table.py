@@ -11,11 +11,12 @@ from hwmad.learning.rules.task import Task
 
 
 def test_the_table_imports_nothing_heavy():
-    code = "import sys, hwmad.learning.rules.table; print(sorted({'numpy', 'numba'} & set(sys.modules)))"
-    assert (
-        subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
-        == "[]\n"
+    code = (
+        "import sys, hwmad.learning.rules.table; "
+        "print(sorted({'numpy', 'numba'} & set(sys.modules)))"
     )
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert result.stdout == "[]\n"
 
 
 def test_an_unknown_rule_is_refused_with_the_list():
