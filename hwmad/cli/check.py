@@ -1,4 +1,4 @@
-"""`hwmad quantize` and `hwmad check`: integer weights, and how they compare with the real ones."""
+"""`hwmad quantize` and `hwmad check`: make integer weights, and compare them with the real ones."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -14,13 +14,15 @@ if TYPE_CHECKING:
     from hwmad.learning.quantization.exact import Verdict
     from hwmad.workflows.check import Checked
 
-_SHOWN = 10
+_MOST_LISTED = 10
+_EXIT_STATUS = {"passed": 0, "failed": 1, "unknown": 3}
 
 ToleranceOption = Annotated[
     float | None,
     typer.Option(
         metavar="POINTS",
-        help="The accuracy that may be lost. By default, no row may change its decision.",
+        help="The percentage points of accuracy that the integer weights may lose. "
+        "By default, no row may change its decision.",
     ),
 ]
 
@@ -34,7 +36,8 @@ def quantize(
     weight_bits: Annotated[
         int | None,
         typer.Option(
-            metavar="B", help="The width. By default, the narrowest within the tolerance."
+            metavar="B",
+            help="The bits of each weight. By default, the fewest that stay within --tolerance.",
         ),
     ] = None,
     tolerance: ToleranceOption = None,
@@ -42,7 +45,7 @@ def quantize(
     header: HeaderOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Turn real weights into integers, and repair what rounding broke."""
+    """Round real weights to integers, keeping the decisions on DATA as far as possible."""
     from hwmad.workflows.quantize import quantize
 
     table = table_options(target, header)
@@ -56,9 +59,10 @@ def quantize(
             table=table,
             progress=progress,
         ).check
-    # A width given alone is an order, not a promise about accuracy.
-    judged = weight_bits is None or tolerance is not None
-    _report(result, [*summary(result), f"Wrote {output}"], judged=judged, as_json=as_json)
+
+    # A width given with no tolerance is wanted whatever it costs, so it cannot fail.
+    can_fail = weight_bits is None or tolerance is not None
+    _finish(result, [*summary(result), f"Wrote {output}"], can_fail=can_fail, as_json=as_json)
 
 
 def check(
@@ -69,14 +73,22 @@ def check(
         float | None,
         typer.Option(
             metavar="PERCENT",
-            help="Fail below this accuracy. By default, the majority class must be beaten.",
+            help="Fail below this accuracy. "
+            "By default, the model must do better than always answering the commonest class.",
         ),
     ] = None,
     exact: Annotated[
-        bool, typer.Option("--exact", help="Also compare each unit on every possible input.")
+        bool,
+        typer.Option(
+            "--exact",
+            help="Also require each integer unit to equal the real one on every possible input.",
+        ),
     ] = False,
     time_limit: Annotated[
-        float, typer.Option(min=0, metavar="SECONDS", help="For --exact's integer programs.")
+        float,
+        typer.Option(
+            min=0, metavar="SECONDS", help="The most time for the solver that --exact uses."
+        ),
     ] = 60,
     target: TargetOption = None,
     header: HeaderOption = None,
@@ -96,74 +108,72 @@ def check(
             table=table_options(target, header),
             progress=progress,
         )
+
     lines = [*summary(result), *_details(result), f"Checked against {'; '.join(result.checked)}"]
-    if result.outcome != "failed":
-        lines.append(
-            "Passed" if result.outcome == "passed" else "Undecided: try a longer --time-limit"
-        )
-    _report(result, lines, judged=True, as_json=as_json)
+    if result.outcome == "passed":
+        lines.append("Passed")
+    elif result.outcome == "unknown":
+        lines.append("Undecided: try a longer --time-limit")
+    _finish(result, lines, can_fail=True, as_json=as_json)
 
 
 def summary(result: "Checked") -> Iterator[str]:
-    if result.real_accuracy is not None:
-        yield f"Real weights:   {result.real_accuracy:.2%} of {result.rows:,} rows right"
-    if result.integer_accuracy is not None:
-        yield f"{f'{result.weight_bits}-bit weights:':15} {result.integer_accuracy:.2%} of {result.rows:,} rows right"
+    """The lines that give the accuracies in `result`, and how many decisions changed."""
+    accuracies = {
+        "Real weights:": result.real_accuracy,
+        f"{result.weight_bits}-bit weights:": result.integer_accuracy,
+    }
+    for label, accuracy in accuracies.items():
+        if accuracy is not None:
+            yield f"{label:15} {accuracy:.2%} of {result.rows:,} rows right"
     if result.changes is not None:
-        yield f"Decisions changed at {result.weight_bits} bits: {len(result.changes):,} of {result.rows:,}"
+        changed = f"{len(result.changes):,} of {result.rows:,}"
+        yield f"Decisions changed at {result.weight_bits} bits: {changed}"
 
 
 def _details(result: "Checked") -> Iterator[str]:
-    yield from _some(
-        [
-            f"row {change.row}: {change.real} became {change.integer}"
-            for change in result.changes or ()
-        ]
-    )
+    changes = result.changes or ()
+    yield from _listed([f"row {each.row}: {each.real} became {each.integer}" for each in changes])
+
     if result.causes:
-        yield "Units that depart from their real twins on those rows:"
-        yield from _some(
-            [
-                f"layer {cause.layer}, unit {cause.unit}: on {cause.rows:,}"
-                for cause in result.causes
-            ]
+        yield "Integer units that disagree with the real ones, and on how many of those rows:"
+        yield from _listed(
+            [f"layer {each.layer}, unit {each.unit}: on {each.rows:,}" for each in result.causes]
         )
+
     if result.exact is not None:
-        answers: Counter[str] = Counter(verdict.answer for verdict in result.exact)
-        yield "Units on every input: {equal:,} equal, {differs:,} different, {unknown:,} undecided".format_map(
-            answers
+        answers = Counter(verdict.answer for verdict in result.exact)
+        yield (
+            f"Units on every input: {answers['equal']:,} equal, "
+            f"{answers['differs']:,} different, {answers['unknown']:,} undecided"
         )
-        yield from _some(
-            [_verdict(verdict) for verdict in result.exact if verdict.answer != "equal"]
-        )
+        unequal = [verdict for verdict in result.exact if verdict.answer != "equal"]
+        yield from _listed([_verdict_line(verdict) for verdict in unequal])
 
 
-def _verdict(verdict: "Verdict") -> str:
-    name = f"layer {verdict.layer}, " + (
-        "the argmax" if verdict.unit is None else f"unit {verdict.unit}"
-    )
+def _verdict_line(verdict: "Verdict") -> str:
+    unit = "the argmax" if verdict.unit is None else f"unit {verdict.unit}"
+    name = f"layer {verdict.layer}, {unit}"
     if verdict.signals is None:
         return f"{name}: undecided"
     if verdict.word is not None:
         return f"{name}: differs at x = {verdict.word:#x}"
-    return (
-        f"{name}: differs at the inputs {''.join('01'[signal > 0] for signal in verdict.signals)}"
-    )
+    bits = "".join("1" if signal > 0 else "0" for signal in verdict.signals)
+    return f"{name}: differs at the inputs {bits}"
 
 
-def _some(lines: Sequence[str]) -> Iterator[str]:
-    yield from (f"  {line}" for line in lines[:_SHOWN])
-    if len(lines) > _SHOWN:
-        yield f"  and {len(lines) - _SHOWN:,} more, which --json lists"
+def _listed(lines: Sequence[str]) -> Iterator[str]:
+    """The first few lines, indented, and a count of the rest."""
+    yield from (f"  {line}" for line in lines[:_MOST_LISTED])
+    if len(lines) > _MOST_LISTED:
+        yield f"  and {len(lines) - _MOST_LISTED:,} more, which --json lists"
 
 
-def _report(result: "Checked", lines: list[str], *, judged: bool, as_json: bool) -> None:
+def _finish(result: "Checked", lines: list[str], *, can_fail: bool, as_json: bool) -> None:
+    """Print the result. If the command can fail, give the reasons and set the exit status."""
     for line in result.notes:
         note(line)
-    show(
-        result,
-        "\n".join(lines + [f"Failed: {failure}" for failure in result.failures if judged]),
-        as_json=as_json,
-    )
-    if judged:
-        raise typer.Exit({"passed": 0, "failed": 1, "unknown": 3}[result.outcome])
+    failures = [f"Failed: {failure}" for failure in result.failures] if can_fail else []
+    show(result, "\n".join([*lines, *failures]), as_json=as_json)
+    if can_fail:
+        raise typer.Exit(_EXIT_STATUS[result.outcome])

@@ -1,4 +1,4 @@
-"""`hwmad demo`: the whole path on two small problems."""
+"""`hwmad demo`: two small classifiers, from a table to simulated Verilog."""
 
 import shlex
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ import typer
 
 from hwmad.cli.check import summary
 from hwmad.cli.display import JsonOption, progress_bar, show
+from hwmad.reports.wording import shape_in_words
 
 if TYPE_CHECKING:
     from hwmad.workflows.demo import Demonstration
@@ -16,7 +17,10 @@ if TYPE_CHECKING:
 
 def demo(
     output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="DIR", help="For the two cores.")
+        Path,
+        typer.Option(
+            "--output", "-o", metavar="DIR", help="The folder to write the two cores into."
+        ),
     ] = Path("rtl_out"),
     force: Annotated[
         bool, typer.Option("--force", help="Replace files that are not as hwmad wrote them.")
@@ -28,25 +32,29 @@ def demo(
 
     with progress_bar() as progress:
         cores = demo(output, force=force, progress=progress)
-    passed, last = all(core.passed for core in cores), cores[-1].folder
-    proof = shlex.join(["hwmad", "prove", str(last / "model.json"), "--rtl", str(last)])
-    parts = ["\n  ".join([core.title, *_lines(core)]) for core in cores]
-    text = "\n\n".join(
-        [*parts, f"Next, prove a core for every input: {proof}"] if passed else parts
-    )
-    show({"passed": passed, **{core.folder.name: core for core in cores}}, text, as_json=as_json)
+    passed = all(core.passed for core in cores)
+
+    paragraphs = ["\n  ".join([core.title, *_lines(core)]) for core in cores]
+    if passed:
+        folder = cores[-1].folder
+        command = shlex.join(["hwmad", "prove", str(folder / "model.json"), "--rtl", str(folder)])
+        paragraphs.append(f"Next, prove that a core equals its model on every input: {command}")
+
+    by_name = {core.folder.name: core for core in cores}
+    show({"passed": passed, **by_name}, "\n\n".join(paragraphs), as_json=as_json)
     raise typer.Exit(0 if passed else 1)
 
 
 def _lines(core: "Demonstration") -> Iterator[str]:
-    yield f"A network of {'-'.join(map(str, core.shape))}. On the held-out rows:"
-    yield from summary(core.check)
+    yield shape_in_words(core.shape)
+    yield "On rows that training never saw:"
+    yield from (f"  {line}" for line in summary(core.check))
     yield from (f"Failed: {failure}" for failure in core.check.failures)
     yield f"Wrote {core.verilog}: an estimated {core.estimated_cells:,} logic cells"
+
     run = core.cosim
     yield f"Co-simulation ({run.simulator}) ran {run.ran}"
-    yield (
-        f"Failed: {run.failure}"
-        if run.failure
-        else f"No mismatch on any of {run.cycles:,} clock cycles"
-    )
+    if run.failure:
+        yield f"Failed: {run.failure}"
+    else:
+        yield f"The core matched the model on all {run.cycles:,} clock cycles"

@@ -1,4 +1,4 @@
-"""`hwmad report`."""
+"""`hwmad report`: one HTML page about a model."""
 
 from pathlib import Path
 from typing import Annotated
@@ -16,23 +16,34 @@ def report(
         Path | None, typer.Argument(metavar="[DATA]", help="Labelled rows that training never saw.")
     ] = None,
     output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FILE", help="The page.")
+        Path, typer.Option("--output", "-o", metavar="FILE", help="The HTML file to write.")
     ] = Path("report.html"),
     train: Annotated[
-        Path | None, typer.Option(metavar="DATA", help="The training rows, for the baselines.")
+        Path | None,
+        typer.Option(
+            metavar="DATA",
+            help="The training rows, for the simple classifiers that the model is compared with.",
+        ),
     ] = None,
     rtl: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The folder that emit wrote, for its checks.")
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="A folder from `hwmad emit`, to describe that core and list its checks.",
+        ),
     ] = None,
     build: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The folder that build wrote, for timing.")
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="A folder from `hwmad build`, to show its measured size and clock."
+        ),
     ] = None,
     family: FamilyOption = None,
     target: TargetOption = None,
     header: HeaderOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write one HTML page on a model's accuracy, its core, and the checks that ran on its Verilog."""
+    """Write an HTML page on a model's accuracy, its core, and the checks run on its Verilog."""
     from hwmad.workflows.report import report
 
     with progress_bar() as progress:
@@ -47,6 +58,8 @@ def report(
             table=table_options(target, header),
             progress=progress,
         )
-    for line in result.evaluation.notes if result.evaluation else ():
-        note(line)
+
+    if result.evaluation:
+        for line in result.evaluation.notes:
+            note(line)
     show(result, f"Wrote {result.path}", as_json=as_json)

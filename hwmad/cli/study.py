@@ -18,26 +18,39 @@ from hwmad.cli.train import hidden_sizes
 
 def study(
     data: Annotated[
-        Path | None, typer.Argument(metavar="[DATA]", help="A table, in place of the tasks.")
+        Path | None,
+        typer.Argument(
+            metavar="[DATA]", help="A labelled table to study, in place of the built-in tasks."
+        ),
     ] = None,
     output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="DIR", help="For tables and plots.")
+        Path,
+        typer.Option(
+            "--output", "-o", metavar="DIR", help="The folder to write the tables and plots into."
+        ),
     ] = Path("study_out"),
     task: Annotated[
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="Only this task, such as xor, parity-6 or monks-2. It may be repeated.",
+            help="Run only this built-in task, such as xor, parity-6 or monks-2. "
+            "It may be repeated.",
         ),
     ] = None,
     hidden: Annotated[
-        str | None, typer.Option(metavar="SIZES", help="The hidden layers, such as 8,4.")
+        str | None,
+        typer.Option(metavar="SIZES", help="The units in each hidden layer, such as 8,4."),
     ] = None,
-    epochs: Annotated[int | None, typer.Option(help="The most epochs of one start.")] = None,
-    seeds: Annotated[int, typer.Option(help="The seeds behind each figure.")] = 100,
+    epochs: Annotated[
+        int | None, typer.Option(help="The most passes over the samples in one training run.")
+    ] = None,
+    seeds: Annotated[
+        int, typer.Option(help="How many training runs, each with its own seed, to average.")
+    ] = 100,
     seed: SeedOption = 0,
     jobs: Annotated[
-        int | None, typer.Option(min=1, help="Processes. By default, one for each core.")
+        int | None,
+        typer.Option(min=1, help="How many processes to use. By default, one for each CPU core."),
     ] = None,
     target: TargetOption = None,
     header: HeaderOption = None,
@@ -65,6 +78,7 @@ def study(
             force=force,
             progress=progress,
         )
+
     for line in result.notes:
         note(line)
     text = f"{result.tables}\n\nWrote {', '.join(map(str, result.files))}"

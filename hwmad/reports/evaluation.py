@@ -2,36 +2,58 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hwmad.arithmetic import ceil_div
 from hwmad.data.dataset import Labels
 from hwmad.data.encoding import Codes, Field
-from hwmad.data.readers.table import DataSource, TableOptions, has_training_pair
+from hwmad.data.readers.table import DataSource, Pair, TableOptions, has_training_pair
 from hwmad.learning.metrics import Scores, score
-from hwmad.learning.quantization import by_width
+from hwmad.learning.quantization.widths import by_width, real_weights, widest_weights
 from hwmad.model.model import Model
-from hwmad.model.network import Layer, Network
+from hwmad.model.network import Network
 from hwmad.model.rows import load_rows
 from hwmad.progress import Progress
 
-_FITTED_VALUES = 4_000_000
+_BASELINE_VALUES = 4_000_000
+"""About the most values, rows times fields, that the logistic baseline is given at once."""
+_BASELINE_ROWS = 100_000
 _SAMPLED_ROWS = 2_000
-_FOLDS = 3
+"""The rows that the repair of rounded weights uses, and that the margins are measured on."""
+_CROSS_VALIDATION_FOLDS = 3
 _MOST_CLASSES = 30
 _MOST_CATEGORIES = 100
+_MOST_WEIGHT_BITS = 8
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Accuracies are shares from 0 to 1.
+    """The report's figures on labelled rows. Accuracies are shares from 0 to 1.
 
-    `confused` lists the classes, or of very many, those with the most errors.
-    `logistic` learned from `fitted_rows` training rows or, if that is None, was cross-validated on the scored rows.
-    `by_width` is the accuracy with the weights rounded to each width. `unrounded` is that of the real weights or, if
-    there are none, of the model's own. `margins[layer][unit]` is the tenth percentile, median and ninetieth
-    percentile of the unit's `|w·x + b|`, over the length of its weights.
+    Attributes
+    ----------
+    scores
+        The model's accuracy and confusion matrix.
+    confused
+        The classes that the page's confusion matrix shows: all of them or, if there are very many,
+        those with the most errors.
+    logistic
+        The accuracy of logistic regression on the same fields. None if the rows are too few.
+    fitted_rows
+        The number of training rows that it learned from. None if there were none, in which case it
+        was cross-validated on the scored rows.
+    unrounded
+        The accuracy of the real weights or, if the model has none, of its integers.
+    by_width
+        The accuracy with the weights rounded to each number of bits.
+    margins
+        For each layer and each unit, the 10th, 50th and 90th percentiles of `|w·x + b| / |w|`. An
+        argmax layer has one entry, for the winner's lead. Units with no weights are left out.
+    notes
+        Warnings for the reader.
     """
 
     scores: Scores
@@ -44,6 +66,14 @@ class Evaluation:
     notes: tuple[str, ...]
 
 
+class _Labelled(NamedTuple):
+    codes: Codes
+    labels: Labels
+
+    def take(self, rows: NDArray[np.int64]) -> "_Labelled":
+        return _Labelled(self.codes[rows], self.labels[rows])
+
+
 def evaluate(
     model: Model,
     data: DataSource,
@@ -51,71 +81,104 @@ def evaluate(
     table: TableOptions,
     progress: Progress,
 ) -> Evaluation:
-    def labelled(source: DataSource, *, training: bool) -> tuple[Codes, Labels, tuple[str, ...]]:
-        rows = load_rows(model, source, table, pair="train" if training else "test", labelled=True)
-        assert rows.labels is not None
-        return rows.codes, rows.labels, rows.notes
+    """Score a model, its baselines, and its weights at other widths.
 
-    def accuracy(network: Network) -> float:
-        return float((replace(model, integer=None, real=network).decide(codes) == labels).mean())
-
+    Parameters
+    ----------
+    model
+        The model.
+    data
+        The labelled rows to score.
+    train
+        The rows that the baselines and the repair of rounded weights learn from. If None, they are
+        the training pair of `data` where that has one, or else the scored rows themselves.
+    table
+        How to read the tables.
+    progress
+        Told of each stage.
+    """
     progress("Reading the data", None)
-    codes, labels, notes = labelled(data, training=False)
+    scored, notes = _read(model, data, table, "test")
     if train is None and has_training_pair(data):
         train = data
-    known_codes, known_labels, _ = (
-        (codes, labels, ()) if train is None else labelled(train, training=True)
-    )
-    commonest = int(np.bincount(known_labels[known_labels >= 0]).argmax())
-    trained_rows, held_rows = (model.training.get(name, 0) for name in ("rows", "held_out_rows"))
-    if len(labels) in (trained_rows, trained_rows + held_rows):
+    training = scored if train is None else _read(model, train, table, "train")[0]
+    if _may_be_the_training_rows(model, len(scored.labels)):
         notes += (
-            "These are as many rows as training had. If they are the same rows, the accuracy flatters the model.",
+            "These are as many rows as training had. "
+            "If they are the same rows, the accuracy flatters the model.",
         )
+    shuffled = np.random.default_rng(0).permutation(len(training.labels))
 
     progress("Fitting the logistic baseline", None)
-    order = np.random.default_rng(0).permutation(len(known_labels))
-    fitted = order[: max(_SAMPLED_ROWS, _FITTED_VALUES // max(40, codes.shape[1]))]
-    logistic = _logistic(
-        model.encoding.fields,
-        known_codes[fitted],
-        known_labels[fitted],
-        None if train is None else (codes, labels),
-    )
+    fields = model.encoding.fields
+    most_rows = max(_SAMPLED_ROWS, min(_BASELINE_ROWS, _BASELINE_VALUES // len(fields)))
+    fitted = training.take(shuffled[:most_rows])
+    logistic = _logistic_accuracy(fields, fitted, None if train is None else scored)
 
     progress("Rounding to each width", None)
-    signals = model.encoding.signals(known_codes[order[:_SAMPLED_ROWS]])
-    unrounded = model.real or _as_real(model.network)
-    declared = max(layer.weight_bits or 0 for layer in model.network.layers)
-    rounded = by_width(unrounded, signals, range(1, 9 if model.real else min(declared, 9)))
-    if model.real is None:
-        rounded[declared] = model.network
-    scores = score(labels, model.decide(codes), len(model.classes), commonest)
-    errors = np.array(scores.confusion) * (1 - np.eye(len(model.classes)))
+    rounded = _at_each_width(model, training.codes[shuffled[:_SAMPLED_ROWS]])
+
+    def accuracy(network: Network) -> float:
+        decisions = replace(model, integer=None, real=network).decide(scored.codes)
+        return float((decisions == scored.labels).mean())
+
+    majority_class = int(np.bincount(training.labels[training.labels >= 0]).argmax())
+    scores = score(scored.labels, model.decide(scored.codes), len(model.classes), majority_class)
+    stride = ceil_div(len(scored.codes), _SAMPLED_ROWS)
     return Evaluation(
-        scores,
-        sorted(
-            np.argsort(-(errors + errors.T).sum(axis=0), kind="stable")[:_MOST_CLASSES].tolist()
-        ),
-        logistic,
-        None if train is None else len(fitted),
-        accuracy(unrounded),
-        {bits: accuracy(network) for bits, network in rounded.items()},
-        _margins(model, codes[:: -(-len(codes) // _SAMPLED_ROWS)]),
-        notes,
+        scores=scores,
+        confused=_most_confused(np.array(scores.confusion)),
+        logistic=logistic,
+        fitted_rows=None if train is None else len(fitted.labels),
+        unrounded=accuracy(real_weights(model)),
+        by_width={bits: accuracy(network) for bits, network in rounded.items()},
+        margins=_margins(model, scored.codes[::stride]),
+        notes=notes,
     )
 
 
-def _as_real(network: Network) -> Network:
-    return Network(
-        tuple(Layer(1.0 * layer.weights, layer.biases) for layer in network.layers), network.readout
-    )
+def _read(
+    model: Model, source: DataSource, table: TableOptions, pair: Pair
+) -> tuple[_Labelled, tuple[str, ...]]:
+    rows = load_rows(model, source, table, pair=pair, labelled=True)
+    assert rows.labels is not None
+    return _Labelled(rows.codes, rows.labels), rows.notes
 
 
-def _logistic(
-    fields: tuple[Field, ...], codes: Codes, labels: Labels, test: tuple[Codes, Labels] | None
+def _may_be_the_training_rows(model: Model, count: int) -> bool:
+    trained = model.training.get("rows", 0)
+    held_out = model.training.get("held_out_rows", 0)
+    return count in (trained, trained + held_out)
+
+
+def _at_each_width(model: Model, codes: Codes) -> dict[int, Network]:
+    """The model's weights rounded to each width, and repaired on these rows."""
+    signals = model.encoding.signals(codes)
+    widths = range(1, _MOST_WEIGHT_BITS + 1)
+    if model.real is not None:
+        return by_width(model.real, signals, widths)
+
+    # Integers can only be narrowed. At their own width, they are the model itself.
+    own_bits = widest_weights(model.network)
+    narrower = [bits for bits in widths if bits < own_bits]
+    return by_width(real_weights(model), signals, narrower) | {own_bits: model.network}
+
+
+def _most_confused(confusion: NDArray[np.int64]) -> list[int]:
+    """The classes that are most often mistaken for others, or others for them, in class order."""
+    errors = confusion * (1 - np.eye(len(confusion)))
+    errors_by_class = (errors + errors.T).sum(axis=0)
+    worst_first = np.argsort(-errors_by_class, kind="stable")
+    return sorted(worst_first[:_MOST_CLASSES].tolist())
+
+
+def _logistic_accuracy(
+    fields: tuple[Field, ...], train: _Labelled, test: _Labelled | None
 ) -> float | None:
-    """Logistic regression on the same fields: numbers standardised, categories one-hot. None if rows are too few."""
+    """The accuracy of logistic regression, with numbers standardised and categories one-hot.
+
+    With no `test` rows, it is cross-validated on `train`. It is None if the rows are too few.
+    """
     from sklearn.compose import make_column_transformer
     from sklearn.impute import SimpleImputer
     from sklearn.linear_model import LogisticRegression
@@ -123,50 +186,53 @@ def _logistic(
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-    def values(codes: Codes) -> NDArray[np.float32]:
-        missing = np.array(
-            [None if field.categories else field.missing for field in fields], dtype=np.float64
-        )
-        return np.where(codes == missing, np.float32("nan"), codes.astype(np.float32))
-
-    counts = np.unique(labels, return_counts=True)[1]
-    if (counts >= (1 if test else _FOLDS)).sum() < 2:
+    _, class_sizes = np.unique(train.labels, return_counts=True)
+    rows_needed = _CROSS_VALIDATION_FOLDS if test is None else 1
+    if np.count_nonzero(class_sizes >= rows_needed) < 2:
         return None
+
+    categorical = [index for index, field in enumerate(fields) if field.categories]
     features = make_column_transformer(
-        (
-            OneHotEncoder(handle_unknown="ignore", max_categories=_MOST_CATEGORIES),
-            [index for index, field in enumerate(fields) if field.categories],
-        ),
+        (OneHotEncoder(handle_unknown="ignore", max_categories=_MOST_CATEGORIES), categorical),
         remainder=make_pipeline(SimpleImputer(add_indicator=True), StandardScaler()),
     )
     baseline = make_pipeline(features, LogisticRegression(max_iter=200))
-    with warnings.catch_warnings(
-        action="ignore"
-    ):  # About slow convergence and rare classes, which a baseline may have.
+    x = _with_nan_for_missing(fields, train.codes)
+
+    # scikit-learn warns of slow convergence and rare classes, which a baseline may have.
+    with warnings.catch_warnings(action="ignore"):
         if test is None:
-            return float(cross_val_score(baseline, values(codes), labels, cv=_FOLDS).mean())
-        baseline.fit(values(codes), labels)
-        parts = np.array_split(test[0], test[0].size // _FITTED_VALUES + 1)
-        return float(
-            (np.concatenate([baseline.predict(values(part)) for part in parts]) == test[1]).mean()
-        )
+            accuracies = cross_val_score(baseline, x, train.labels, cv=_CROSS_VALIDATION_FOLDS)
+            return float(accuracies.mean())
+        baseline.fit(x, train.labels)
+        batches = np.array_split(test.codes, test.codes.size // _BASELINE_VALUES + 1)
+        predicted = [baseline.predict(_with_nan_for_missing(fields, batch)) for batch in batches]
+    return float((np.concatenate(predicted) == test.labels).mean())
+
+
+def _with_nan_for_missing(fields: tuple[Field, ...], codes: Codes) -> NDArray[np.float32]:
+    """The codes as reals, with NaN for a missing number. A missing category keeps its code."""
+    # None becomes NaN here, which equals no code.
+    missing_codes = np.array(
+        [None if field.categories else field.missing for field in fields], dtype=np.float64
+    )
+    return np.where(codes == missing_codes, np.float32("nan"), codes.astype(np.float32))
 
 
 def _margins(model: Model, codes: Codes) -> tuple[NDArray[np.float64], ...]:
-    """An argmax has one margin, which is the winner's lead over the runner-up."""
-    network, margins = model.network, []
-    for layer, sums in zip(
-        network.layers, network.trace(model.encoding.signals(codes)), strict=True
-    ):
+    """`Evaluation.margins`, on these rows."""
+    network = model.network
+    sums_by_layer = network.trace(model.encoding.signals(codes))
+    margins = []
+    for layer, sums in zip(network.layers, sums_by_layer, strict=True):
         lengths = np.linalg.norm(layer.weights, axis=1)
         if layer is network.layers[-1] and network.readout == "argmax":
-            sums, lengths = (
-                np.diff(np.sort(sums)[:, -2:]),
-                lengths.mean(keepdims=True)[: layer.units - 1],
-            )
-        margins.append(
-            np.quantile(
-                np.abs(sums[:, lengths > 0]) / lengths[lengths > 0], (0.1, 0.5, 0.9), axis=0
-            ).T
-        )
+            # The one margin is the winner's lead over the runner-up. A lone class has none.
+            top_two = np.sort(sums)[:, -2:]
+            sums = np.diff(top_two)
+            lengths = lengths.mean(keepdims=True) if layer.units > 1 else np.empty(0)
+
+        has_weights = lengths > 0
+        distances = np.abs(sums[:, has_weights]) / lengths[has_weights]
+        margins.append(np.quantile(distances, (0.1, 0.5, 0.9), axis=0).T)
     return tuple(margins)

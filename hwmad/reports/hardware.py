@@ -1,7 +1,7 @@
-"""What the report says of the core: the planner's counts, and what tools measured on the user's files."""
+"""What the report says of the core: the planner's estimates, and what tools have measured."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from hwmad.model.model import Model
 
 @dataclass(frozen=True)
 class Part:
-    """A part of the core works in clocks `first` to `last` of the latency, counted from 0."""
+    """The part `name` of the core works on a sample in clocks `first` to `last`, counted from 0."""
 
     name: str
     first: int
@@ -30,7 +30,19 @@ class Part:
 
 @dataclass(frozen=True)
 class SizeRow:
-    """An estimate or a measurement, as `source` says. What that source does not know is None."""
+    """One estimate or measurement of size and speed. A figure that it lacks is None.
+
+    Attributes
+    ----------
+    source
+        Where the figures come from, in words.
+    cells, flip_flops, block_rams
+        The logic cells, flip-flops and block RAMs that are used.
+    mhz
+        The highest clock frequency.
+    samples_a_second
+        The throughput at that frequency.
+    """
 
     source: str
     cells: int | None
@@ -42,9 +54,28 @@ class SizeRow:
 
 @dataclass(frozen=True)
 class Hardware:
-    """A sample enters every `interval` clocks. `part_cells` and the first of `sizes` are estimates.
+    """The report's figures on a core.
 
-    `verilog` is the file that the `checks` ran on, if there is one.
+    Attributes
+    ----------
+    options
+        The options that the core was, or would be, emitted with.
+    parts
+        When each part of the core works.
+    part_cells
+        The estimated logic cells of each part, by name.
+    sizes
+        The planner's estimate, and then any measurements.
+    latency
+        The clocks from a sample to its result.
+    interval
+        The clocks from one sample to the next.
+    verilog
+        The core's Verilog file, if a folder was given.
+    edited
+        Whether that file was changed after hwmad wrote it.
+    checks
+        The checks that have run on that file as it is now.
     """
 
     options: CoreOptions
@@ -60,6 +91,8 @@ class Hardware:
 
 @dataclass(frozen=True)
 class _Planned:
+    """The planner's share of `Hardware`. `figures` has the keys that `_size_row` reads."""
+
     parts: tuple[Part, ...]
     part_cells: dict[str, int]
     figures: dict[str, Any]
@@ -68,109 +101,127 @@ class _Planned:
 def describe_hardware(
     model: Model, rtl: PathLike | None, build: PathLike | None, family: str | None
 ) -> Hardware:
+    """Gather what is known of a model's core.
+
+    Parameters
+    ----------
+    model
+        The model, which needs integer weights.
+    rtl
+        A folder that `emit` wrote. If None, the core is the one that `emit` would make.
+    build
+        A folder that `build` wrote, or None.
+    family
+        The FPGA family. If None, it is that of `rtl`, or else the one the model was trained for.
+    """
     design = None if rtl is None else read_design(rtl)
     built = None if build is None else read_build(build)
-    for folder, record in ((rtl, design and design.manifest), (build, built)):
-        if record and record.model_id != model_id(model):
+    if design:
+        _check_same_model(model, design.manifest.model_id, rtl)
+    if built:
+        _check_same_model(model, built.model_id, build)
+
+    if design:
+        options = design.manifest.options
+        if family not in (None, options.family):
             raise HwmadError(
-                f"{folder} was made from another model: make it again from this one, or leave it out"
+                f"the Verilog in {rtl} is for the family {options.family}: leave out --family"
             )
-    options = (
-        design.manifest.options if design else CoreOptions(family=family or _trained_for(model))
-    )
-    if family not in (None, options.family):
-        raise HwmadError(
-            f"the Verilog in {rtl} is for the family {options.family}: leave out --family"
-        )
+        latency = design.manifest.latency
+        # A sample that arrives in several beats takes at least that many clocks.
+        interval = max(design.manifest.interval, design.manifest.beats)
+    else:
+        options = CoreOptions(family=family or model.training.get("family", "generic"))
+        latency = options.stages_for(model) or 0
+        interval = 1
     verilog = Path(rtl, design.manifest.verilog_file) if rtl and design else None
     checks = tuple(recorded_checks(verilog)) if verilog else ()
-    interval = max(design.manifest.interval, design.manifest.beats) if design else 1
+
     planned = _folded(model, options, options.fold) if options.fold else _parallel(model, options)
-    sizes = [_size(f"Estimate for {options.family}", planned.figures, interval)]
-    sizes += [
-        _size(f"Measured: {check.summary}", check.figures, interval)
-        for check in checks
-        if "cells" in check.figures
-    ]
+    sizes = [_size_row(f"Estimate for {options.family}", planned.figures, interval)]
+    for check in checks:
+        if "cells" in check.figures:
+            sizes.append(_size_row(f"Measured: {check.summary}", check.figures, interval))
     if built:
-        # The link, not the core, sets a board's rate.
-        sizes.append(_size(f"Measured: the {built.board} build, with its link", vars(built), None))
-    latency = design.manifest.latency if design else options.stages_for(model) or 0
-    edited = bool(design and design.is_edited)
+        # The serial link, not the core, sets a board's throughput, so none is given.
+        source = f"Measured: the {built.board} build, with its link"
+        sizes.append(_size_row(source, vars(built), interval=None))
+
     return Hardware(
-        options,
-        planned.parts,
-        planned.part_cells,
-        tuple(sizes),
-        latency,
-        interval,
-        verilog,
-        edited,
-        checks,
+        options=options,
+        parts=planned.parts,
+        part_cells=planned.part_cells,
+        sizes=tuple(sizes),
+        latency=latency,
+        interval=interval,
+        verilog=verilog,
+        edited=bool(design and design.is_edited),
+        checks=checks,
     )
 
 
-def _size(source: str, figures: dict[str, Any], interval: int | None) -> SizeRow:
-    cells, flip_flops, block_rams, mhz = (
-        figures.get(name) for name in ("cells", "flip_flops", "block_rams", "fmax")
-    )
+def _check_same_model(model: Model, recorded_id: str, folder: PathLike | None) -> None:
+    if recorded_id != model_id(model):
+        raise HwmadError(
+            f"{folder} was made from another model: make it again from this one, or leave it out"
+        )
+
+
+def _size_row(source: str, figures: Mapping[str, Any], interval: int | None) -> SizeRow:
+    mhz = figures.get("fmax")
+    samples_a_second = None
+    if mhz and interval:
+        samples_a_second = float(f"{1e6 * mhz / interval:.3g}")  # To three significant digits.
     return SizeRow(
-        source,
-        cells,
-        flip_flops,
-        block_rams,
-        mhz,
-        float(f"{1e6 * mhz / interval:.3g}") if mhz and interval else None,
+        source=source,
+        cells=figures.get("cells"),
+        flip_flops=figures.get("flip_flops"),
+        block_rams=figures.get("block_rams"),
+        mhz=mhz,
+        samples_a_second=samples_a_second,
     )
 
 
-def _trained_for(model: Model) -> str:
-    family: str = model.training.get("family", "generic")
-    return family
-
-
-def _names(model: Model) -> list[str]:
-    return [
-        "Encoder",
-        *(f"Layer {number}" for number in range(1, len(model.network.layers) + 1)),
-        "Argmax",
-    ]
+def _names_after_the_encoder(model: Model) -> list[str]:
+    layers = [f"Layer {number}" for number in range(1, len(model.network.layers) + 1)]
+    return [*layers, "Argmax"]
 
 
 def _parallel(model: Model, options: CoreOptions) -> _Planned:
+    """The plan of a core that has logic for every unit."""
     circuit = plan(
         model, family=options.family, stages=options.stages_for(model) or 0, scores=options.scores
     )
-    names = _names(model)
-    stages: dict[int, list[int]] = {}
+    stages_of_part: dict[int, list[int]] = {}
     for part, stage in zip(circuit.block_parts, circuit.block_stages, strict=True):
-        stages.setdefault(part, []).append(stage)
-    parts = tuple(
-        Part(names[index], min(stages[index]), max(stages[index])) for index in sorted(stages)
-    )
-    fmax = circuit.timing.fmax(max(1, circuit.stages))
+        stages_of_part.setdefault(part, []).append(stage)
+
+    names = ["Encoder", *_names_after_the_encoder(model)]
+    parts = []
+    part_cells = {}
+    for part, stages in sorted(stages_of_part.items()):
+        parts.append(Part(name=names[part], first=min(stages), last=max(stages)))
+        part_cells[names[part]] = circuit.part_cells[part]
+
     size = parallel_size(circuit, options.bus_width)
-    part_cells = {names[index]: circuit.part_cells[index] for index in sorted(stages)}
-    return _Planned(
-        parts,
-        part_cells | _shell(size.cells - sum(part_cells.values())),
-        vars(size) | {"fmax": fmax},
-    )
+    other_cells = size.cells - sum(part_cells.values())
+    if other_cells > 0:
+        part_cells["Handshake and registers"] = other_cells
 
-
-def _shell(cells: int) -> dict[str, int]:
-    return {"Handshake and registers": cells} if cells > 0 else {}
+    figures = vars(size) | {"fmax": circuit.timing.fmax(max(1, circuit.stages))}
+    return _Planned(parts=tuple(parts), part_cells=part_cells, figures=figures)
 
 
 def _folded(model: Model, options: CoreOptions, clocks: int) -> _Planned:
+    """The plan of a core that keeps its weights in RAM, and takes several clocks for a sample."""
     folding = fold(model, clocks, scores=options.scores, stages=options.stages)
-    starts = list(accumulate((layer.latency for layer in folding.layers), initial=0))
-    parts = tuple(
-        Part(name, first, end - 1)
-        for name, (first, end) in zip(_names(model)[1:], pairwise(starts), strict=False)
-    )
-    whole = folded_size(model, folding, options.family, options.bus_width)
-    encoder = estimate(model, options.family).encoder
-    return _Planned(
-        parts, {"Encoder": encoder, "Layers and loader": whole.cells - encoder}, vars(whole)
-    )
+    parts = []
+    first = 0
+    for name, layer in zip(_names_after_the_encoder(model), folding.layers, strict=False):
+        parts.append(Part(name=name, first=first, last=first + layer.latency - 1))
+        first += layer.latency
+
+    size = folded_size(model, folding, options.family, options.bus_width)
+    encoder_cells = estimate(model, options.family).encoder
+    part_cells = {"Encoder": encoder_cells, "Layers and loader": size.cells - encoder_cells}
+    return _Planned(parts=tuple(parts), part_cells=part_cells, figures=vars(size))

@@ -1,4 +1,4 @@
-"""Hold a model's integer network against its real one, and against the labels."""
+"""Compare a model's integer network with its real one, and with the labels."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from hwmad.data.encoding import Codes
 from hwmad.data.readers.table import DataSource, Pair, TableOptions
 from hwmad.errors import HwmadError
-from hwmad.learning.quantization.widths import check_tolerance, within
+from hwmad.learning.quantization.widths import check_tolerance, widest_weights, within_tolerance
 from hwmad.learning.rules.task import differs
 from hwmad.model.file import ModelSource, as_model
 from hwmad.model.model import Model
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Change:
-    """A row, counted from 1, and the label that each network gives it."""
+    """A `row`, counted from 1, and the labels that the `real` and `integer` networks give it."""
 
     row: int
     real: str
@@ -33,29 +33,59 @@ class Change:
 
 @dataclass(frozen=True)
 class Cause:
-    """A unit, and on how many of the changed rows it departs from its real twin when both get the same inputs."""
+    """An integer unit that is behind some of the changed decisions.
+
+    Attributes
+    ----------
+    layer, unit
+        Where it is. Both count from 0.
+    rows
+        The changed rows on which it disagrees with the real unit, when both get the same inputs.
+    """
 
     layer: int
     unit: int
     rows: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Checked:
-    """Accuracies are shares from 0 to 1, and None without labels. `failures` says why the check failed.
+    """The result of checking an integer network.
 
-    `checked` says what the integer network was held against.
+    Attributes
+    ----------
+    outcome
+        "passed", "failed", or "unknown" if nothing failed but `exact` left a unit undecided.
+    failures
+        Each reason why the check failed.
+    rows
+        The number of rows that were checked.
+    weight_bits
+        The bits of an integer weight, in the layer that has most.
+    real_accuracy, integer_accuracy
+        The share of the rows that each network gets right, from 0 to 1. It is None without labels,
+        or without that network.
+    changes
+        The rows on which the two networks decide differently. None if there is no real network.
+    causes
+        The units behind those changes, the most frequent first.
+    exact
+        The verdict on each unit over all inputs, or None if that was not asked for.
+    notes
+        Warnings about the data.
+    checked
+        What the integer network was checked against, in words.
     """
 
     outcome: Literal["passed", "failed", "unknown"]
-    failures: tuple[str, ...]
+    failures: tuple[str, ...] = ()
     rows: int
     weight_bits: int
-    real_accuracy: float | None
+    real_accuracy: float | None = None
     integer_accuracy: float | None
-    changes: tuple[Change, ...] | None
-    causes: tuple[Cause, ...]
-    exact: "tuple[Verdict, ...] | None"
+    changes: tuple[Change, ...] | None = None
+    causes: tuple[Cause, ...] = ()
+    exact: "tuple[Verdict, ...] | None" = None
     notes: tuple[str, ...]
     checked: tuple[str, ...] = ()
 
@@ -71,10 +101,33 @@ def check(
     table: TableOptions = TableOptions(),
     progress: Progress = silent,
 ) -> Checked:
-    """`tolerance` is the points of accuracy that may be lost. At 0, no row may change its decision.
+    """Check a model's integer network against its real one, if it has one, and against the labels.
 
-    `min_accuracy` is in percent. Without it, labelled rows must come out better than by always giving their commonest
-    class. With `exact`, every unit must also equal its real twin on every input.
+    Parameters
+    ----------
+    model
+        A model with integer weights, or the path of its file.
+    data
+        The rows to check on. Of an .npz, the test pair is read.
+    tolerance
+        The percentage points of accuracy that the integer network may lose. At 0, no row may
+        change its decision.
+    min_accuracy
+        The accuracy to reach, in percent. If None, and the rows have labels, the network must do
+        better than by always answering their majority class.
+    exact
+        Whether each integer unit must also equal the real one on every possible input.
+    time_limit
+        The seconds that `exact` may spend on integer programs.
+    table
+        How to read `data`.
+    progress
+        Told how far `exact` has come.
+
+    Returns
+    -------
+    Checked
+        The outcome and its evidence. A check that fails raises no error.
     """
     model = as_model(model)
     integer = model.hardware
@@ -84,59 +137,76 @@ def check(
         raise HwmadError(
             "the model has no real weights to compare its units with: leave out --exact"
         )
-    labelled = model.real is None or min_accuracy is not None
-    rows = read_rows(model, data, table, tolerance, "test", labelled=labelled)
-    result = compare(model, rows, tolerance)
-    failures, outcome = list(result.failures), result.outcome
-    checked = ["the real network's decisions"] if model.real else []
+
+    needs_labels = model.real is None or min_accuracy is not None
+    rows = read_rows(model, data, table, tolerance, "test", labelled=needs_labels)
+    result = compare_networks(model, rows, tolerance)
+    if model.real:
+        result = _checked_against(result, "the real network's decisions")
+
     if min_accuracy is not None:
-        checked.append(f"an accuracy of {min_accuracy:g}%")
-        if 100 * (result.integer_accuracy or 0) < min_accuracy - 1e-9:
-            failures.append(
-                f"the accuracy, {result.integer_accuracy:.2%}, is below {min_accuracy:g}%"
-            )
-    elif rows.labels is not None and result.integer_accuracy is not None:
-        rival, share = _baseline(rows.labels, len(model.classes))
-        checked.append(f"{rival}, which gets {share:.2%} right")
-        if result.integer_accuracy <= share:
-            failures.append(
-                f"the accuracy, {result.integer_accuracy:.2%}, is no better than that of {rival}, {share:.2%}. "
-                "--min-accuracy sets another bar"
-            )
+        result = _check_accuracy(result, min_accuracy)
+    elif rows.labels is not None:
+        result = _check_baseline(result, rows.labels, len(model.classes))
+
     if exact and model.real:
-        from hwmad.learning.quantization.exact import (
-            compare_units,  # SciPy's solvers take a second to import.
-        )
+        # SciPy's solvers take a second to import.
+        from hwmad.learning.quantization.exact import compare_units
 
-        checked.append("each real unit on every input")
-        verdicts = tuple(
-            compare_units(
-                model.encoding, model.real, integer, seconds=time_limit, progress=progress
-            )
+        verdicts = compare_units(
+            model.encoding, model.real, integer, seconds=time_limit, progress=progress
         )
-        answers, result = (
-            Counter(verdict.answer for verdict in verdicts),
-            replace(result, exact=verdicts),
-        )
-        if answers["differs"]:
-            failures.append(
-                f"{answers['differs']:,} of {len(verdicts):,} units differ on some input"
-            )
-        outcome = "unknown" if answers["unknown"] else outcome
-    return replace(
-        result,
-        outcome="failed" if failures else outcome,
-        failures=tuple(failures),
-        checked=tuple(checked),
-    )
+        result = _check_verdicts(result, tuple(verdicts))
+    return result
 
 
-def _baseline(labels: NDArray[np.int64], classes: int) -> tuple[str, float]:
-    """What a classifier that reads nothing would do, and its accuracy. On rows of one class, it cannot know which."""
+def _checked_against(result: Checked, what: str) -> Checked:
+    return replace(result, checked=(*result.checked, what))
+
+
+def _failed(result: Checked, reason: str) -> Checked:
+    return replace(result, outcome="failed", failures=(*result.failures, reason))
+
+
+def _check_accuracy(result: Checked, percent: float) -> Checked:
+    result = _checked_against(result, f"an accuracy of {percent:g}%")
+    accuracy = result.integer_accuracy or 0
+    # The small term keeps floating-point error from failing an accuracy of exactly the limit.
+    if 100 * accuracy < percent - 1e-9:
+        return _failed(result, f"the accuracy, {accuracy:.2%}, is below {percent:g}%")
+    return result
+
+
+def _check_baseline(result: Checked, labels: NDArray[np.int64], classes: int) -> Checked:
+    """The network must beat a classifier that ignores its inputs."""
     counts = np.bincount(labels[labels >= 0])
+    baseline = "the majority class"
+    baseline_accuracy = int(counts.max()) / len(labels)
+    # On rows of one class nothing can beat the majority, but a classifier could not know which.
     if np.count_nonzero(counts) == 1:
-        return "a guess among the classes", int(counts.max()) / len(labels) / classes
-    return "the majority class", int(counts.max()) / len(labels)
+        baseline = "a guess among the classes"
+        baseline_accuracy /= classes
+
+    result = _checked_against(result, f"{baseline}, which gets {baseline_accuracy:.2%} right")
+    accuracy = result.integer_accuracy or 0
+    if accuracy <= baseline_accuracy:
+        return _failed(
+            result,
+            f"the accuracy, {accuracy:.2%}, is no better than that of {baseline}, "
+            f"{baseline_accuracy:.2%}. Give --min-accuracy to set another limit",
+        )
+    return result
+
+
+def _check_verdicts(result: Checked, verdicts: "tuple[Verdict, ...]") -> Checked:
+    result = _checked_against(replace(result, exact=verdicts), "each real unit on every input")
+    answers = Counter(verdict.answer for verdict in verdicts)
+    if answers["differs"]:
+        reason = f"{answers['differs']:,} of {len(verdicts):,} units differ on some input"
+        return _failed(result, reason)
+    if answers["unknown"] and result.outcome == "passed":
+        return replace(result, outcome="unknown")
+    return result
 
 
 def read_rows(
@@ -148,68 +218,91 @@ def read_rows(
     *,
     labelled: bool = False,
 ) -> Rows:
-    """The rows, with labels where they are needed to tell the accuracy lost."""
+    """Read the rows on which two networks are to be compared.
+
+    Parameters
+    ----------
+    model
+        The model, whose fields and classes the rows are read by.
+    data, table
+        The rows, and how to read them.
+    tolerance
+        The points of accuracy that may be lost. Above 0, rows for a classifier must have labels.
+    pair
+        Which pair of an .npz to read.
+    labelled
+        Whether the rows must have labels in any case.
+    """
     check_tolerance(tolerance)
-    rows = load_rows(
-        model, data, table, pair=pair, labelled=labelled or bool(tolerance and model.classes)
-    )
+    measures_accuracy = tolerance > 0 and bool(model.classes)
+    rows = load_rows(model, data, table, pair=pair, labelled=labelled or measures_accuracy)
     if rows.labels is not None and (rows.labels < 0).all():
-        return replace(
-            rows, labels=None, notes=(*rows.notes, "No row's label is one of the model's classes.")
-        )
+        note = "No row's label is one of the model's classes."
+        return replace(rows, labels=None, notes=(*rows.notes, note))
     return rows
 
 
-def compare(model: Model, rows: Rows, tolerance: float) -> Checked:
+def compare_networks(model: Model, rows: Rows, tolerance: float) -> Checked:
+    """Run both networks of `model` on `rows`, and fail if more than `tolerance` points are lost."""
+
     def accuracy(decisions: NDArray[np.int64]) -> float | None:
         return None if rows.labels is None else float((decisions == rows.labels).mean())
 
-    integer, bits = (
-        model.decide(rows.codes),
-        max(layer.weight_bits or 0 for layer in model.hardware.layers),
-    )
+    integer = model.decide(rows.codes)
     result = Checked(
-        "passed", (), len(integer), bits, None, accuracy(integer), None, (), None, rows.notes
+        outcome="passed",
+        rows=len(integer),
+        weight_bits=widest_weights(model.hardware),
+        integer_accuracy=accuracy(integer),
+        notes=rows.notes,
     )
     if model.real is None:
         return result
+
     real = replace(model, integer=None).decide(rows.codes)
     changed = np.flatnonzero(differs(real, integer))
     changes = tuple(
-        map(
-            Change,
-            (changed + 1).tolist(),
+        Change(row=index + 1, real=real_label, integer=integer_label)
+        for index, real_label, integer_label in zip(
+            changed.tolist(),
             model.labels(real[changed]),
             model.labels(integer[changed]),
+            strict=True,
         )
     )
     causes = _causes(model, model.real, rows.codes[changed])
     result = replace(result, real_accuracy=accuracy(real), changes=changes, causes=causes)
-    if within(tolerance, real, integer, rows.labels):
+
+    if within_tolerance(tolerance, real, integer, rows.labels):
         return result
-    failure = (
-        f"more than {tolerance:g} points are lost"
-        if tolerance
-        else "decisions changed, and the tolerance is 0"
-    )
-    return replace(result, outcome="failed", failures=(failure,))
+    if tolerance > 0:
+        return _failed(result, f"more than {tolerance:g} points of accuracy are lost")
+    return _failed(result, "decisions changed. Give --tolerance to allow some loss of accuracy")
 
 
 def _causes(model: Model, real: Network, codes: Codes) -> tuple[Cause, ...]:
-    counts: Counter[tuple[int, int]] = Counter()
+    """The integer units that disagree with the real ones on these rows.
+
+    Each integer layer is given the real network's signals, so that no unit is blamed for a fault in
+    an earlier layer.
+    """
+    rows_by_unit: Counter[tuple[int, int]] = Counter()
     for signals in model.batches(codes):
-        for index, (twin, layer) in enumerate(zip(real.layers, model.hardware.layers, strict=True)):
-            wanted, actual = twin.sums(signals), layer.sums(signals)
-            if twin is real.layers[-1] and real.readout == "argmax":
-                units = actual.argmax(axis=1)[actual.argmax(axis=1) != wanted.argmax(axis=1)]
+        for index, real_layer in enumerate(real.layers):
+            real_sums = real_layer.sums(signals)
+            integer_sums = model.hardware.layers[index].sums(signals)
+            if real.readout == "argmax" and index == len(real.layers) - 1:
+                winners = integer_sums.argmax(axis=1)
+                blamed = winners[winners != real_sums.argmax(axis=1)]
             else:
-                units = np.nonzero(sign(actual) != sign(wanted))[1]
-            counts.update(
-                {
-                    (index, unit): rows
-                    for unit, rows in enumerate(np.bincount(units).tolist())
-                    if rows
-                }
-            )
-            signals = sign(wanted)
-    return tuple(Cause(*place, rows) for place, rows in counts.most_common())
+                _, blamed = np.nonzero(sign(integer_sums) != sign(real_sums))
+
+            for unit, count in enumerate(np.bincount(blamed).tolist()):
+                if count:
+                    rows_by_unit[index, unit] += count
+            signals = sign(real_sums)
+
+    return tuple(
+        Cause(layer=layer, unit=unit, rows=count)
+        for (layer, unit), count in rows_by_unit.most_common()
+    )

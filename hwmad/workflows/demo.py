@@ -1,5 +1,6 @@
-"""The whole path, twice, offline: from a table to co-simulated Verilog."""
+"""Two worked examples that need no download: from a table to co-simulated Verilog."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from hwmad.data.readers.table import TableOptions
 from hwmad.data.splits import stratified_split
 from hwmad.export.folder import write_generated
 from hwmad.files import PathLike
-from hwmad.learning.problems import MONKS_TRAINING_ROWS, robots
+from hwmad.learning.problems import MONKS_ATTRIBUTES, MONKS_TRAINING_ROWS, robots
 from hwmad.model.file import model_json
 from hwmad.model.model import Model
 from hwmad.progress import Progress, silent
@@ -23,13 +24,34 @@ from hwmad.workflows.emit import emit
 from hwmad.workflows.quantize import quantize
 from hwmad.workflows.train import train
 
+_TRAIN = "train.csv"
+_TEST = "test.csv"
 _MONKS_TOLERANCE = 2
-_DIGITS_ACCURACY = 95
+"""The points of test accuracy that quantizing may lose."""
+_DIGITS_MIN_ACCURACY = 95
 
 
 @dataclass(frozen=True)
 class Demonstration:
-    """One core. Its folder also holds train.csv, test.csv and model.json. `check` is on the test rows."""
+    """One of the demo's cores.
+
+    Attributes
+    ----------
+    title
+        The problem, and how it was learned.
+    folder
+        The folder with the core, model.json, train.csv and test.csv.
+    verilog
+        The core's Verilog file.
+    shape
+        The number of the network's inputs, then of units in each layer.
+    estimated_cells
+        The core's size in logic cells, as `emit` estimates it.
+    check
+        How the integer network does on the test rows.
+    cosim
+        How the simulated core compares with the model.
+    """
 
     title: str
     folder: Path
@@ -41,80 +63,95 @@ class Demonstration:
 
     @property
     def passed(self) -> bool:
+        """Whether both the check and the co-simulation passed."""
         return self.check.outcome == "passed" and self.cosim.passed
 
 
 def demo(
     output: PathLike = "rtl_out", *, force: bool = False, progress: Progress = silent
 ) -> tuple[Demonstration, ...]:
-    """Make the folders monks and digits in `output`."""
-    return _monks(Path(output, "monks"), force, progress), _digits(
-        Path(output, "digits"), force, progress
-    )
+    """Train, check, emit and co-simulate two small classifiers.
+
+    Parameters
+    ----------
+    output
+        The folder in which to make the folders monks and digits.
+    force
+        Whether to replace files there that are not as hwmad wrote them.
+    progress
+        Told of each stage.
+
+    Returns
+    -------
+    tuple of Demonstration
+        The core for the second MONK's problem, and the core for handwritten digits.
+    """
+    monks = _monks(Path(output, "monks"), force, progress)
+    digits = _digits(Path(output, "digits"), force, progress)
+    return monks, digits
 
 
 def _monks(folder: Path, force: bool, progress: Progress) -> Demonstration:
+    """The classic path: learn real weights, and then quantize them."""
     attributes, classes = robots(2)
-    names = ("head", "body", "smiling", "holding", "jacket", "tie")
-    rows = _write_tables(
-        folder, names, attributes, classes, 1 - MONKS_TRAINING_ROWS[2] / len(classes), force
-    )
-    real = train(
-        rows,
+    names = tuple(MONKS_ATTRIBUTES)
+    holdout = 1 - MONKS_TRAINING_ROWS[2] / len(classes)
+    write_generated(folder, _tables(names, attributes, classes, holdout), force=force)
+
+    trained = train(
+        folder / _TRAIN,
         table=TableOptions(categorical=names),
         holdout=0,
         rule="improved",
         real=True,
         progress=progress,
     )
-    model = quantize(real.model, rows, progress=progress).model
-    checked = check(model, folder / "test.csv", tolerance=_MONKS_TOLERANCE)
-    return _build(
-        "MONK's 2, by the thesis's rule with real weights", model, checked, folder, force, progress
-    )
+    model = quantize(trained.model, folder / _TRAIN, progress=progress).model
+    checked = check(model, folder / _TEST, tolerance=_MONKS_TOLERANCE)
+
+    title = "MONK's 2, a logic puzzle: trained with --rule improved, then rounded to integers"
+    return _emit_and_simulate(title, model, checked, folder, force, progress)
 
 
 def _digits(folder: Path, force: bool, progress: Progress) -> Demonstration:
+    """The default path, which learns integer weights directly."""
     digits = load_digits()
-    rows = _write_tables(
-        folder, digits.feature_names, digits.data.astype(int), digits.target, DEFAULT_HOLDOUT, force
-    )
-    model = train(rows, holdout=0, progress=progress).model
-    checked = check(model, folder / "test.csv", min_accuracy=_DIGITS_ACCURACY)
-    return _build(
-        "Handwritten digits, by the default rule", model, checked, folder, force, progress
-    )
-
-
-def _write_tables(
-    folder: Path, names: Any, x: NDArray[Any], y: NDArray[Any], holdout: float, force: bool
-) -> Path:
-    """Write train.csv and test.csv, and return the path of the first."""
-    tables = {
-        name: "".join(
-            ",".join(map(str, row)) + "\n"
-            for row in [[*names, "label"], *np.c_[x, y][rows].tolist()]
-        )
-        for name, rows in zip(
-            ("train.csv", "test.csv"), stratified_split(y, holdout, 0), strict=True
-        )
-    }
+    tables = _tables(digits.feature_names, digits.data.astype(int), digits.target, DEFAULT_HOLDOUT)
     write_generated(folder, tables, force=force)
-    return folder / "train.csv"
+
+    model = train(folder / _TRAIN, holdout=0, progress=progress).model
+    checked = check(model, folder / _TEST, min_accuracy=_DIGITS_MIN_ACCURACY)
+
+    title = "Handwritten digits of 8x8 pixels: trained in integers by the default rule"
+    return _emit_and_simulate(title, model, checked, folder, force, progress)
 
 
-def _build(
+def _tables(
+    names: Sequence[str], x: NDArray[Any], y: NDArray[Any], holdout: float
+) -> dict[str, str]:
+    """The text of the training and the test table, by file name. `holdout` is the test's share."""
+    cells = np.column_stack([x, y])
+
+    def csv(rows: NDArray[Any]) -> str:
+        lines = [[*names, "label"], *cells[rows].tolist()]
+        return "".join(",".join(map(str, line)) + "\n" for line in lines)
+
+    training_rows, test_rows = stratified_split(y, holdout, 0)
+    return {_TRAIN: csv(training_rows), _TEST: csv(test_rows)}
+
+
+def _emit_and_simulate(
     title: str, model: Model, checked: Checked, folder: Path, force: bool, progress: Progress
 ) -> Demonstration:
     write_generated(folder, {"model.json": model_json(model)}, force=force)
     emitted = emit(model, folder, name=folder.name, force=force, progress=progress)
-    simulated = cosim(model, folder / "test.csv", rtl=folder, progress=progress)
+    simulated = cosim(model, folder / _TEST, rtl=folder, progress=progress)
     return Demonstration(
-        title,
-        folder,
-        emitted.verilog,
-        model.network.shape,
-        emitted.estimated_cells,
-        checked,
-        simulated,
+        title=title,
+        folder=folder,
+        verilog=emitted.verilog,
+        shape=model.network.shape,
+        estimated_cells=emitted.estimated_cells,
+        check=checked,
+        cosim=simulated,
     )

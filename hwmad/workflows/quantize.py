@@ -6,17 +6,24 @@ import numpy as np
 
 from hwmad.data.readers.table import DataSource, TableOptions
 from hwmad.files import PathLike
-from hwmad.learning.quantization import quantize_network
+from hwmad.learning.quantization.widths import quantize_network, real_weights
 from hwmad.model.file import ModelSource, as_model, check_output, save_model
 from hwmad.model.model import Model
-from hwmad.model.network import Layer, Network
 from hwmad.progress import Progress, silent
-from hwmad.workflows.check import Checked, compare, read_rows
+from hwmad.workflows.check import Checked, compare_networks, read_rows
 
 
 @dataclass(frozen=True)
 class Quantized:
-    """The model, with its real weights kept, and how it checks on the rows that it was quantized with."""
+    """The result of `quantize`.
+
+    Attributes
+    ----------
+    model
+        The model, which now has integer weights and keeps its real ones.
+    check
+        How its two networks compare on the rows that it was quantized with.
+    """
 
     model: Model
     check: Checked
@@ -32,22 +39,38 @@ def quantize(
     table: TableOptions = TableOptions(),
     progress: Progress = silent,
 ) -> Quantized:
-    """Weights of `weight_bits`, or else the narrowest found that lose at most `tolerance` points of accuracy.
+    """Round a model's weights to integers, and repair the decisions that this changes.
 
-    At a tolerance of 0, no row may change its decision. A model that has only integers is narrowed, and those
-    integers are kept as its real weights.
+    Parameters
+    ----------
+    model
+        A model, or the path of its file. One that has only integer weights is narrowed, and those
+        integers are kept as its real weights.
+    data
+        The rows whose decisions should be kept. Of an .npz, the training pair is read.
+    output
+        The model file to write, or None to write none.
+    weight_bits
+        The width of the weights, or None for the narrowest that is found within the tolerance.
+    tolerance
+        The percentage points of accuracy that may be lost. At 0, no row may change its decision.
+    table
+        How to read `data`.
+    progress
+        Told how each width is doing.
+
+    Returns
+    -------
+    Quantized
+        The model, and its check. It is returned and written even if the check fails.
     """
     model = as_model(model)
     if output is not None:
         check_output(output)
-    real = model.real or Network(
-        tuple(
-            Layer(layer.weights.astype(np.float64), layer.biases) for layer in model.hardware.layers
-        ),
-        model.hardware.readout,
-    )
+    real = real_weights(model)
     rows = read_rows(model, data, table, tolerance, "train")
     signals = np.concatenate(list(model.batches(rows.codes)))
+
     integer = quantize_network(
         real,
         signals,
@@ -56,7 +79,8 @@ def quantize(
         labels=rows.labels,
         progress=progress,
     )
+
     model = replace(model, integer=integer, real=real)
     if output is not None:
         save_model(model, output)
-    return Quantized(model, compare(model, rows, tolerance))
+    return Quantized(model, compare_networks(model, rows, tolerance))

@@ -51,12 +51,8 @@ def test_a_real_bias_of_minus_a_half_keeps_a_sum_of_zero_negative(bits):
 
 
 def test_a_sum_of_exactly_zero_stays_positive():
-    assert quantize_network(unit([0.25, 0.25], 0.0), cube(2)).decide(cube(2)).ravel().tolist() == [
-        0,
-        1,
-        1,
-        1,
-    ]
+    integer = quantize_network(unit([0.25, 0.25], 0.0), cube(2))
+    assert integer.decide(cube(2)).ravel().tolist() == [0, 1, 1, 1]
 
 
 @pytest.mark.parametrize("bias", [-1e30, -1e-30, 0.0, 1e30])
@@ -72,22 +68,18 @@ def test_widths_hold_and_pruned_weights_stay_zero():
     real = Network((Layer(dense.weights * (np.abs(dense.weights) > 0.5), dense.biases),), "argmax")
     for bits, network in by_width(real, cube(8), (1, 2, 3, 5)).items():
         weights = network.layers[0].weights
-        assert network.layers[0].weight_bits == bits and np.abs(weights).max() <= max(
-            1, 2 ** (bits - 1) - 1
-        )
-        assert (
-            (np.abs(weights) == 1).all()
-            if bits == 1
-            else not weights[real.layers[0].weights == 0].any()
-        )
+        assert network.layers[0].weight_bits == bits
+        assert np.abs(weights).max() <= max(1, 2 ** (bits - 1) - 1)
+        if bits == 1:
+            assert (np.abs(weights) == 1).all()
+        else:
+            assert not weights[real.layers[0].weights == 0].any()
 
 
 def test_rounding_uses_the_correlation_of_thermometer_codes():
     random = np.random.default_rng(0)
-    x, layer = (
-        sign(random.random((500, 1)) - np.linspace(0.02, 0.98, 40)),
-        real_network((40, 30)).layers[0],
-    )
+    x = sign(random.random((500, 1)) - np.linspace(0.02, 0.98, 40))
+    layer = real_network((40, 30)).layers[0]
     scales = 3 / np.abs(layer.weights).max(axis=1, keepdims=True)
     plain = Layer(np.rint(layer.weights * scales), layer.biases)
 
@@ -99,13 +91,13 @@ def test_rounding_uses_the_correlation_of_thermometer_codes():
             ]
         )
 
-    assert misfit(Rounder(layer, x, compared=False).draft(3).layer()) < misfit(plain) / 4
+    assert misfit(Rounder(layer, x, is_argmax=False).round(3).layer()) < misfit(plain) / 4
 
 
 def test_repair_saves_bits(monkeypatch):
     real, x = real_network((60, 12, 4)), sign(np.random.default_rng(0).normal(size=(700, 60)))
     repaired = quantize_network(real, x)
-    monkeypatch.setattr(widths, "_ROUNDS", 0)
+    monkeypatch.setattr(widths, "_MOST_ROUNDS", 0)
     assert changed(real, repaired, x) == 0
     assert repaired.layers[0].weight_bits <= quantize_network(real, x).layers[0].weight_bits - 2
 
@@ -113,10 +105,8 @@ def test_repair_saves_bits(monkeypatch):
 def test_a_tolerance_buys_a_narrower_width():
     real, x = real_network((8, 4)), cube(8)
     loose, strict = quantize_network(real, x, tolerance=10), quantize_network(real, x)
-    assert (
-        loose.layers[0].weight_bits < strict.layers[0].weight_bits
-        and 0 < changed(real, loose, x) <= 25
-    )
+    assert loose.layers[0].weight_bits < strict.layers[0].weight_bits
+    assert 0 < changed(real, loose, x) <= 25
 
 
 @pytest.mark.parametrize("problem", [parity(2), parity(4), monks(1, 0), monks(2, 0)])
@@ -161,10 +151,10 @@ def test_exact_verdicts_agree_with_brute_force(monkeypatch, probes):
         real = real_network((6, 4, 3), seed)
         integer = quantize_network(real, cube(6)[:4], weight_bits=bits)
         for verdict in verdicts(real, integer):
-            twins = real.layers[verdict.layer], integer.layers[verdict.layer]
-            inputs = cube(twins[0].inputs).tolist()
+            layers = real.layers[verdict.layer], integer.layers[verdict.layer]
+            inputs = cube(layers[0].inputs).tolist()
             apart = [
-                x for x in inputs if len({outputs(twin, x, verdict.unit) for twin in twins}) == 2
+                x for x in inputs if len({outputs(layer, x, verdict.unit) for layer in layers}) == 2
             ]
             assert verdict.answer == ("differs" if apart else "equal")
             assert not apart or list(verdict.signals) in apart
@@ -187,9 +177,6 @@ def test_exact_considers_only_what_the_encoder_can_give(monkeypatch, probes):
     real, integer = unit([0.9, 0.1], 0.0), unit([1, 1], 0)
     assert verdicts(real, integer)[0].signals == (-1, 1)
     assert verdicts(real, integer, thermometer)[0].answer == "equal"
-    assert (
-        verdicts(real, integer, replace(thermometer, cuts=(Cut(0, ">=", 0), Cut(0, "==", -2))))[
-            0
-        ].word
-        == 0b1110
-    )
+
+    mixed = replace(thermometer, cuts=(Cut(0, ">=", 0), Cut(0, "==", -2)))
+    assert verdicts(real, integer, mixed)[0].word == 0b1110

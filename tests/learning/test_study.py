@@ -8,8 +8,9 @@ import hwmad
 from hwmad.learning.problems import Problem, monks, parity, robots, symmetry, teacher
 from hwmad.learning.rules.task import Task
 from hwmad.learning.study import design
-from hwmad.learning.study.estimates import lead, mean, share
-from hwmad.learning.study.runs import Subject, run_seeds
+from hwmad.learning.study.estimates import paired_comparison, student_interval, wilson_interval
+from hwmad.learning.study.runs import run_seeds
+from hwmad.learning.study.subjects import Subject, generated_subject
 
 FLIP = {"steps": "flip", "rate": 0.2}
 
@@ -24,46 +25,47 @@ def test_generated_problems_have_their_known_counts():
 
 
 def test_intervals_against_worked_values():
-    assert share(np.ones(100)).low == pytest.approx(100 / (100 + 1.96**2), abs=1e-4)
-    assert mean(np.array([9, 10, 11, np.nan])).high == pytest.approx(10 + 4.303 / 3**0.5, abs=1e-3)
-    assert mean(np.array([1, np.nan])) is None
-    noise = np.random.default_rng(0).normal(size=(2, 100))
-    assert [lead(noise[0] + shift, noise[1]) for shift in (-1, 0, 1)] == [-1, 0, 1]
+    assert wilson_interval(np.ones(100)).low == pytest.approx(100 / (100 + 1.96**2), abs=1e-4)
+
+    interval = student_interval(np.array([9, 10, 11, np.nan]))
+    assert interval.high == pytest.approx(10 + 4.303 / 3**0.5, abs=1e-3)
+    assert student_interval(np.array([1, np.nan])) is None
+
+    first, second = np.random.default_rng(0).normal(size=(2, 100))
+    assert [paired_comparison(first + shift, second) for shift in (-1, 0, 1)] == [-1, 0, 1]
 
 
 def test_the_tallies_of_one_unit_that_learns_one_sample():
     problem = Problem(Task(np.ones((1, 3), np.int8), np.array([1])))
-    runs = run_seeds(Subject("one", lambda _: problem, (), 9), "improved", FLIP, range(20))
-    # Right at once: 4 additions. Otherwise two passes, an update's 4 additions, and 3 operations to size it.
-    assert {tuple(run) for run in runs[["presentations", "operations"]].tolist()} == {
-        (1, 4),
-        (2, 15),
-    }
+    subject = Subject(name="one", problem=lambda _: problem, hidden=(), epochs=9)
+    runs = run_seeds(subject, "improved", FLIP, range(20))
+    # A unit that is right at once takes one pass of 4 additions. Otherwise it takes two passes,
+    # an update of 4 additions, and 3 operations to size that update.
+    costs = {tuple(run) for run in runs[["presentations", "operations"]].tolist()}
+    assert costs == {(1, 4), (2, 15)}
     assert set(runs["step"][runs["presentations"] == 2]) == {0.2}
 
 
 def test_measuring_the_disturbance_leaves_the_run_as_it_was():
-    subject = design.generated("monks-2", None, 20)
-    plain, probed = (
-        run_seeds(subject, "improved", FLIP, range(4), probe=probe) for probe in (False, True)
-    )
-    assert (plain["operations"] == probed["operations"]).all() and 0 < probed[
-        "disturbance"
-    ].mean() < 0.5
+    subject = generated_subject("monks-2", None, 20)
+    plain = run_seeds(subject, "improved", FLIP, range(4))
+    measured = run_seeds(subject, "improved", FLIP, range(4), disturbance=True)
+    assert (plain["operations"] == measured["operations"]).all()
+    assert 0 < measured["disturbance"].mean() < 0.5
 
 
 def test_a_hopeless_contender_loses(monkeypatch):
     contenders = {
-        name: (rule, grid[-1:])
+        name: design.Contender(rule, grid[-1:])
         for name, (rule, grid) in design.CONTENDERS.items()
         if rule == "improved"
     }
-    contenders["stuck"] = (
+    contenders["stuck"] = design.Contender(
         "mr2",
         [{"update": "increment", "rate": 1e-9, "level": 1, "dead_zone": 0}],
     )
     monkeypatch.setattr(design, "CONTENDERS", contenders)
-    subject = replace(design.generated("monks-1", None, None), epochs=50)
+    subject = replace(generated_subject("monks-1", None, None), epochs=50)
     (claim,) = design.run_study([subject], [], range(10), jobs=1, progress=lambda *_: None).claims
     assert claim.verdicts == {
         "success": 1,

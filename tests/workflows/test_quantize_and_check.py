@@ -44,9 +44,8 @@ def test_quantize_keeps_the_real_weights_and_every_decision(run):
     assert run("quantize real.json t.csv -o q.json").exit_code == 0
     model = hwmad.load_model("q.json")
     assert model.real.layers[0].weights.tolist() == [[0.31, 0.19, 0.12]]
-    assert (
-        model.integer.layers[0].weight_bits == 3 and hwmad.predict(model, "t.csv").labels == LABELS
-    )
+    assert model.integer.layers[0].weight_bits == 3
+    assert hwmad.predict(model, "t.csv").labels == LABELS
     assert run("check q.json t.csv --exact --min-accuracy 100").exit_code == 0
 
 
@@ -61,11 +60,8 @@ def test_check_names_the_row_and_the_unit(run):
     assert result.exit_code == 1
     assert "row 5: yes became no" in result.stdout and "layer 0, unit 0: on 1" in result.stdout
     report = json.loads(run("check coarse.json t.csv --json").stdout)
-    assert (report["outcome"], report["real_accuracy"], report["integer_accuracy"]) == (
-        "failed",
-        1,
-        0.875,
-    )
+    assert report["outcome"] == "failed"
+    assert (report["real_accuracy"], report["integer_accuracy"]) == (1, 0.875)
 
 
 def test_only_the_unit_at_fault_is_blamed():

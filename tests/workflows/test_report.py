@@ -19,6 +19,7 @@ from hwmad.export.checks import record_check
 from hwmad.files import digest
 from hwmad.fpga.record import Build
 from hwmad.link.protocol import Description
+from hwmad.reports.wording import shape_in_words
 from tests.networks import model_of, random_model
 from tests.tables import HOSTILE, untrained, write
 
@@ -62,10 +63,8 @@ def test_the_figures_agree_with_a_count_by_other_means(tmp_path):
     evaluation = result.evaluation
     assert evaluation.scores.accuracy == evaluation.unrounded == evaluation.by_width[8] == 0.9
     assert evaluation.scores.majority == np.mean(test_y == np.bincount(y).argmax())
-    assert (evaluation.logistic, evaluation.fitted_rows) == (
-        LogisticRegression().fit(x, y).score(test_x, test_y),
-        200,
-    )
+    assert evaluation.logistic == LogisticRegression().fit(x, y).score(test_x, test_y)
+    assert evaluation.fitted_rows == 200
     assert np.trace(evaluation.scores.confusion) == 81
     assert result.hardware is None and "Run hwmad quantize" in text_of(result.path)
 
@@ -79,11 +78,8 @@ def test_only_checks_on_this_very_verilog_are_listed(tmp_path):
     assert re.search(
         "cosim passed .* synthesis passed a tool prove not", text_of(page, 'id="checks">')
     )
-    assert (hardware.latency, hardware.sizes[1].cells, hardware.sizes[1].samples_a_second) == (
-        2,
-        77,
-        12.5e6,
-    )
+    assert hardware.latency == 2
+    assert (hardware.sizes[1].cells, hardware.sizes[1].samples_a_second) == (77, 12.5e6)
 
     verilog.write_text(verilog.read_text() + "module added; endmodule\n")
     assert hwmad.report(model, output=page, rtl=tmp_path / "rtl").hardware.checks == ()
@@ -97,9 +93,20 @@ def test_a_folded_core_has_block_ram_and_a_rate(tmp_path):
     interval = hwmad.emit(model, tmp_path, family="ice40", fold=64).manifest.interval
     result = hwmad.report(model, output=tmp_path / "r.html", rtl=tmp_path)
     assert result.hardware.sizes[0].block_rams > 0
-    assert f"every {interval} clocks, which is {1e6 / interval:,.0f} samples a second" in text_of(
-        result.path
-    )
+    sentence = f"every {interval} clocks, which is {1e6 / interval:,.0f} samples a second"
+    assert sentence in text_of(result.path)
+
+
+@pytest.mark.parametrize(
+    ("shape", "reads", "has"),
+    [
+        ((1, 1), "1 yes-or-no test", "no hidden layer, and 1 output unit"),
+        ((132, 139, 2), "132 yes-or-no tests", "a hidden layer of 139 units, and 2 output units"),
+        ((9, 8, 4, 2, 3), "9 yes-or-no tests", "hidden layers of 8, 4 and 2 units, and 3 output"),
+    ],
+)
+def test_a_shape_is_told_in_words(shape, reads, has):
+    assert shape_in_words(shape).startswith(f"The network reads {reads} on a row. It has {has}")
 
 
 @pytest.mark.parametrize(

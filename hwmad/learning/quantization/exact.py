@@ -1,35 +1,53 @@
-"""Whether each integer unit equals its real twin on every input: by enumeration, or else by an integer program."""
+"""Whether each integer unit equals its real counterpart on every input.
+
+A layer with few possible inputs is enumerated. Otherwise random inputs are tried first. For a unit
+that agrees on all of those, an integer program looks for an input on which it does not.
+"""
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import permutations
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
-from hwmad.data.encoding import Encoding, Signals
+from hwmad.data.encoding import Codes, Cut, Encoding, Field
+from hwmad.learning.rules.task import to_signs
 from hwmad.model.network import Layer, Network
 from hwmad.progress import Progress, silent
 
 Answer = Literal["equal", "differs", "unknown"]
-Inequality = tuple[NDArray[np.float64], float]
-"""(w, t) stands for `w·x >= t`."""
 
 _PROBE_VALUES = 1 << 23
+"""The most values in one array while inputs are tried, which sets how many are tried."""
+_TIME_SHARES = 4
+"""Most units take far less than an even share of the time left, so each may take this many."""
 _INFEASIBLE = 2
+"""The status with which `milp` says that there is no solution."""
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """A unit of None is the argmax, whose sums count only against each other.
+    """How one integer unit compares with the real one.
 
-    Where the twins differ, `signals` is an input of the layer that shows it. In the first layer, `word` is a value
-    of port x that gives those signals.
+    Attributes
+    ----------
+    layer
+        The layer, counted from 0.
+    unit
+        The unit, counted from 0. None is a whole argmax layer, whose sums matter only in relation
+        to each other.
+    answer
+        "equal", "differs", or "unknown" if the solver could not decide in time.
+    signals
+        If the units differ, an input of the layer on which they do.
+    word
+        If they differ in the first layer, a value of the port x that gives those signals.
     """
 
     layer: int
@@ -37,6 +55,17 @@ class Verdict:
     answer: Answer
     signals: tuple[int, ...] | None = None
     word: int | None = None
+
+
+class _Inequality(NamedTuple):
+    """`weights·x >= bound`."""
+
+    weights: NDArray[np.float64]
+    bound: float
+
+
+_Case = list[_Inequality]
+"""One way in which two units can differ: they do on an input that meets all the inequalities."""
 
 
 def compare_units(
@@ -47,137 +76,210 @@ def compare_units(
     seconds: float,
     progress: Progress = silent,
 ) -> Iterator[Verdict]:
-    """The first layer is compared on all that the encoder can give it, and the others on all ±1 inputs."""
+    """Yield a verdict for each unit, layer by layer.
+
+    Parameters
+    ----------
+    encoding
+        The encoder before the first layer, which is compared only on signals that the encoder can
+        give. Later layers are compared on all ±1 inputs.
+    real, integer
+        The two networks, of the same shape.
+    seconds
+        The time for all the integer programs together.
+    progress
+        Told how many of the units are done.
+    """
     deadline = time.monotonic() + seconds
-    compared = real.readout == "argmax"
-    total = left = sum(real.shape[1:-1]) + (1 if compared else real.shape[-1])
-    for index, twins in enumerate(zip(real.layers, integer.layers, strict=True)):
-        inputs = _Inputs(Encoding.of_bits(twins[0].inputs) if index else encoding)
-        argmax = compared and index == len(real.layers) - 1
-        probes, exhaustive = inputs.probes(
-            _PROBE_VALUES // max(*twins[0].weights.shape, len(inputs.codes))
-        )
-        apart = _apart(twins, inputs.encoding.signals(probes), argmax)
-        for unit in range(apart.shape[1]):
+    has_argmax = real.readout == "argmax"
+    total = sum(real.shape[1:-1]) + (1 if has_argmax else real.shape[-1])
+    left = total
+    for index, real_layer in enumerate(real.layers):
+        is_first = index == 0
+        is_argmax = has_argmax and index == len(real.layers) - 1
+        space = _InputSpace(encoding if is_first else Encoding.of_bits(real_layer.inputs))
+        pair = _LayerPair(real_layer, integer.layers[index], space, is_argmax=is_argmax)
+
+        for unit in range(1 if is_argmax else real_layer.units):
             progress(f"Comparing layer {index}", 1 - left / total)
-            codes, decided = probes[apart[:, unit].argmax(), None], exhaustive
-            if not (differs := bool(apart[:, unit].any())) and not exhaustive:
-                # Most units take far less than their share of the time, so each may take several shares.
-                until = time.monotonic() + (deadline - time.monotonic()) * min(1, 4 / left)
-                decided = True
-                for case in _argmax_cases(*twins) if argmax else _sign_cases(*twins, unit):
-                    found, impossible = inputs.solve(case, until - time.monotonic())
-                    decided &= impossible
-                    # The solver works to a tolerance, so its answer is believed only when the layers bear it out.
-                    if (
-                        found is not None
-                        and _apart(twins, inputs.encoding.signals(found), argmax)[0, unit]
-                    ):
-                        codes, differs = found, True
-                        break
+            now = time.monotonic()
+            share = min(1, _TIME_SHARES / left)
+            answer, codes = pair.compare(unit, until=now + (deadline - now) * share)
             left -= 1
-            name = None if argmax else unit
-            if differs:
-                signals = tuple(inputs.encoding.signals(codes)[0].tolist())
-                yield Verdict(
-                    index, name, "differs", signals, None if index else encoding.pack(codes)[0]
-                )
-            else:
-                yield Verdict(index, name, "equal" if decided else "unknown")
+
+            signals = word = None
+            if codes is not None:
+                signals = tuple(space.encoding.signals(codes)[0].tolist())
+                word = encoding.pack(codes)[0] if is_first else None
+            yield Verdict(
+                layer=index,
+                unit=None if is_argmax else unit,
+                answer=answer,
+                signals=signals,
+                word=word,
+            )
 
 
-def _apart(twins: tuple[Layer, Layer], signals: Signals, argmax: bool) -> NDArray[np.bool_]:
-    real, integer = (layer.sums(signals) for layer in twins)
-    apart: NDArray[np.bool_] = (
-        (real.argmax(axis=1) != integer.argmax(axis=1))[:, None]
-        if argmax
-        else (real >= 0) != (integer >= 0)
+class _LayerPair:
+    """A real layer and its integer counterpart. Under an argmax, the layer counts as one unit."""
+
+    def __init__(
+        self, real: Layer, integer: Layer, space: "_InputSpace", *, is_argmax: bool
+    ) -> None:
+        self.real = real
+        self.integer = integer
+        self.space = space
+        self.is_argmax = is_argmax
+
+        widest_row = max(real.units, real.inputs, len(space.encoding.fields))
+        self.probes, self.probes_are_all = space.probes(_PROBE_VALUES // widest_row)
+        self.differs_on_probe = self._differs(self.probes)
+
+    def compare(self, unit: int, *, until: float) -> tuple[Answer, Codes | None]:
+        """The answer for `unit` and, if it differs, one row of codes on which it does."""
+        differs = self.differs_on_probe[:, unit]
+        if differs.any():
+            return "differs", self.probes[[differs.argmax()]]
+        if self.probes_are_all:
+            return "equal", None
+
+        all_impossible = True
+        for case in self._argmax_cases() if self.is_argmax else self._sign_cases(unit):
+            codes, impossible = self.space.solve(case, until - time.monotonic())
+            # The solver works to a tolerance, so its solution counts only if the layers confirm it.
+            if codes is not None and self._differs(codes)[0, unit]:
+                return "differs", codes
+            all_impossible = all_impossible and impossible
+        return ("equal" if all_impossible else "unknown"), None
+
+    def _differs(self, codes: Codes) -> NDArray[np.bool_]:
+        """Whether the layers disagree, for each row of `codes` and each unit."""
+        signals = self.space.encoding.signals(codes)
+        real = self.real.sums(signals)
+        integer = self.integer.sums(signals)
+        if self.is_argmax:
+            return np.asarray(real.argmax(axis=1) != integer.argmax(axis=1))[:, None]
+        return np.asarray((real >= 0) != (integer >= 0))
+
+    def _sign_cases(self, unit: int) -> Iterator[_Case]:
+        """The unit is on in one layer, and off in the other."""
+        for on, off in ((self.real, self.integer), (self.integer, self.real)):
+            yield [
+                _positive(on.weights[unit], on.biases[unit], strictly=False),
+                _positive(-off.weights[unit], -off.biases[unit], strictly=True),
+            ]
+
+    def _argmax_cases(self) -> Iterator[_Case]:
+        """One class wins in the integer layer, and a rival beats it in the real layer."""
+        classes = range(self.real.units)
+        for winner, rival in permutations(classes, 2):
+            wins = [_beats(self.integer, winner, other) for other in classes if other != winner]
+            yield [_beats(self.real, rival, winner), *wins]
+
+
+def _beats(layer: Layer, unit: int, other: int) -> _Inequality:
+    """The argmax prefers `unit` to `other`."""
+    loses_a_tie = unit > other
+    return _positive(
+        layer.weights[unit] - layer.weights[other],
+        layer.biases[unit] - layer.biases[other],
+        strictly=loses_a_tie,
     )
-    return apart
 
 
-def _holds(weights: NDArray[Any], bias: float, *, strictly: bool) -> Inequality:
-    """`w·x + b >= 0`, or `> 0`. With real weights the strict one is widened, which can hide no difference."""
-    if (weights % 1).any():
-        return weights / np.abs(weights).max(), -bias / np.abs(weights).max()
-    return weights.astype(np.float64), math.floor(-bias) + 1 if strictly else math.ceil(-bias)
+def _positive(weights: NDArray[Any], bias: float, *, strictly: bool) -> _Inequality:
+    """`weights·x + bias >= 0`, or `strictly` `> 0`, in the form that the solver takes."""
+    has_fractions = (weights % 1).any()
+    if has_fractions:
+        # The solver has no strict inequality. Allowing equality admits more inputs, so it can hide
+        # no difference. The weights are scaled to suit the solver's absolute tolerance.
+        largest = np.abs(weights).max()
+        return _Inequality(weights / largest, -bias / largest)
+
+    # The weighted sum is an integer, so the bound can be the least integer that passes.
+    bound = math.floor(-bias) + 1 if strictly else math.ceil(-bias)
+    return _Inequality(weights.astype(np.float64), bound)
 
 
-def _sign_cases(real: Layer, integer: Layer, unit: int) -> Iterator[list[Inequality]]:
-    for high, low in ((real, integer), (integer, real)):
-        yield [
-            _holds(high.weights[unit], high.biases[unit], strictly=False),
-            _holds(-low.weights[unit], -low.biases[unit], strictly=True),
-        ]
+class _InputSpace:
+    """Every set of signals that an encoding can give.
 
-
-def _argmax_cases(real: Layer, integer: Layer) -> Iterator[list[Inequality]]:
-    def beats(layer: Layer, a: int, b: int) -> Inequality:
-        return _holds(
-            layer.weights[a] - layer.weights[b], layer.biases[a] - layer.biases[b], strictly=a > b
-        )
-
-    for winner, rival in permutations(range(real.units), 2):
-        others = (other for other in range(real.units) if other != winner)
-        yield [beats(real, rival, winner), *(beats(integer, winner, other) for other in others)]
-
-
-class _Inputs:
-    """Every input of an encoding, as a choice for each field among the codes that give different signals."""
+    The cuts on a field divide its codes into groups that give the same signals, and one code stands
+    for each group. An input is a choice of one such code for each field. The integer program has a
+    binary variable for each of those codes.
+    """
 
     def __init__(self, encoding: Encoding) -> None:
         self.encoding = encoding
-        cuts: list[list[int]] = [[] for _ in encoding.fields]
+        cuts_by_field: list[list[int]] = [[] for _ in encoding.fields]
         for index, cut in enumerate(encoding.cuts):
-            cuts[cut.field].append(index)
-        self.codes, blocks = [], []
-        for field, indices in zip(encoding.fields, cuts, strict=True):
-            own = [encoding.cuts[index] for index in indices]
-            edges = {
-                field.lowest,
-                *(min(cut.code + step, field.highest) for cut in own for step in (0, 1)),
-            }
-            code_of = {
-                tuple(
-                    code >= cut.code if cut.test == ">=" else code == cut.code for cut in own
-                ): code
-                for code in sorted(edges, reverse=True)
-            }
-            self.codes.append(np.array(list(code_of.values())))
-            blocks.append(np.array(list(code_of), dtype=np.float64) * 2 - 1)
-        self.counts = [len(codes) for codes in self.codes]
-        order = np.argsort([index for indices in cuts for index in indices])
-        self.signals = sparse.block_diag(blocks, format="csc")[:, order]
-        self.one_each = LinearConstraint(
-            sparse.block_diag([np.ones((1, count)) for count in self.counts]), 1, 1
-        )
+            cuts_by_field[cut.field].append(index)
 
-    def probes(self, most: int) -> tuple[NDArray[np.int64], bool]:
-        """The codes of all inputs if there are at most `most`, or else of random ones, and whether they are all."""
-        total, random = math.prod(self.counts), np.random.default_rng(0)
+        self.codes_by_field = []
+        signals_by_field = []
+        for field, indices in zip(encoding.fields, cuts_by_field, strict=True):
+            codes, signals = _distinct_codes(field, [encoding.cuts[index] for index in indices])
+            self.codes_by_field.append(codes)
+            signals_by_field.append(signals)
+
+        # This matrix maps the variables to the signals. Its columns come grouped by field, and are
+        # put back into the order of the cuts.
+        cut_order = np.argsort([index for indices in cuts_by_field for index in indices])
+        self.signals_of_variables = sparse.block_diag(signals_by_field, format="csc")[:, cut_order]
+
+        field_totals = sparse.block_diag([np.ones((1, len(c))) for c in self.codes_by_field])
+        self.one_code_per_field = LinearConstraint(field_totals, lb=1, ub=1)
+
+    def probes(self, most: int) -> tuple[Codes, bool]:
+        """Every input if there are at most `most`, or else that many at random, and whether all."""
+        total = math.prod(len(codes) for codes in self.codes_by_field)
         if total > most:
-            return np.column_stack([random.choice(codes, most) for codes in self.codes]), False
-        rest, columns = np.arange(total), []
-        for codes in self.codes:
-            rest, choice = np.divmod(rest, len(codes))
-            columns.append(codes[choice])
+            random = np.random.default_rng(0)
+            columns = [random.choice(codes, most) for codes in self.codes_by_field]
+            return np.column_stack(columns), False
+
+        # Count from 0 to the total in a mixed radix, with a digit for each field.
+        columns = []
+        rest = np.arange(total)
+        for codes in self.codes_by_field:
+            rest, digit = np.divmod(rest, len(codes))
+            columns.append(codes[digit])
         return np.column_stack(columns), True
 
-    def solve(
-        self, case: list[Inequality], seconds: float
-    ) -> tuple[NDArray[np.int64] | None, bool]:
-        """The codes of an input that meets the inequalities, if one was found, and whether there is provably none."""
+    def solve(self, case: _Case, seconds: float) -> tuple[Codes | None, bool]:
+        """A row of codes that meets `case`, if found, and whether there provably is none."""
         if seconds <= 0:
             return None, False
-        weights, bounds = zip(*case, strict=True)
-        rows = (self.signals @ np.array(weights).T).T
+
+        weights = np.array([inequality.weights for inequality in case])
+        bounds = [inequality.bound for inequality in case]
+        coefficients = (self.signals_of_variables @ weights.T).T
         result = milp(
-            np.zeros(rows.shape[1]),
-            constraints=[LinearConstraint(rows, bounds), self.one_each],
+            np.zeros(coefficients.shape[1]),  # Any solution will do, so nothing is minimized.
+            constraints=[LinearConstraint(coefficients, lb=bounds), self.one_code_per_field],
             integrality=1,
             bounds=Bounds(0, 1),
             options={"time_limit": seconds},
         )
         if result.x is None:
             return None, result.status == _INFEASIBLE
-        return np.concatenate(self.codes)[None, result.x > 0.5], False
+
+        is_chosen = result.x > 0.5
+        return np.concatenate(self.codes_by_field)[None, is_chosen], False
+
+
+def _distinct_codes(field: Field, cuts: Sequence[Cut]) -> tuple[Codes, NDArray[np.float64]]:
+    """The lowest code that gives each pattern of signals from `cuts`, and those patterns."""
+    # A signal can change only at the code of its cut, or just after it.
+    candidates = {field.lowest}
+    for cut in cuts:
+        candidates.add(min(cut.code, field.highest))
+        candidates.add(min(cut.code + 1, field.highest))
+
+    code_of_pattern = {}
+    for code in sorted(candidates, reverse=True):
+        pattern = tuple(code >= cut.code if cut.test == ">=" else code == cut.code for cut in cuts)
+        code_of_pattern[pattern] = code
+
+    patterns = to_signs(np.array(list(code_of_pattern)))
+    return np.array(list(code_of_pattern.values())), patterns.astype(np.float64)

@@ -1,7 +1,11 @@
-"""Mend the decisions that rounding changed, by more steps of the perceptron rule on the latent weights.
+"""Restore the decisions that rounding changed, by perceptron steps on the latent weights.
 
-On a changed row, each hidden unit that disagrees with its real twin steps toward it, and the readout steps toward the
-real decision. The steps are small, so the weights that were closest to rounding the other way are the ones that move.
+On a changed row, each hidden unit that disagrees with the real network's unit steps toward it, and
+the last layer steps toward the real decision. The steps are small, so the weights that were closest
+to rounding the other way are the ones that change.
+
+A *gap* is how far, and which way, a sum must move to give the wanted result. It is 0 where the
+result is right already.
 """
 
 from dataclasses import replace
@@ -12,72 +16,120 @@ from numpy.typing import NDArray
 
 from hwmad.data.encoding import Signals
 from hwmad.learning.quantization.rounding import Floats, LatentLayer, largest_weight
+from hwmad.learning.rules.task import to_signs
 from hwmad.model.network import Network, sign
 
 _RATE = 0.3
-_STEPS = 400
-_WORK = 3e9
-"""The most additions in one call, unless they would not pay for 20 steps."""
+"""The share of a gap that one step closes, before the factors that `repair` applies."""
+_FEWEST_STEPS = 20
+_MOST_STEPS = 400
+_ADDITIONS = 3e9
+"""The work that one call may take, which sets the number of steps between those limits."""
+_OVERHEAD_ROWS = 200
+"""Apart from its rows, a step costs about as much as this many more would."""
 
 
 def repair(
-    drafts: list[LatentLayer], real: Network, signals: Signals, random: np.random.Generator
+    layers: list[LatentLayer], real: Network, signals: Signals, random: np.random.Generator
 ) -> list[LatentLayer]:
-    """Drafts that decide these rows as `real` does, or else the closest that the steps came."""
-    hidden, wanted = [sign(sums) for sums in real.trace(signals)[:-1]], real.decide(signals)
-    weights = sum(draft.latent.size for draft in drafts)
-    fewest, best, first, streaks = (
-        len(signals),
-        drafts,
-        signals.astype(np.float64),
-        np.zeros(len(signals)),
-    )
-    for _ in range(int(np.clip(_WORK / weights / (len(signals) + 200), 20, _STEPS))):
-        inputs, sums = [first], []
-        for draft in drafts:
-            image, biases = draft.image()
-            sums.append(inputs[-1] @ image.T + biases)
-            inputs.append(sign(sums[-1]).astype(np.float64))
-        readout = _readout_gaps(sums[-1], wanted)
-        changed = readout.any(axis=1)
-        if changed.sum() <= fewest:
-            fewest, best = changed.sum(), drafts
-        if not fewest:
+    """Layers that decide some rows as the real network does, or else the closest that were found.
+
+    Parameters
+    ----------
+    layers
+        The rounded layers to start from. They are not changed.
+    real
+        The network to agree with.
+    signals
+        The rows to agree on.
+    random
+        The source of the steps' sizes.
+    """
+    wanted_hidden = [sign(sums) for sums in real.trace(signals)[:-1]]
+    wanted_decisions = real.decide(signals)
+    first_inputs = signals.astype(np.float64)
+
+    weight_count = sum(layer.latent.size for layer in layers)
+    affordable_steps = _ADDITIONS / weight_count / (len(signals) + _OVERHEAD_ROWS)
+    steps = int(np.clip(affordable_steps, _FEWEST_STEPS, _MOST_STEPS))
+
+    best = layers
+    fewest_changed = len(signals)
+    steps_wrong = np.zeros(len(signals))
+    for _ in range(steps):
+        inputs, sums = _forward(layers, first_inputs)
+        readout_gaps = _readout_gaps(sums[-1], wanted_decisions)
+        changed = readout_gaps.any(axis=1)
+        if changed.sum() <= fewest_changed:
+            best = layers
+            fewest_changed = changed.sum()
+        if fewest_changed == 0:
             break
-        gaps = [_gaps(s[changed], d[changed]) for s, d in zip(sums[:-1], hidden, strict=True)]
-        # The more of its inputs are wrong, the less the readout is to blame.
-        gaps.append(
-            readout[changed]
-            / (1 + 3 * sum(np.count_nonzero(gap, axis=1, keepdims=True) for gap in gaps))
-        )
-        # Steps are uneven, which breaks cycles, and they grow for a row that stays wrong.
-        streaks = (streaks + 1) * changed
-        rates = _RATE * (1 + streaks[changed, None] / 10).clip(max=8)
-        drafts = [
-            _stepped(draft, x[changed] - draft.mean, gap * rates * random.random(gap.shape))
-            for draft, x, gap in zip(drafts, inputs[:-1], gaps, strict=True)
+
+        gaps = [
+            _sign_gaps(layer_sums[changed], wanted[changed])
+            for layer_sums, wanted in zip(sums[:-1], wanted_hidden, strict=True)
+        ]
+        # The more hidden units are wrong on a row, the less the last layer is to blame.
+        wrong_units = sum(np.count_nonzero(gap, axis=1, keepdims=True) for gap in gaps)
+        gaps.append(readout_gaps[changed] / (1 + 3 * wrong_units))
+
+        # Steps grow for a row that stays wrong, and a random factor keeps them from cycling.
+        steps_wrong = np.where(changed, steps_wrong + 1, 0)
+        rates = _RATE * (1 + steps_wrong[changed, None] / 10).clip(max=8)
+        layers = [
+            _stepped(layer, x[changed], gap * rates * random.random(gap.shape))
+            for layer, x, gap in zip(layers, inputs, gaps, strict=True)
         ]
     return best
 
 
-def _gaps(sums: Floats, wanted: Signals) -> Floats:
-    """How far, and which way, each sum must move to give the wanted sign."""
+def _forward(layers: list[LatentLayer], x: Floats) -> tuple[list[Floats], list[Floats]]:
+    """The inputs and the sums of each layer, with its weights rounded."""
+    inputs = []
+    sums = []
+    for layer in layers:
+        weights, biases = layer.rounded()
+        inputs.append(x)
+        sums.append(x @ weights.T + biases)
+        x = sign(sums[-1]).astype(np.float64)
+    return inputs, sums
+
+
+def _sign_gaps(sums: Floats, wanted: Signals) -> Floats:
+    """A sum of the wrong sign should move to the wanted output, +1 or -1."""
     return np.where(sign(sums) == wanted, 0, wanted - sums)
 
 
 def _readout_gaps(sums: Floats, decisions: NDArray[Any]) -> Floats:
-    if decisions.ndim == 2:
-        return _gaps(sums, sign(decisions - 0.5))
-    rows, rivals, gaps = np.arange(len(sums)), sums.argmax(axis=1), np.zeros_like(sums)
-    lead = (sums[rows, rivals] - sums[rows, decisions] + 1) / 2
-    gaps[rows, decisions] += lead
-    gaps[rows, rivals] -= lead
+    """The gaps of the last layer's `sums`, where the wanted `decisions` are signs or classes."""
+    are_signs = decisions.ndim == 2
+    if are_signs:
+        return _sign_gaps(sums, to_signs(decisions))
+
+    # The wanted class rises and the winner falls, each by half of what puts the wanted class ahead
+    # by 1. Where they are the same class, the two moves cancel.
+    rows = np.arange(len(sums))
+    winners = sums.argmax(axis=1)
+    half = (sums[rows, winners] - sums[rows, decisions] + 1) / 2
+    gaps = np.zeros_like(sums)
+    gaps[rows, decisions] += half
+    gaps[rows, winners] -= half
     return gaps
 
 
-def _stepped(draft: LatentLayer, x: Floats, gaps: Floats) -> LatentLayer:
-    """`w += ρ·d·x`, with ρ sized to close the gap, averaged over a unit's rows."""
-    steps = gaps / ((x**2).sum(axis=1, keepdims=True) + 1) / np.count_nonzero(gaps, axis=0).clip(1)
-    limit = largest_weight(draft.bits) + 0.5
-    latent = (draft.latent + steps.T @ x * draft.free).clip(-limit, limit)
-    return replace(draft, latent=latent, centre=draft.centre + steps.sum(axis=0))
+def _stepped(layer: LatentLayer, x: Floats, moves: Floats) -> LatentLayer:
+    """`layer` after the step `w += c·x` that would move each sum by `moves` (normalized LMS).
+
+    A unit that has a move on several rows of `x` takes the mean of their steps.
+    """
+    centred = x - layer.mean_input
+    squared_lengths = (centred**2).sum(axis=1, keepdims=True) + 1  # The 1 is the bias's input.
+    rows_of_unit = np.count_nonzero(moves, axis=0).clip(1)
+    steps = moves / squared_lengths / rows_of_unit
+
+    limit = largest_weight(layer.bits) + 0.5
+    latent = layer.latent + (steps.T @ centred) * layer.connected
+    return replace(
+        layer, latent=latent.clip(-limit, limit), mean_sum=layer.mean_sum + steps.sum(axis=0)
+    )

@@ -1,7 +1,8 @@
 """Round one layer so that its sums on the given samples move as little as possible.
 
-Weights are rounded one input at a time, and each error is made up for by the weights that are still real, as far as
-their inputs are correlated with this one. Thermometer codes and neighbouring pixels are, strongly.
+The method is error feedback in the style of GPTQ. Weights are rounded one input at a time, and the
+weights still to be rounded make up for each error, as far as their inputs are correlated with that
+one. Thermometer codes and neighbouring pixels are strongly correlated.
 """
 
 from dataclasses import dataclass
@@ -11,122 +12,202 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwmad.data.encoding import Signals
-from hwmad.model.network import Layer
+from hwmad.model.network import MAX_BIAS, Layer
 
 Floats = NDArray[np.float64]
 
-_BLOCK = 512
-"""Errors are made up for within blocks of this many inputs, so that time grows only as the layer does."""
+_BLOCK_INPUTS = 512
+"""Errors are fed back only within blocks of this size, so that time is linear in the layer's."""
 _DAMPING = 0.02
-_WORK = 2e6
-"""How many weights are rounded in the search for the best scales, unless the layer itself has more."""
+"""Added to each input's variance, so that the covariance always has a Cholesky factor."""
+_SCALES = 32
+"""The number of scales that are considered for each unit."""
+_ROUNDED_WEIGHTS = 2e6
+"""How many weights are rounded in the search for the best scales, unless the layer has more."""
+_LARGEST_BIAS = MAX_BIAS // 2
+"""A unit with a larger bias is a constant, and stays one when its bias is clipped to this."""
 
 
 @dataclass(frozen=True, eq=False)
 class LatentLayer:
-    """An integer layer in the making: `latent` rounds to its weights, and `centre` holds its sums at `mean`.
+    """An integer layer, held as real numbers so that it can take small steps.
 
-    Held this way, a change of a weight leaves the average sum where it was.
+    In place of its bias, each unit holds its sum on the mean input. A change of a weight then
+    leaves the unit's average sum where it was.
+
+    Attributes
+    ----------
+    latent
+        The real values that round to the weights, of shape (units, inputs).
+    mean_sum
+        Each unit's sum on `mean_input`, bias included.
+    mean_input
+        The mean of the layer's inputs.
+    connected
+        Which weights may be other than zero.
+    bits
+        The width of the weights.
     """
 
     latent: Floats
-    centre: Floats
-    mean: Floats
-    free: NDArray[np.bool_]
+    mean_sum: Floats
+    mean_input: Floats
+    connected: NDArray[np.bool_]
     bits: int
 
-    def image(self) -> tuple[Floats, Floats]:
+    def rounded(self) -> tuple[Floats, Floats]:
+        """The weights and the biases, as whole numbers in floating point."""
         weights = _nearest(self.latent, self.bits)
-        # The sum of the weights is an integer, so it reaches a real threshold when it reaches the next integer.
-        return weights, np.floor(self.centre - weights @ self.mean)
+        # w·x is an integer, so rounding the bias down never changes whether w·x + b >= 0.
+        biases = np.floor(self.mean_sum - weights @ self.mean_input)
+        return weights, biases
 
     def layer(self) -> Layer:
-        weights, biases = self.image()
-        # Past this, a bias only says that the unit is a constant.
+        """The integer layer."""
+        weights, biases = self.rounded()
         return Layer(
-            weights.astype(np.int64), biases.clip(-(2**47), 2**47).astype(np.int64), self.bits
+            weights=weights.astype(np.int64),
+            biases=biases.clip(-_LARGEST_BIAS, _LARGEST_BIAS).astype(np.int64),
+            weight_bits=self.bits,
         )
 
 
 class Rounder:
-    """Rounds `layer`, whose inputs are like `samples`. Sums that are `compared` with each other share one scale."""
+    """Rounds one layer to any width.
 
-    def __init__(self, layer: Layer, samples: Signals, *, compared: bool) -> None:
-        self.layer, self.compared = layer, compared
-        self.mean = samples.mean(axis=0)
-        self.blocks = [slice(start, start + _BLOCK) for start in range(0, layer.inputs, _BLOCK)]
-        self.factors = [_factor(samples[:, block] - self.mean[block]) for block in self.blocks]
+    A sign does not depend on the scale of its sum, so each unit is first scaled to suit the width.
 
-    def draft(self, bits: int) -> LatentLayer:
-        weights, biases = (
-            self.layer.weights.astype(np.float64),
-            self.layer.biases.astype(np.float64),
-        )
-        # A connection that was pruned stays so, where the width has a zero.
-        free = (weights != 0) | (bits == 1)
-        if (_nearest(weights, bits) == weights).all() and not (
-            self.compared and (biases % 1).any()
-        ):
-            return LatentLayer(
-                weights, np.floor(biases) + 0.5 + weights @ self.mean, self.mean, free, bits
-            )
-        scales = self._scales(weights, bits)
-        latent, errors = self._round(scales[:, :, None] * weights, free, bits)
-        best, units = self._pooled(errors / scales**2).argmin(axis=0), np.arange(len(weights))
-        centre = biases + weights @ self.mean
-        centre = scales[best, units] * (centre - centre.max() * self.compared) + 0.5 * self.compared
-        return LatentLayer(latent[best, units], centre, self.mean, free, bits)
+    Parameters
+    ----------
+    layer
+        The real layer.
+    samples
+        Typical inputs of the layer, which give their mean and their covariance.
+    is_argmax
+        Whether an argmax compares the layer's sums. If so, all its units must share one scale.
+    """
 
-    def _pooled(self, errors: Floats) -> Floats:
-        return (
-            np.broadcast_to(errors.sum(axis=1, keepdims=True), errors.shape)
-            if self.compared
-            else errors
-        )
-
-    def _scales(self, weights: Floats, bits: int) -> Floats:
-        """For each unit, the scales under which plain rounding does best, of shape (candidates, units)."""
-        peaks = np.abs(weights).max(axis=None if self.compared else 1) + np.zeros(len(weights))
-        # A unit with no weights to speak of is a constant, whose sign any scale keeps.
-        peaks = peaks.clip(1e-100)
-        # The fewer the levels, the more it pays to clip the largest weights.
-        scales = np.outer(np.geomspace(0.6, 1 + 8 / bits**2, 32), largest_weight(bits) / peaks)
-        errors = [
-            ((_nearest(s * weights, bits) / s - weights) ** 2).sum(axis=1)
-            for s in scales[:, :, None]
+    def __init__(self, layer: Layer, samples: Signals, *, is_argmax: bool) -> None:
+        self._layer = layer
+        self._is_argmax = is_argmax
+        self._mean = samples.mean(axis=0)
+        self._blocks = [
+            slice(start, start + _BLOCK_INPUTS) for start in range(0, layer.inputs, _BLOCK_INPUTS)
         ]
-        order = self._pooled(np.array(errors)).argsort(axis=0, kind="stable")
-        return np.take_along_axis(scales, order[: max(1, int(_WORK / weights.size))], axis=0)
+        self._factors = [
+            _covariance_factor(samples[:, block] - self._mean[block]) for block in self._blocks
+        ]
 
-    def _round(self, scaled: Floats, free: NDArray[np.bool_], bits: int) -> tuple[Floats, Floats]:
-        """The values that the weights are rounded from, and the variance of the error that this leaves in each sum."""
-        wanted = np.ascontiguousarray(scaled.reshape(-1, scaled.shape[-1]).T)
-        movable = np.tile(free.T, len(scaled))
-        latent, variance = np.empty_like(wanted), np.zeros(wanted.shape[1])
-        for block, factor in zip(self.blocks, self.factors, strict=True):
-            errors = np.empty_like(wanted[block])
-            for i, column in enumerate(range(block.start, block.start + len(errors))):
-                latent[column] = (
-                    wanted[column] + factor[i, :i] @ errors[:i] / factor[i, i]
-                ) * movable[column]
-                errors[i] = wanted[column] - _nearest(latent[column], bits)
-            variance += ((factor @ errors) ** 2).sum(axis=0)
-        return latent.T.reshape(scaled.shape), variance.reshape(scaled.shape[:2])
+    def round(self, bits: int) -> LatentLayer:
+        """The layer with weights of `bits` bits."""
+        weights = self._layer.weights.astype(np.float64)
+        biases = self._layer.biases.astype(np.float64)
+        # A pruned connection stays pruned, except at 1 bit, which has no zero.
+        connected = (weights != 0) | (bits == 1)
+
+        weights_fit = (_nearest(weights, bits) == weights).all()
+        fractions_matter = self._is_argmax and (biases % 1).any()
+        if weights_fit and not fractions_matter:
+            latent = weights
+            # The half keeps floating-point error from changing a bias when it is rounded down.
+            mean_sum = np.floor(biases) + 0.5 + weights @ self._mean
+        else:
+            latent, scale = self._round_at_best_scale(weights, connected, bits)
+            mean_sum = biases + weights @ self._mean
+            if self._is_argmax:
+                # Only differences matter, so the sums are shifted to keep the biases small. The
+                # half makes each bias round to the nearest integer, rather than down.
+                mean_sum = scale * (mean_sum - mean_sum.max()) + 0.5
+            else:
+                mean_sum = scale * mean_sum
+
+        return LatentLayer(
+            latent=latent, mean_sum=mean_sum, mean_input=self._mean, connected=connected, bits=bits
+        )
+
+    def _round_at_best_scale(
+        self, weights: Floats, connected: NDArray[np.bool_], bits: int
+    ) -> tuple[Floats, Floats]:
+        """For each unit, the latent weights and the scale that leave the least error in its sum."""
+        scales = self._promising_scales(weights, bits)
+        latent, variances = self._feed_back_errors(scales[:, :, None] * weights, connected, bits)
+        best = self._shared_if_argmax(variances / scales**2).argmin(axis=0)
+        units = np.arange(len(weights))
+        return latent[best, units], scales[best, units]
+
+    def _shared_if_argmax(self, errors: Floats) -> Floats:
+        """Errors of shape (scales, units). Under an argmax, each unit gets the total of all."""
+        if self._is_argmax:
+            return np.broadcast_to(errors.sum(axis=1, keepdims=True), errors.shape)
+        return errors
+
+    def _promising_scales(self, weights: Floats, bits: int) -> Floats:
+        """The scales under which plain rounding does best, of shape (scales, units)."""
+        peaks = np.abs(weights).max(axis=1)
+        if self._is_argmax:
+            peaks = np.full_like(peaks, peaks.max())
+        # A unit whose weights are all but zero is a constant, and any scale keeps its sign.
+        peaks = peaks.clip(1e-100)
+
+        # A factor of 1 puts the largest weight on the largest level. The fewer the levels, the more
+        # it pays to go beyond that, and clip the largest weights.
+        factors = np.geomspace(0.6, 1 + 8 / bits**2, _SCALES)
+        scales = np.outer(factors, largest_weight(bits) / peaks)
+
+        errors = [
+            ((_nearest(scale * weights, bits) / scale - weights) ** 2).sum(axis=1)
+            for scale in scales[:, :, None]
+        ]
+        best_first = self._shared_if_argmax(np.array(errors)).argsort(axis=0, kind="stable")
+        affordable = max(1, int(_ROUNDED_WEIGHTS / weights.size))
+        return np.take_along_axis(scales, best_first[:affordable], axis=0)
+
+    def _feed_back_errors(
+        self, scaled: Floats, connected: NDArray[np.bool_], bits: int
+    ) -> tuple[Floats, Floats]:
+        """Round weights of shape (scales, units, inputs), one input after another.
+
+        Returns the latent weights, and the variance of the error that is left in each sum.
+        """
+        scales, units, inputs = scaled.shape
+        # From here on, there is a row for each input, and a column for each scale of each unit.
+        ideal = np.ascontiguousarray(scaled.reshape(-1, inputs).T)
+        movable = np.tile(connected.T, scales)
+        latent = np.empty_like(ideal)
+        variances = np.zeros(scales * units)
+
+        for block, factor in zip(self._blocks, self._factors, strict=True):
+            errors = np.empty_like(ideal[block])
+            for i in range(len(errors)):
+                row = block.start + i
+                # The variance is |factor @ errors|², and the factor is lower triangular. So term i
+                # depends only on the errors so far and on this one, which can cancel them.
+                correction = (factor[i, :i] @ errors[:i]) / factor[i, i]
+                latent[row] = (ideal[row] + correction) * movable[row]
+                errors[i] = ideal[row] - _nearest(latent[row], bits)
+            variances += ((factor @ errors) ** 2).sum(axis=0)
+        return latent.T.reshape(scaled.shape), variances.reshape(scales, units)
 
 
 def largest_weight(bits: int) -> int:
-    """Widths are used symmetrically: 1 bit is ±1, 2 bits are ternary, and 3 bits reach ±3."""
-    return max(1, (1 << bits - 1) - 1)
+    """The largest weight of `bits` bits. Ranges are symmetric: ±1, then -1 to 1, then -3 to 3."""
+    return max(1, (1 << (bits - 1)) - 1)
 
 
 def _nearest(values: NDArray[Any], bits: int) -> Floats:
+    """The nearest weights that `bits` bits can hold."""
     if bits == 1:
         return np.where(values >= 0, 1.0, -1.0)
     rounded: Floats = np.rint(values).clip(-largest_weight(bits), largest_weight(bits))
     return rounded
 
 
-def _factor(centred: Floats) -> Floats:
-    """A lower triangular F whose F'F is the covariance, damped. A weight error e adds |F·e|² to the sum's variance."""
+def _covariance_factor(centred: Floats) -> Floats:
+    """A lower triangular F for which FᵀF is the damped covariance of the `centred` inputs.
+
+    An error e in a unit's weights then causes an error of variance |F·e|² in its sum.
+    """
     covariance = centred.T @ centred / len(centred) + _DAMPING * np.eye(centred.shape[1])
-    return np.ascontiguousarray(np.linalg.cholesky(covariance[::-1, ::-1]).T[::-1, ::-1])
+    # Cholesky's factor L gives L·Lᵀ. Reversing the inputs before and after gives FᵀF instead.
+    reversed_factor = np.linalg.cholesky(covariance[::-1, ::-1])
+    return np.ascontiguousarray(reversed_factor.T[::-1, ::-1])

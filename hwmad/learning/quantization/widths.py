@@ -1,9 +1,9 @@
-"""A whole network at a given width, or at the narrowest that keeps its decisions."""
+"""Quantize a whole network: at a given width, or at the narrowest that keeps its decisions."""
 
 from bisect import bisect_left
 from collections.abc import Iterable
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,31 +13,59 @@ from hwmad.errors import HwmadError
 from hwmad.learning.quantization.repair import repair
 from hwmad.learning.quantization.rounding import Rounder
 from hwmad.learning.rules.task import decide_all, differs
-from hwmad.model.network import MAX_WEIGHT_BITS, Network, sign
+from hwmad.model.model import Model
+from hwmad.model.network import MAX_WEIGHT_BITS, Layer, Network, sign
 from hwmad.progress import Progress, silent
 
-_SAMPLE = 4096
-"""The rows that the inputs' correlations are taken from, and the most that are repaired at once."""
-_ROUNDS = 16
-_WORK = 2e11
-"""The additions that the rounds of one width may spend on looking at the rows, unless three rounds take more."""
+_SAMPLE_ROWS = 4096
+"""The rows that the inputs' covariance is taken from, and the most that are repaired at once."""
+_FEW_ROWS = 1024
+"""With no more rows than this, every repair takes them all, changed or not."""
+_FEWEST_ROUNDS = 3
+_MOST_ROUNDS = 16
+_ADDITIONS = 2e11
+"""The work of deciding rows for one width, which sets the rounds of repair between those limits."""
+
+
+def real_weights(model: Model) -> Network:
+    """The network to quantize `model` from: its real one, or else its integer one as reals."""
+    if model.real is not None:
+        return model.real
+    layers = tuple(
+        Layer(layer.weights.astype(np.float64), layer.biases) for layer in model.hardware.layers
+    )
+    return Network(layers, model.hardware.readout)
+
+
+def widest_weights(network: Network) -> int:
+    """The bits of a weight in the layer of `network` that has most. It is 0 for real weights."""
+    return max(layer.weight_bits or 0 for layer in network.layers)
 
 
 def check_tolerance(points: float) -> None:
+    """Refuse a tolerance of `points` that is not a percentage."""
     if not 0 <= points <= 100:
         raise HwmadError(f"the tolerance is in points of accuracy, from 0 to 100, not {points:g}")
 
 
-def within(
+def within_tolerance(
     tolerance: float, real: NDArray[Any], integer: NDArray[Any], labels: NDArray[Any] | None
 ) -> bool:
-    """Whether the integer decisions lose at most `tolerance` points of accuracy. At 0, no decision may change.
+    """Whether the integer network's decisions are close enough to the real network's.
 
-    Where there are no labels, the real decisions stand in for them.
+    Parameters
+    ----------
+    tolerance
+        The percentage points of accuracy that may be lost. At 0, no decision may change.
+    real, integer
+        The decisions of the two networks.
+    labels
+        The right decisions. If they are None, the real network's stand in for them.
     """
-    truth = real if labels is None or not tolerance else labels
-    lost = int(differs(integer, truth).sum()) - int(differs(real, truth).sum())
-    return 100 * lost <= tolerance * len(real) + 1e-9
+    truth = real if labels is None or tolerance == 0 else labels
+    rows_lost = int(differs(integer, truth).sum()) - int(differs(real, truth).sum())
+    # The small term keeps floating-point error from failing a loss of exactly the tolerance.
+    return 100 * rows_lost <= tolerance * len(real) + 1e-9
 
 
 def quantize_network(
@@ -49,69 +77,106 @@ def quantize_network(
     labels: NDArray[Any] | None = None,
     progress: Progress = silent,
 ) -> Network:
-    """`real` with weights of `weight_bits`, or else of the narrowest width found that is `within` the tolerance."""
+    """An integer network that decides as nearly as it can like a real one.
+
+    Parameters
+    ----------
+    real
+        The network to quantize.
+    signals
+        The rows on which its decisions should be kept.
+    weight_bits
+        The width of the weights, or None for the narrowest that is found within the tolerance.
+    tolerance, labels
+        As for `within_tolerance`.
+    progress
+        Told how each width is doing.
+    """
     check_tolerance(tolerance)
     quantizer = _Quantizer(real, signals, progress)
     if weight_bits is not None:
-        return quantizer.at(weight_bits)[0]
-    at = cache(quantizer.at)
-    widths = range(1, MAX_WEIGHT_BITS)
-    found = bisect_left(
-        widths, True, key=lambda bits: within(tolerance, quantizer.wanted, at(bits)[1], labels)
-    )
-    return at(found + 1)[0]
+        return quantizer.quantize(weight_bits).network
+
+    quantize = cache(quantizer.quantize)
+
+    def is_wide_enough(bits: int) -> bool:
+        decisions = quantize(bits).decisions
+        return within_tolerance(tolerance, quantizer.real_decisions, decisions, labels)
+
+    # Bisect for the first width that is enough. The widest is left untested, as the last resort.
+    widths = range(1, MAX_WEIGHT_BITS + 1)
+    index = bisect_left(widths[:-1], True, key=is_wide_enough)
+    return quantize(widths[index]).network
 
 
-def by_width(
-    real: Network, signals: Signals, widths: Iterable[int] = range(1, 9)
-) -> dict[int, Network]:
-    """`real` rounded and repaired at each of the widths."""
+def by_width(real: Network, signals: Signals, widths: Iterable[int]) -> dict[int, Network]:
+    """The network `real` rounded to each of `widths`, and repaired on the rows `signals`."""
     quantizer = _Quantizer(real, signals, silent)
-    return {bits: quantizer.at(bits)[0] for bits in widths}
+    return {bits: quantizer.quantize(bits).network for bits in widths}
+
+
+class _Attempt(NamedTuple):
+    """An integer network, and its decision on every row."""
+
+    network: Network
+    decisions: NDArray[np.int64]
 
 
 class _Quantizer:
+    """Quantizes one network to any width, and keeps what the widths have in common."""
+
     def __init__(self, real: Network, signals: Signals, progress: Progress) -> None:
-        self.real, self.signals, self.progress = real, signals, progress
-        self.wanted = decide_all(real, signals)
-        self.rounds = min(
-            _ROUNDS, max(3, _WORK / len(signals) / sum(layer.weights.size for layer in real.layers))
-        )
-        sample = signals[np.random.default_rng(0).permutation(len(signals))[:_SAMPLE]]
-        inputs = [sample, *map(sign, real.trace(sample)[:-1])]
+        self.real = real
+        self.signals = signals
+        self.progress = progress
+        self.real_decisions = decide_all(real, signals)
+
+        weight_count = sum(layer.weights.size for layer in real.layers)
+        affordable_rounds = _ADDITIONS / len(signals) / weight_count
+        self.most_rounds = min(_MOST_ROUNDS, max(_FEWEST_ROUNDS, affordable_rounds))
+
+        sample = signals[np.random.default_rng(0).permutation(len(signals))[:_SAMPLE_ROWS]]
+        layer_inputs = [sample, *map(sign, real.trace(sample)[:-1])]
+        last = len(real.layers) - 1
         self.rounders = [
-            Rounder(layer, x, compared=real.readout == "argmax" and index == len(inputs) - 1)
-            for index, (layer, x) in enumerate(zip(real.layers, inputs, strict=True))
+            Rounder(
+                layer, layer_inputs[index], is_argmax=real.readout == "argmax" and index == last
+            )
+            for index, layer in enumerate(real.layers)
         ]
 
-    def at(self, bits: int) -> tuple[Network, NDArray[np.int64]]:
-        """The network of this width that changed the fewest decisions, and its decisions.
+    def quantize(self, bits: int) -> _Attempt:
+        """The network of this width that changed the fewest decisions.
 
-        Each round repairs the rows that have changed so far, and then looks at all of them again.
+        Each round decides all the rows, and then repairs those that have ever changed.
         """
         if not 1 <= bits <= MAX_WEIGHT_BITS:
             raise HwmadError(f"weights have 1 to {MAX_WEIGHT_BITS} bits, not {bits}")
-        drafts, random = (
-            [rounder.draft(bits) for rounder in self.rounders],
-            np.random.default_rng(bits),
-        )
-        watched = np.full(len(self.signals), len(self.signals) <= _SAMPLE // 4)
-        rounds: list[tuple[int, Network, NDArray[np.int64]]] = []
+        layers = [rounder.round(bits) for rounder in self.rounders]
+        random = np.random.default_rng(bits)
+        to_repair = np.full(len(self.signals), len(self.signals) <= _FEW_ROWS)
+
+        attempts = []
+        changed_counts = []
         while True:
-            network = Network(tuple(draft.layer() for draft in drafts), self.real.readout)
+            network = Network(tuple(layer.layer() for layer in layers), self.real.readout)
             decisions = decide_all(network, self.signals)
-            changed = differs(decisions, self.wanted)
-            rounds.append((int(changed.sum()), network, decisions))
-            counts = [count for count, *_ in rounds]
-            self.progress(f"{bits}-bit weights: {min(counts):,} rows changed", None)
-            # With few rows left, a round's outcome is mostly luck, and it is worth waiting for.
-            patience = 6 if min(counts) <= 10 else 2
-            if (
-                not counts[-1]
-                or len(rounds) > self.rounds
-                or len(rounds) - np.argmin(counts) > patience
-            ):
-                return rounds[np.argmin(counts)][1:]
-            watched |= changed
-            rows = random.permutation(np.flatnonzero(watched))[:_SAMPLE]
-            drafts = repair(drafts, self.real, self.signals[rows], random)
+            changed = differs(decisions, self.real_decisions)
+            attempts.append(_Attempt(network, decisions))
+            changed_counts.append(int(changed.sum()))
+            self.progress(f"{bits}-bit weights: {min(changed_counts):,} rows changed", None)
+            if self._should_stop(changed_counts):
+                return attempts[np.argmin(changed_counts)]
+
+            to_repair |= changed
+            rows = random.permutation(np.flatnonzero(to_repair))[:_SAMPLE_ROWS]
+            layers = repair(layers, self.real, self.signals[rows], random)
+
+    def _should_stop(self, changed_counts: list[int]) -> bool:
+        """Whether the rounds, which left this many rows changed, have succeeded or stalled."""
+        rounds = len(changed_counts)
+        if changed_counts[-1] == 0 or rounds > self.most_rounds:
+            return True
+        # With few rows left, a round's outcome is mostly luck, and it is worth trying for longer.
+        patience = 6 if min(changed_counts) <= 10 else 2
+        return rounds - int(np.argmin(changed_counts)) > patience

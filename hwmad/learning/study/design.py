@@ -1,44 +1,48 @@
-"""What is run: tuning, then the comparison of the rules, then the studies of the rate."""
+"""What is run: tuning by grid search, the comparison of the rules, and the studies of the rate."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
 
-from hwmad.learning import problems
-from hwmad.learning.rules.search import affordable_epochs
 from hwmad.learning.rules.task import AnyArray
-from hwmad.learning.study.estimates import Interval, lead, mean, share
-from hwmad.learning.study.runs import Subject, run_seeds
+from hwmad.learning.study.estimates import paired_comparison, student_interval, wilson_interval
+from hwmad.learning.study.results import Claim, Point, Study
+from hwmad.learning.study.runs import run_seeds
+from hwmad.learning.study.subjects import Subject
 from hwmad.progress import Progress
 
-MOST_EPOCHS = 200
-_WORK = 1.5e8
-"""The additions that one start may take, which is what limits the epochs on a large problem."""
-RATES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
-
+_STUDIED_RATES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 _TUNED_RATES = [float(f"{rate:.2g}") for rate in np.geomspace(0.001, 10, 16)]
-CONTENDERS: dict[str, tuple[str, list[dict[str, Any]]]] = {
-    "improved, until the flip": (
-        "improved",
-        [{"steps": "flip", "rate": rate} for rate in _TUNED_RATES],
+
+
+class Contender(NamedTuple):
+    """A form of a `rule`, and the `grid` of options from which tuning chooses its best."""
+
+    rule: str
+    grid: list[dict[str, Any]]
+
+
+_UNTIL_THE_FLIP = "improved, until the flip"
+
+CONTENDERS = {
+    _UNTIL_THE_FLIP: Contender(
+        "improved", [{"steps": "flip", "rate": rate} for rate in _TUNED_RATES]
     ),
-    "improved, single step": (
-        "improved",
-        [{"steps": "single", "rate": rate} for rate in _TUNED_RATES],
+    "improved, single step": Contender(
+        "improved", [{"steps": "single", "rate": rate} for rate in _TUNED_RATES]
     ),
-    "Mays's relaxation": (
+    "Mays's relaxation": Contender(
         "mr2",
         [
             {"update": "relaxation", "rate": rate, "level": level, "dead_zone": zone * level}
             for rate, level, zone in product((0.5, 1.0, 1.4, 1.8), (0.5, 20.0), (0, 0.5))
         ],
     ),
-    "Mays's increment": (
+    "Mays's increment": Contender(
         "mr2",
         [
             {"update": "increment", "rate": rate, "dead_zone": zone * rate}
@@ -46,196 +50,194 @@ CONTENDERS: dict[str, tuple[str, list[dict[str, Any]]]] = {
         ],
     ),
 }
-"""Each contender's rule, and the 16 settings from which its best is chosen."""
-
-_GENERATED: dict[str, tuple[Callable[[int], problems.Problem], int]] = {
-    "xor": (lambda _: problems.parity(2), 3),
-    "parity-4": (lambda _: problems.parity(4), 4),
-    "parity-6": (lambda _: problems.parity(6), 8),
-    "symmetry-6": (lambda _: problems.symmetry(6), 3),
-    "monks-1": (partial(problems.monks, 1), 3),
-    "monks-2": (partial(problems.monks, 2), 3),
-    "monks-3": (partial(problems.monks, 3), 3),
-    "teacher": (partial(problems.teacher, (16, 3, 3), 500), 6),
-    "teacher-large": (partial(problems.teacher, (16, 3, 3), 4000), 3),
-}
-TASKS = tuple(_GENERATED)
-RATE_TASKS = ("parity-4", "monks-2")
+"""The contenders by name. Every grid has 16 entries, so that all are tuned equally."""
 
 
 @dataclass(frozen=True)
-class Point:
-    """One setting over all seeds. `presentations` and `operations` are those of the starts that succeeded.
+class _Experiment:
+    """One contender, with one choice of options, on one subject."""
 
-    In the studies of the rate, `confidence` is an adapted unit's |s|, `steps` is the steps that its flip took, and
-    `disturbance` is the share of the other samples whose outputs change when one sample is mended.
-    """
-
-    task: str
-    hidden: tuple[int, ...]
-    epochs: int
+    subject: Subject
     contender: str
     options: dict[str, Any]
-    success: Interval
-    presentations: Interval | None
-    operations: Interval | None
-    test_accuracy: Interval | None
-    confidence: Interval | None = None
-    steps: Interval | None = None
-    disturbance: Interval | None = None
+
+    @property
+    def rule(self) -> str:
+        return CONTENDERS[self.contender].rule
 
 
-@dataclass(frozen=True)
-class Claim:
-    """The better reading of the improved rule against the better of Mays's updates, as chosen in tuning.
+class _Outcome(NamedTuple):
+    """An experiment, and its `runs.RUN` record for each seed."""
 
-    For each measure, +1 means that the improved rule is clearly better, -1 clearly worse, and 0 neither.
-    """
-
-    task: str
-    improved: str
-    mays: str
-    verdicts: dict[str, int | None]
-
-
-@dataclass(frozen=True)
-class Study:
-    seeds: tuple[int, ...]
-    tuning_seeds: tuple[int, ...]
-    comparison: tuple[Point, ...]
-    claims: tuple[Claim, ...]
-    rates: tuple[Point, ...]
-
-
-def generated(name: str, hidden: tuple[int, ...] | None, epochs: int | None) -> Subject:
-    problem, units = _GENERATED[name]
-    return subject(name, problem, hidden or (units,), epochs)
-
-
-def subject(
-    name: str,
-    problem: Callable[[int], problems.Problem],
-    hidden: tuple[int, ...],
-    epochs: int | None,
-) -> Subject:
-    return Subject(
-        name,
-        problem,
-        hidden,
-        epochs or min(MOST_EPOCHS, affordable_epochs(problem(0).train, hidden, _WORK)),
-    )
+    experiment: _Experiment
+    runs: AnyArray
 
 
 def run_study(
     compared: Sequence[Subject],
-    probed: Sequence[Subject],
+    rate_subjects: Sequence[Subject],
     seeds: range,
     *,
     jobs: int,
     progress: Progress,
 ) -> Study:
+    """Run the whole study.
+
+    Parameters
+    ----------
+    compared
+        The subjects on which the contenders are tuned and compared.
+    rate_subjects
+        The subjects on which the learning rate is studied.
+    seeds
+        The seeds of the results. Tuning takes a third as many, from those that follow.
+    jobs
+        The number of processes, or -1 for one on each core.
+    progress
+        Told how far each of the three stages has come.
+    """
     tuning_seeds = range(seeds.stop, seeds.stop + max(2, len(seeds) // 3))
     with Parallel(jobs, return_as="generator") as parallel:
 
-        def run_all(
-            doing: str, plan: Iterable[tuple[Subject, str, Any]], seeds: range, **how: bool
-        ) -> list[AnyArray]:
+        def run(
+            stage: str, experiments: list[_Experiment], seeds: range, *, disturbance: bool = False
+        ) -> list[_Outcome]:
             calls = [
-                delayed(run_seeds)(on, CONTENDERS[name][0], options, seeds, **how)
-                for on, name, options in plan
+                delayed(run_seeds)(
+                    each.subject, each.rule, each.options, seeds, disturbance=disturbance
+                )
+                for each in experiments
             ]
-            results = []
-            for result in parallel(calls):
-                results.append(result)
-                progress(doing, len(results) / len(calls))
-            return results
+            outcomes = []
+            for experiment, runs in zip(experiments, parallel(calls), strict=True):
+                outcomes.append(_Outcome(experiment, runs))
+                progress(stage, len(outcomes) / len(experiments))
+            return outcomes
 
-        pairs = list(product(compared, CONTENDERS))
-        grid = [(on, name, options) for on, name in pairs for options in CONTENDERS[name][1]]
-        costs = [_cost(runs) for runs in run_all("Tuning", grid, tuning_seeds)]
-        size = len(grid) // len(pairs)
-        bests = [
-            min(range(first, first + size), key=costs.__getitem__)
-            for first in range(0, len(grid), size)
+        tuning = run("Tuning", _tuning_experiments(compared), tuning_seeds)
+        tuned = [
+            _best_tuned(tuning, subject, [contender])
+            for subject, contender in product(compared, CONTENDERS)
         ]
-        chosen = [grid[best] for best in bests]
-        results = run_all("Comparing the rules", chosen, seeds)
-        plan = [
-            (replace(on, hidden=hidden), next(iter(CONTENDERS)), {"steps": "flip", "rate": rate})
-            for on in probed
-            for hidden, rate in product(_structures(on.hidden), RATES)
-        ]
-        rates = run_all("Studying the rate", plan, seeds, probe=True)
+        comparison = run("Comparing the rules", tuned, seeds)
+        rates = run("Studying the rate", _rate_experiments(rate_subjects), seeds, disturbance=True)
 
-    claims = []
-    for on in compared:
-        ranked = sorted(
-            (i for i, entry in enumerate(chosen) if entry[0] is on), key=lambda i: costs[bests[i]]
-        )
-        ours, theirs = (
-            next(i for i in ranked if CONTENDERS[chosen[i][1]][0] == rule)
-            for rule in ("improved", "mr2")
-        )
-        claims.append(
-            Claim(
-                on.name,
-                chosen[ours][1],
-                chosen[theirs][1],
-                _verdicts(results[ours], results[theirs]),
-            )
-        )
-    comparison = tuple(_point(*entry, runs) for entry, runs in zip(chosen, results, strict=True))
-    by_rate = tuple(_rate_point(*entry, runs) for entry, runs in zip(plan, rates, strict=True))
-    return Study(tuple(seeds), tuple(tuning_seeds), comparison, tuple(claims), by_rate)
-
-
-def _structures(hidden: tuple[int, ...]) -> list[tuple[int, ...]]:
-    """As compared, twice and four times as wide, and twice as wide with a layer more."""
-    wide = tuple(2 * units for units in hidden)
-    return [hidden, wide, tuple(4 * units for units in hidden), (*wide, hidden[-1])]
-
-
-def _cost(runs: AnyArray) -> tuple[float, float]:
-    """Presentations for each success, failed starts included. Where none succeeded, the training error decides."""
-    successes = runs["success"].sum()
-    return runs["presentations"].sum() / successes if successes else np.inf, -runs[
-        "training"
-    ].mean()
-
-
-def _converged(runs: AnyArray, measure: str) -> AnyArray:
-    return np.where(runs["success"], runs[measure], np.nan)
-
-
-def _verdicts(ours: AnyArray, theirs: AnyArray) -> dict[str, int | None]:
-    return {
-        "success": lead(ours["success"], theirs["success"]),
-        "presentations": lead(
-            _converged(theirs, "presentations"), _converged(ours, "presentations")
-        ),
-        "operations": lead(_converged(theirs, "operations"), _converged(ours, "operations")),
-        "test_accuracy": lead(ours["test"], theirs["test"]),
-    }
-
-
-def _point(on: Subject, contender: str, options: dict[str, Any], runs: AnyArray) -> Point:
-    costs = mean(_converged(runs, "presentations")), mean(_converged(runs, "operations"))
-    return Point(
-        on.name,
-        on.hidden,
-        on.epochs,
-        contender,
-        options,
-        share(runs["success"]),
-        *costs,
-        mean(runs["test"], highest=1),
+    return Study(
+        seeds=tuple(seeds),
+        tuning_seeds=tuple(tuning_seeds),
+        comparison=tuple(map(_point, comparison)),
+        claims=tuple(_claim(subject, tuning, comparison) for subject in compared),
+        rates=tuple(map(_rate_point, rates)),
     )
 
 
-def _rate_point(on: Subject, contender: str, options: dict[str, Any], runs: AnyArray) -> Point:
+def _tuning_experiments(subjects: Sequence[Subject]) -> list[_Experiment]:
+    return [
+        _Experiment(subject=subject, contender=name, options=options)
+        for subject in subjects
+        for name, contender in CONTENDERS.items()
+        for options in contender.grid
+    ]
+
+
+def _rate_experiments(subjects: Sequence[Subject]) -> list[_Experiment]:
+    return [
+        _Experiment(
+            subject=replace(subject, hidden=hidden),
+            contender=_UNTIL_THE_FLIP,
+            options={"steps": "flip", "rate": rate},
+        )
+        for subject in subjects
+        for hidden in _hidden_variants(subject.hidden)
+        for rate in _STUDIED_RATES
+    ]
+
+
+def _hidden_variants(hidden: tuple[int, ...]) -> list[tuple[int, ...]]:
+    """The layers as given, twice and four times as wide, and twice as wide with a layer more."""
+    doubled = tuple(2 * units for units in hidden)
+    quadrupled = tuple(4 * units for units in hidden)
+    return [hidden, doubled, quadrupled, (*doubled, hidden[-1])]
+
+
+def _best_tuned(tuning: list[_Outcome], subject: Subject, contenders: list[str]) -> _Experiment:
+    """The experiment on `subject`, by any of `contenders`, that cost least in tuning."""
+    candidates = (
+        outcome
+        for outcome in tuning
+        if outcome.experiment.subject is subject and outcome.experiment.contender in contenders
+    )
+    return min(candidates, key=_tuning_cost).experiment
+
+
+def _tuning_cost(outcome: _Outcome) -> tuple[float, float]:
+    """The presentations for each success, failed starts included.
+
+    Where no start succeeded this is infinite, and the higher training accuracy breaks the tie.
+    """
+    runs = outcome.runs
+    successes = runs["success"].sum()
+    per_success = runs["presentations"].sum() / successes if successes else np.inf
+    return per_success, -runs["training_accuracy"].mean()
+
+
+def _claim(subject: Subject, tuning: list[_Outcome], comparison: list[_Outcome]) -> Claim:
+    def best_form(rule: str) -> _Outcome:
+        forms = [name for name, contender in CONTENDERS.items() if contender.rule == rule]
+        best = _best_tuned(tuning, subject, forms)
+        return next(outcome for outcome in comparison if outcome.experiment is best)
+
+    improved = best_form("improved")
+    mays = best_form("mr2")
+
+    def is_higher(measure: str) -> int | None:
+        return paired_comparison(improved.runs[measure], mays.runs[measure])
+
+    def is_cheaper(measure: str) -> int | None:
+        return paired_comparison(
+            _if_successful(mays.runs, measure), _if_successful(improved.runs, measure)
+        )
+
+    return Claim(
+        task=subject.name,
+        improved=improved.experiment.contender,
+        mays=mays.experiment.contender,
+        verdicts={
+            "success": is_higher("success"),
+            "presentations": is_cheaper("presentations"),
+            "operations": is_cheaper("operations"),
+            "test_accuracy": is_higher("test_accuracy"),
+        },
+    )
+
+
+def _if_successful(runs: AnyArray, measure: str) -> AnyArray:
+    """The measure for each seed, or NaN where the start did not succeed."""
+    return np.where(runs["success"], runs[measure], np.nan)
+
+
+def _point(outcome: _Outcome) -> Point:
+    experiment, runs = outcome
+    return Point(
+        task=experiment.subject.name,
+        hidden=experiment.subject.hidden,
+        epochs=experiment.subject.epochs,
+        contender=experiment.contender,
+        options=experiment.options,
+        success=wilson_interval(runs["success"]),
+        presentations=student_interval(_if_successful(runs, "presentations")),
+        operations=student_interval(_if_successful(runs, "operations")),
+        test_accuracy=student_interval(runs["test_accuracy"], highest=1),
+    )
+
+
+def _rate_point(outcome: _Outcome) -> Point:
+    experiment, runs = outcome
+    # An update of k perceptron steps has the size k·rate.
+    steps = runs["step"] / experiment.options["rate"]
     return replace(
-        _point(on, contender, options, runs),
-        confidence=mean(runs["confidence"]),
-        steps=mean(runs["step"] / options["rate"]),
-        disturbance=mean(runs["disturbance"]),
+        _point(outcome),
+        confidence=student_interval(runs["confidence"]),
+        steps=student_interval(steps),
+        disturbance=student_interval(runs["disturbance"]),
     )
