@@ -12,7 +12,7 @@ def shape_in_words(shape: tuple[int, ...]) -> str:
         *earlier, last = map(str, hidden)
         layers = f"hidden layers of {', '.join(earlier)} and {last} units"
     return (
-        f"The network reads {_counted(inputs, 'yes-or-no test')} on a row. "
+        f"The network makes {_counted(inputs, 'yes-or-no test')} on each row. "
         f"It has {layers}, and {_counted(outputs, 'output unit')}."
     )
 

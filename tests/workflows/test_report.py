@@ -98,15 +98,15 @@ def test_a_folded_core_has_block_ram_and_a_rate(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("shape", "reads", "has"),
+    ("shape", "tests", "has"),
     [
         ((1, 1), "1 yes-or-no test", "no hidden layer, and 1 output unit"),
         ((132, 139, 2), "132 yes-or-no tests", "a hidden layer of 139 units, and 2 output units"),
         ((9, 8, 4, 2, 3), "9 yes-or-no tests", "hidden layers of 8, 4 and 2 units, and 3 output"),
     ],
 )
-def test_a_shape_is_told_in_words(shape, reads, has):
-    assert shape_in_words(shape).startswith(f"The network reads {reads} on a row. It has {has}")
+def test_a_shape_is_told_in_words(shape, tests, has):
+    assert shape_in_words(shape).startswith(f"The network makes {tests} on each row. It has {has}")
 
 
 @pytest.mark.parametrize(
