@@ -7,7 +7,7 @@ import pytest
 from hwmad.verify.simulators.table import SIMULATORS
 
 needs_verilator = pytest.mark.skipif(
-    SIMULATORS["verilator"].lacks() is not None, reason="needs Verilator 5.036"
+    SIMULATORS["verilator"].missing() is not None, reason="needs Verilator 5.036"
 )
 
 

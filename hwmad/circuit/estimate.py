@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 
 from hwmad.arithmetic import ceil_div
 from hwmad.circuit.claims import contending
-from hwmad.circuit.passes.heap import Heap, digits
+from hwmad.circuit.passes.heap import Heap, signed_digits
 from hwmad.circuit.passes.readout import common_weights
 from hwmad.circuit.passes.references import IntMatrix, digit_counts, find_references
 from hwmad.circuit.passes.search import cheapest
 from hwmad.circuit.passes.sharing import likely_savings
-from hwmad.circuit.passes.shrink import MOST_INPUTS
+from hwmad.circuit.passes.shrink import MOST_SHRUNK_INPUTS
 from hwmad.circuit.passes.units import lone_cost
 from hwmad.circuit.plan import needed_signals, plan
 from hwmad.data.encoding import Encoding
@@ -173,7 +173,7 @@ def _sign_cells(weights: IntMatrix, biases: IntMatrix, fabric: Fabric) -> float:
     single_tables = np.count_nonzero((inputs > 1) & (inputs <= fabric.table_inputs))
 
     # A small unit is too large for one table, but has few enough inputs to be simplified exactly.
-    small = np.flatnonzero((inputs > fabric.table_inputs) & (inputs <= MOST_INPUTS))
+    small = np.flatnonzero((inputs > fabric.table_inputs) & (inputs <= MOST_SHRUNK_INPUTS))
 
     def small_unit_cells(position: int) -> float:
         unit = small[position]
@@ -182,7 +182,7 @@ def _sign_cells(weights: IntMatrix, biases: IntMatrix, fabric: Fabric) -> float:
     rough_sizes = inputs[small] - fabric.table_inputs + 2
     small_cells = _sampled_total(small_unit_cells, rough_sizes, _SMALL_UNIT_SAMPLES)
 
-    large_cells = _heap_cells(weights[inputs > MOST_INPUTS], fabric, totals=False)
+    large_cells = _heap_cells(weights[inputs > MOST_SHRUNK_INPUTS], fabric, totals=False)
     return float(single_tables + small_cells + large_cells)
 
 
@@ -253,7 +253,7 @@ def _digit_signs(weights: IntMatrix) -> NDArray[np.int8]:
     places = int(np.abs(values).max()).bit_length() + 1
     value_digits = np.zeros((len(values), places), dtype=np.int8)
     for row, value in zip(value_digits, values.tolist(), strict=True):
-        for digit in digits(value):
+        for digit in signed_digits(value):
             place = abs(digit).bit_length() - 1
             row[place] = np.sign(digit)
 

@@ -174,7 +174,7 @@ class _Builder:
         if self._fabric.primitives:
             # No synthesis tool will fold an inverter into a primitive, so each output needs a net
             # of the right polarity.
-            outputs = [gates.driven(literal, inverted=0) for literal in outputs]
+            outputs = [gates.with_polarity(literal, inverted=0) for literal in outputs]
         blocks = tuple(map_blocks(gates, outputs, self._fabric, clocked=stages > 0))
 
         certificate = Certificate(

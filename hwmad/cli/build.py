@@ -10,12 +10,12 @@ from hwmad.cli.display import (
     JsonOption,
     ModelArgument,
     SeedOption,
-    counted,
     note,
     progress_bar,
     show,
 )
 from hwmad.link.protocol import DEFAULT_BAUD
+from hwmad.wording import counted
 
 if TYPE_CHECKING:
     from hwmad.workflows.build import Built

@@ -9,7 +9,7 @@ import typer
 
 from hwmad.cli.check import summary
 from hwmad.cli.display import JsonOption, progress_bar, show
-from hwmad.reports.wording import shape_in_words
+from hwmad.wording import shape_in_words
 
 if TYPE_CHECKING:
     from hwmad.workflows.demo import Demonstration

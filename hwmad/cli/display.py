@@ -71,11 +71,6 @@ def note(text: str) -> None:
     print(text, file=sys.stderr)
 
 
-def counted(number: int, noun: str) -> str:
-    """A `number` with its `noun`, such as "1 clock" or "1,200 clocks"."""
-    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
-
-
 def _plain(value: Any) -> Any:
     """A value that JSON can hold, for a dataclass, a NumPy value or a path."""
     if is_dataclass(value) and not isinstance(value, type):

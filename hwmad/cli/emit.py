@@ -14,8 +14,9 @@ from hwmad.cli.core_options import (
     StagesOption,
     given,
 )
-from hwmad.cli.display import ForceOption, JsonOption, ModelArgument, counted, progress_bar, show
+from hwmad.cli.display import ForceOption, JsonOption, ModelArgument, progress_bar, show
 from hwmad.targets import find_target
+from hwmad.wording import counted
 
 if TYPE_CHECKING:
     from hwmad.export.manifest import Manifest

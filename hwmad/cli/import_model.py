@@ -8,6 +8,7 @@ import typer
 
 from hwmad.cli.display import JsonOption, show
 from hwmad.cli.table import FieldsOption
+from hwmad.wording import shape_in_words
 
 
 def _number(text: str) -> float:
@@ -74,6 +75,5 @@ def import_model(
         "readout": network.readout,
         "notes": result.notes,
     }
-    shape = "-".join(map(str, network.shape))
-    wrote = f"Wrote {output}: {shape}, {network.readout} readout."
+    wrote = f"Wrote {output}. {shape_in_words(network.shape)} Its readout is {network.readout}."
     show(summary, "\n".join((*result.notes, wrote)), as_json=as_json)

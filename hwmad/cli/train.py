@@ -23,6 +23,10 @@ from hwmad.targets import FAMILIES
 if TYPE_CHECKING:
     from hwmad.workflows.train import Trained
 
+_RULE_HELP = " ".join(
+    ["The learning rule.", *(f"{rule.name}: {rule.summary}" for rule in RULES.values())]
+)
+
 
 def _option(metavar: str, help: str) -> Any:
     return typer.Option(metavar=metavar, help=help, show_default=False)
@@ -75,9 +79,7 @@ def train(
             "Default: 0.2, or 0 for a tiny table.",
         ),
     ] = None,
-    rule: Annotated[
-        str, typer.Option(metavar="NAME", help=f"The learning rule: {', '.join(RULES)}.")
-    ] = RULE.name,
+    rule: Annotated[str, typer.Option(metavar="NAME", help=_RULE_HELP)] = RULE.name,
     hidden: Annotated[
         str | None,
         _option("SIZES", "The units in each hidden layer, such as 64,32, or 0 for no such layer."),

@@ -1,9 +1,8 @@
 """The summary that `hwmad train` prints."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from hwmad.cli.display import counted
+from hwmad.wording import counted, hidden_in_words, joined
 
 if TYPE_CHECKING:
     from hwmad.learning.metrics import Scores
@@ -67,19 +66,12 @@ def _inputs(model: "Model") -> str:
     cuts = model.encoding.cuts
     columns_read = len({cut.field for cut in cuts})
     columns = counted(len(model.encoding.fields), "column")
-    return f"{counted(len(cuts), 'yes/no comparison')}, made on {columns_read:,} of {columns}"
+    return f"{counted(len(cuts), 'yes-or-no test')}, made on {columns_read:,} of {columns}"
 
 
 def _layers(model: "Model") -> str:
     inputs, *hidden, outputs = model.network.shape
-    if not hidden:
-        middle = "no hidden layer"
-    elif len(hidden) == 1:
-        middle = f"a hidden layer of {counted(hidden[0], 'unit')}"
-    else:
-        sizes = _in_words([f"{units:,}" for units in hidden])
-        middle = f"{len(hidden)} hidden layers of {sizes} units"
-    return f"{counted(inputs, 'input')}, {middle}, {counted(outputs, 'output')}"
+    return f"{counted(inputs, 'input')}, {hidden_in_words(hidden)}, {counted(outputs, 'output')}"
 
 
 def _weights(model: "Model") -> str:
@@ -93,7 +85,7 @@ def _weights(model: "Model") -> str:
     if all(width == output for width in hidden):
         return f"{count}, as {output} integers"
     where = "the hidden layer" if len(hidden) == 1 else "the hidden layers"
-    widths = hidden[0] if len(set(hidden)) == 1 else _in_words(hidden)
+    widths = hidden[0] if len(set(hidden)) == 1 else joined(hidden)
     return f"{count}, as {widths} integers in {where} and {output} in the outputs"
 
 
@@ -126,9 +118,3 @@ def _distinct_names(classes: tuple[str, ...]) -> list[str]:
         if len(set(names)) == len(names):
             return names
     return [repr(name) for name in classes]
-
-
-def _in_words(items: Sequence[str]) -> str:
-    """Join items as in "a, b and c"."""
-    *others, last = items
-    return f"{', '.join(others)} and {last}" if others else last

@@ -87,7 +87,7 @@ def folded_size(model: Model, folding: Folding, family: str, bus_width: int | No
         _LOADER_FLIP_FLOPS + estimate.memory_flip_flops + _folded_flip_flops(folding, family)
     )
     core = Size(cells=estimate.cells, flip_flops=flip_flops, block_rams=estimate.block_rams)
-    gatherer = gatherer_size(fabric, model.encoding.width, bits_read(model), bus_width)
+    gatherer = gatherer_size(fabric, model.encoding.width, used_input_bits(model), bus_width)
     return _with_room_for_flip_flops(core + gatherer, fabric)
 
 
@@ -113,7 +113,7 @@ def _folded_flip_flops(folding: Folding, family: str) -> int:
     return total
 
 
-def bits_read(model: Model) -> set[int]:
+def used_input_bits(model: Model) -> set[int]:
     """The bits of the input word that the encoder of `model` reads in a folded core."""
     return set(plan_encoder(model.encoding, find_target("generic").fabric).used_inputs)
 
@@ -138,7 +138,7 @@ def gatherer_size(fabric: Fabric, width: int, used: Collection[int], bus_width: 
     beats = ceil_div(width, bus_width)
     counter_bits = (beats - 1).bit_length()
     # A counter's bit takes two small tables, which share a cell if they have few enough inputs.
-    cells_a_bit = 1 if counter_bits < fabric.twin_inputs else 2
+    cells_a_bit = 1 if counter_bits < fabric.paired_inputs else 2
     control = counter_bits * cells_a_bit + _GATHERER_CONTROL_CELLS
 
     registers = shift_registers(used, bus_width, beats)
@@ -155,7 +155,7 @@ def _enable_cells(enables: set[tuple[int, ...]], counter_bits: int, fabric: Fabr
     table_inputs = fabric.table_inputs
     if counter_bits < table_inputs:
         # The counter and the signal that a beat is taken fit one table.
-        tables_a_cell = 2 if counter_bits < fabric.twin_inputs else 1
+        tables_a_cell = 2 if counter_bits < fabric.paired_inputs else 1
         return len(enables) / tables_a_cell
 
     # Otherwise tables read the counter's low bits, a tree of multiplexers reads the others, and
@@ -221,7 +221,7 @@ def _handshake(circuit: Circuit) -> Size:
     flip_flops = circuit.stages + skid_bits + 1  # Each valid, the skid register and the stall.
     tlast_line = _delay_lines([circuit.stages], fabric)
 
-    tables_a_cell = 2 if fabric.twin_inputs >= 5 else 1
+    tables_a_cell = 2 if fabric.paired_inputs >= 5 else 1
     table_cells = ceil_div(_HANDSHAKE_TABLES + skid_bits, tables_a_cell)
 
     # Only the stall and the first stage's valid follow a table of their own.

@@ -100,7 +100,7 @@ def spelling_key(text: str) -> str | Decimal:
     return _GAP_IN_NAME.sub("", text)
 
 
-def find(wanted: Sequence[str], among: Sequence[str]) -> list[int]:
+def find_names(wanted: Sequence[str], among: Sequence[str]) -> list[int]:
     """The index in `among` of each name in `wanted`, or -1 where there is none.
 
     An exact match comes first. Otherwise another spelling matches, if `among` has only one.

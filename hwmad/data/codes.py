@@ -131,7 +131,7 @@ def _encode_numbers(table: Table, column: Column, field: Field) -> tuple[NDArray
     with np.errstate(over="ignore"):
         scaled = np.floor(numbers.astype(np.float64) * 2.0**-field.exponent)
 
-    low, high = field.values
+    low, high = field.value_range
     saturated = np.count_nonzero(scaled < low) + np.count_nonzero(scaled > high)
     codes = scaled.clip(low, high)
 
@@ -182,5 +182,5 @@ def _encode_categories(
             f"{table.place(row, column)}: {column.text(row)[:60]!r} is not one of the field's "
             "categories, and it has no spare code. Mend that cell, or widen the field"
         )
-    codes[codes < 0] = field.other
+    codes[codes < 0] = field.unseen_code
     return codes, int(is_unseen.sum())

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hwmad.data.cells import MISSING_WORDS, find
+from hwmad.data.cells import MISSING_WORDS, find_names
 from hwmad.data.codes import encode_columns
 from hwmad.data.columns import Column, Hints, Table
 from hwmad.data.encoding import Codes, Field
@@ -15,7 +15,7 @@ from hwmad.data.features import Features, fit_fields, informative_features, pinn
 from hwmad.data.fields_file import FieldsSource, as_fields
 from hwmad.data.readers.table import DataSource, TableOptions, locate, read_table
 from hwmad.data.schema import Schema
-from hwmad.data.splits import Indices, originals, stratified_split
+from hwmad.data.splits import Indices, first_copies, stratified_split
 from hwmad.data.target import find_target, named_like_target, training_labels
 from hwmad.errors import HwmadError
 
@@ -150,7 +150,7 @@ def _hints(options: TableOptions, pinned: tuple[Field, ...]) -> Hints:
         else:
             indices = [locate(options.target, names)]
         indices += [locate(column, names) for column in options.categorical]
-        return indices + find([field.name for field in pinned if field.categories], names)
+        return indices + find_names([field.name for field in pinned if field.categories], names)
 
     known_names = tuple(str(column) for column in (options.target or "", *options.ignore))
     return Hints(header=options.header, names=known_names, text_columns=text_columns)
@@ -227,7 +227,7 @@ def hold_out(
     if not share:
         return stratified_split(labels, share, seed)
 
-    first = originals(columns)
+    first = first_copies(columns)
     if copies := np.count_nonzero(first != np.arange(len(first))):
         notes.append(
             f"Rows that are copies of others, and are trained on or held out with them: {copies:,}."

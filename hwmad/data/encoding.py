@@ -56,7 +56,7 @@ class Field:
 
     Examples
     --------
-    >>> Field("temperature", 10, signed=True, exponent=-2, missing=511).values
+    >>> Field("temperature", 10, signed=True, exponent=-2, missing=511).value_range
     (-512, 510)
     """
 
@@ -110,14 +110,14 @@ class Field:
         return self.lowest + (1 << self.width) - 1
 
     @property
-    def values(self) -> tuple[int, int]:
+    def value_range(self) -> tuple[int, int]:
         """The lowest and the highest code that stand for a value, and not for a missing one."""
         low = self.lowest + 1 if self.missing == self.lowest else self.lowest
         high = self.highest - 1 if self.missing == self.highest else self.highest
         return low, high
 
     @property
-    def other(self) -> int:
+    def unseen_code(self) -> int:
         """The code of a category that is not listed: the missing code, or the first spare one."""
         return len(self.categories or ()) if self.missing is None else self.missing
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hwmad.data.cells import find
+from hwmad.data.cells import find_names
 from hwmad.data.codes import column_numbers
 from hwmad.data.columns import Column, Table
 from hwmad.data.encoding import Field
@@ -12,10 +12,10 @@ from hwmad.data.fields import category_field, number_field, resolution_notes
 from hwmad.data.fields_file import is_wildcard, repeat_field
 from hwmad.data.kinds import follows_row_order, kind_of
 from hwmad.data.limits import MAX_CATEGORIES
-from hwmad.data.readers.table import listed
 from hwmad.data.spellings import merge_spellings
 from hwmad.data.splits import Indices
 from hwmad.errors import HwmadError
+from hwmad.wording import listed
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -110,11 +110,14 @@ def pinned_features(
     notes
         Gets a sentence on the candidates that have no field.
     """
+    if not fields:
+        raise HwmadError("there must be at least one field: give some, or leave out the fields")
+
     names = [column.name for column in candidates]
     if is_wildcard(fields):
         return Features(columns=candidates, pinned=repeat_field(fields[0], names))
 
-    indices = find([field.name for field in fields], names)
+    indices = find_names([field.name for field in fields], names)
     if min(indices) < 0:
         if not table.header and len(fields) == len(candidates):
             return Features(columns=candidates, pinned=fields)

@@ -12,9 +12,9 @@ import msgspec
 
 from hwmad.data.encoding import Field
 from hwmad.data.opening import read_json, reading
-from hwmad.data.readers.table import listed
 from hwmad.errors import HwmadError
 from hwmad.files import PathLike
+from hwmad.wording import listed
 
 FieldsSource = PathLike | Sequence[Field]
 """The path of a file of fields, or the fields themselves."""

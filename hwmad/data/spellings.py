@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hwmad.data.cells import find, is_word, spelling_key
+from hwmad.data.cells import find_names, is_word, spelling_key
 from hwmad.data.columns import Column
 
 _LONGEST_CODE = 2
@@ -63,7 +63,7 @@ def match_spellings(
     -------
     The index in `known` of each name, or -1 where there is none.
     """
-    indices = find(names, known)
+    indices = find_names(names, known)
     respelled = {
         name: known[index]
         for name, index in zip(names, indices, strict=True)

@@ -18,7 +18,7 @@ _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _HASH_SHIFT = np.uint64(29)
 
 
-def originals(columns: Sequence[NDArray[Any]]) -> Indices:
+def first_copies(columns: Sequence[NDArray[Any]]) -> Indices:
     """For each row of the `columns`, the first row of which it is a copy, or else its own index.
 
     Equal rows are copies unless chance alone would repeat them, as it does in a table of a few
@@ -82,7 +82,7 @@ def stratified_split(
     seed
         Decides which rows those are.
     first
-        For each row, the row that it must stay with, as `originals` gives them. By default every
+        For each row, the row that it must stay with, as `first_copies` gives them. By default every
         row is on its own.
 
     Returns

@@ -4,14 +4,15 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from hwmad.data.cells import MISSING_WORDS, find, spelling_key
+from hwmad.data.cells import MISSING_WORDS, find_names, spelling_key
 from hwmad.data.columns import Column, Table
 from hwmad.data.encoding import Field
 from hwmad.data.kinds import has_fractions
 from hwmad.data.limits import MAX_CLASSES
-from hwmad.data.readers.table import TableOptions, listed, locate
+from hwmad.data.readers.table import TableOptions, locate
 from hwmad.data.spellings import merge_spellings
 from hwmad.errors import HwmadError
+from hwmad.wording import listed
 
 # A column with one of these names is taken for the target, wherever it stands.
 _TARGET_NAMES = ("label", "labels", "class", "target")
@@ -53,7 +54,7 @@ def find_target(
         return table.columns[locate(options.target, table.names)]
 
     ruled_out = {locate(column, table.names) for column in options.ignore}
-    ruled_out.update(find([field.name for field in pinned], table.names))
+    ruled_out.update(find_names([field.name for field in pinned], table.names))
     return _default_target(table, ruled_out, notes)
 
 

@@ -11,7 +11,7 @@ from hwmad.errors import HwmadError
 from hwmad.folded.engine import Engine
 from hwmad.folded.folding import Folding
 from hwmad.folded.folding import fold as plan_folding
-from hwmad.folded.image import Image
+from hwmad.folded.image import RamImage
 from hwmad.folded.loader import Loader
 from hwmad.gateware.core import CoreBase
 from hwmad.gateware.logic import Logic
@@ -60,7 +60,7 @@ class FoldedLogic(Component):
         self._encoder = plan_encoder(model.encoding, find_target(family).fabric)
         self.used_inputs = self._encoder.used_inputs
 
-        image = Image.of(model, folding)
+        image = RamImage.of(model, folding)
         self._engines = [
             Engine(layer, banks, family=family)
             for layer, banks in zip(folding.layers[:-1], image.banks[:-1], strict=True)

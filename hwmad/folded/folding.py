@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hwmad.arithmetic import ceil_div as ceil_div
+from hwmad.arithmetic import ceil_div
 from hwmad.circuit.circuit import Circuit
 from hwmad.circuit.plan import plan_sum
 from hwmad.errors import HwmadError

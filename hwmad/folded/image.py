@@ -57,7 +57,7 @@ class LayerBanks(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Image:
+class RamImage:
     """The contents of a folded core's RAMs for one model.
 
     Attributes
@@ -112,7 +112,7 @@ def bank_widths(width: int) -> list[int]:
 
 def load_writes(model: Model, folding: Folding) -> list[tuple[int, int]]:
     """The address and the word of each write that loads `model` into a core with this `folding`."""
-    image = Image.of(model, folding)
+    image = RamImage.of(model, folding)
     words = image.words
     checked_bytes = np.array([image.signature, *words], _LITTLE_ENDIAN_WORD).tobytes()
     return [

@@ -9,7 +9,7 @@ from hwmad.arithmetic import ceil_div
 from hwmad.circuit.estimate import estimate
 from hwmad.circuit.options import CoreOptions
 from hwmad.circuit.plan import plan
-from hwmad.cost.core import bits_read, gatherer_size, parallel_size
+from hwmad.cost.core import gatherer_size, parallel_size, used_input_bits
 from hwmad.cost.folded import folded_estimate
 from hwmad.errors import HwmadError
 from hwmad.folded.folding import Folding, foldings
@@ -141,8 +141,8 @@ def _parallel(model: Model, board: Board, stages: int | None) -> list[Candidate]
 
 def _folded(model: Model, board: Board, choices: Iterable[Folding]) -> Iterator[Candidate]:
     """A candidate for each of these foldings."""
-    fabric = board.target.cell_fabric or board.target.fabric
-    gatherer = gatherer_size(fabric, model.encoding.width, bits_read(model), _BUS_WIDTH)
+    fabric = board.target.folded_fabric
+    gatherer = gatherer_size(fabric, model.encoding.width, used_input_bits(model), _BUS_WIDTH)
     for folding in choices:
         cost = folded_estimate(model, folding, board.family)
         yield Candidate(

@@ -13,7 +13,7 @@ RECORD = "build.json"
 
 
 @dataclass(frozen=True)
-class Build:
+class BuildRecord:
     """The content of build.json.
 
     Attributes
@@ -49,12 +49,12 @@ class Build:
         return msgspec.json.format(msgspec.json.encode(self)) + b"\n"
 
 
-def read_build(folder: PathLike) -> Build:
+def read_build(folder: PathLike) -> BuildRecord:
     """The record in `folder`. It is refused if the bitstream is not the one that was built."""
     path = Path(folder, RECORD)
     remedy = "give the folder that `hwmad build` wrote, or build again"
     try:
-        build = msgspec.json.decode(path.read_bytes(), type=Build)
+        build = msgspec.json.decode(path.read_bytes(), type=BuildRecord)
         bitstream_path = Path(folder, build.bitstream)
         bitstream = bitstream_path.read_bytes()
     except OSError as error:

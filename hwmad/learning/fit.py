@@ -10,11 +10,11 @@ from hwmad.data.encoding import Codes, Encoding
 from hwmad.data.limits import check_network
 from hwmad.errors import HwmadError
 from hwmad.learning.margin.cuts import candidate_cuts
-from hwmad.learning.margin.job import TrainingSet
 from hwmad.learning.margin.kernel_types import Array
 from hwmad.learning.margin.options import RULE
 from hwmad.learning.margin.run import Monitor
 from hwmad.learning.margin.search import search
+from hwmad.learning.margin.training_set import TrainingSet
 from hwmad.learning.quantization import quantize_network
 from hwmad.learning.record import CurvePoint, TrainingRecord, with_record
 from hwmad.learning.rules.table import find_rule

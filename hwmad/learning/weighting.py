@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hwmad.data.cells import find
+from hwmad.data.cells import find_names
 from hwmad.data.dataset import Labels
-from hwmad.data.readers.table import listed
 from hwmad.errors import HwmadError
 from hwmad.learning.settings import ClassWeight
+from hwmad.wording import listed
 
 _MOST_GROWTH = 2
 """Resampling may multiply the number of rows by this, or take it to `_ROWS_ALWAYS_ALLOWED`."""
@@ -40,7 +40,7 @@ def class_weights(
         weights /= np.maximum(1, np.bincount(labels, minlength=len(classes)))
     elif isinstance(class_weight, Mapping):
         names = [str(name) for name in class_weight]
-        indices = find(names, classes)
+        indices = find_names(names, classes)
         for name, index, weight in zip(names, indices, class_weight.values(), strict=True):
             if index < 0:
                 raise HwmadError(

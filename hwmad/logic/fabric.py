@@ -23,10 +23,10 @@ class Carry:
         The cells that it takes to bring a chain's last carry out.
     delay
         Nanoseconds for each place.
-    packing
+    most_places
         Chains may be laid end to end, so that the cell which ends one also starts the next. These
         are the most places in such a row: in a combinational core, and in a pipelined one.
-    plain_pins
+    direct_operands
         Whether operands reach the carry logic without passing a lookup table. If so, they must
         arrive in the chain's polarity. The results do pass a table, so they may have either.
     entry
@@ -36,8 +36,8 @@ class Carry:
     entry_cost: float
     exit_cost: float
     delay: float
-    packing: tuple[int, int] = (1, 1)
-    plain_pins: bool = False
+    most_places: tuple[int, int] = (1, 1)
+    direct_operands: bool = False
     entry: Literal["pin", "table"] = "pin"
 
 
@@ -87,7 +87,7 @@ class Fabric:
         The fitted factors of the quick estimate.
     shared_sizes
         The sizes of counter, in input bits, that are worth sharing between units.
-    twin_inputs
+    paired_inputs
         Two tables share a cell if they have at most this many inputs between them. It is 0 if a
         cell holds only one table.
     spare_cells
@@ -114,7 +114,7 @@ class Fabric:
     bit_costs: tuple[float, ...]
     estimate_factors: EstimateFactors
     shared_sizes: tuple[int, ...]
-    twin_inputs: int = 0
+    paired_inputs: int = 0
     spare_cells: int = 0
     flip_flops_a_cell: int = 0
     flip_flop_takes_cell: bool = False
@@ -133,4 +133,4 @@ class Fabric:
 
     def table_cost(self, inputs: int, outputs: int) -> int:
         """The cells for `outputs` functions that all read the same `inputs` wires."""
-        return ceil_div(outputs, 2) if inputs <= self.twin_inputs else outputs
+        return ceil_div(outputs, 2) if inputs <= self.paired_inputs else outputs

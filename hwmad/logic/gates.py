@@ -125,14 +125,14 @@ class Gates:
         """
         return self._append(_normalized(table, literals), delay)
 
-    def lacks(self, literal: int, inverted: int) -> bool:
+    def needs_inverter(self, literal: int, inverted: int) -> bool:
         """Whether `driven(literal, inverted)` would have to add an inverter."""
         # Sorting a heap calls this very often, so it spells out `wire_of` and `is_inverted`.
         wire = literal >> 1
         wanted = (literal & 1) ^ inverted
         return self.inverted.get(wire, wanted) != wanted and wire not in self._inverters
 
-    def driven(self, literal: int, inverted: int) -> int:
+    def with_polarity(self, literal: int, inverted: int) -> int:
         """A literal equal to `literal`, whose net carries it, or its complement if `inverted`.
 
         This fixes the wire's polarity if it is still open, and adds an inverter if it is wrong.
@@ -149,14 +149,14 @@ class Gates:
             self._inverters[wire] = self._copy(literal_of(wire), wanted)
         return literal_of(wire_of(self._inverters[wire]), is_inverted(literal))
 
-    def reserved(self, literals: Sequence[int], inverted: int) -> tuple[int, ...]:
+    def reserve_carry_pins(self, literals: Sequence[int], inverted: int) -> tuple[int, ...]:
         """Like `driven`, for the `literals` of one carry cell whose chain is `inverted` or not.
 
         The results may come in another order. Their nets are distinct, and no other carry cell has
         the same nets in the same order. Yosys and nextpnr tell which table belongs with a carry by
         those nets, and fail on a wrong guess.
         """
-        driven = sorted(self.driven(literal, inverted) for literal in literals)
+        driven = sorted(self.with_polarity(literal, inverted) for literal in literals)
         if all(map(is_constant, driven)):
             return tuple(driven)
 

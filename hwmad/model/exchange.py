@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from hwmad.data.limits import MAX_WEIGHTS
 from hwmad.data.opening import read_arrays
-from hwmad.data.readers.table import listed
 from hwmad.errors import HwmadError
 from hwmad.files import PathLike
 from hwmad.model.model import Model
 from hwmad.model.network import MAX_BIAS, Layer, Network
+from hwmad.wording import listed
 
 
 def read_exchange(path: PathLike) -> Model:

@@ -4,12 +4,13 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from hwmad.data.cells import category_name, find, parse_number
+from hwmad.data.cells import category_name, find_names, parse_number
 from hwmad.data.columns import Hints, Readable, position_names
 from hwmad.data.encoding import Field
-from hwmad.data.readers.table import TableOptions, listed, locate
+from hwmad.data.readers.table import TableOptions, locate
 from hwmad.data.schema import Schema
 from hwmad.errors import HwmadError
+from hwmad.wording import listed
 
 
 class Match(NamedTuple):
@@ -73,7 +74,7 @@ def _match_by_name(
 ) -> Match | None:
     """Match by the header. If that fails, a model that never saw a header gives None."""
     wanted = [field.name for field in schema.fields]
-    indices = find(wanted, names)
+    indices = find_names(wanted, names)
     if min(indices) < 0 or len(set(indices)) < len(indices):
         if _was_trained_without_header(schema):
             return None
@@ -89,7 +90,7 @@ def _match_by_name(
         )
 
     if target < 0 and schema.target is not None:
-        (target,) = find([schema.target], names)
+        (target,) = find_names([schema.target], names)
     if target < 0 and _was_trained_without_header(schema) and len(names) == len(wanted) + 1:
         # The model has no name for the labels, but one column is left over, as in `x0,x1,y`.
         (target,) = set(range(len(names))) - set(indices)
@@ -106,11 +107,11 @@ def _match_training_layout(
     wanted = [field.name for field in schema.fields]
     if count != len(schema.columns) or not set(wanted) <= set(schema.columns):
         return None
-    indices = find(wanted, schema.columns)
+    indices = find_names(wanted, schema.columns)
     if not ignored.isdisjoint(indices):
         return None
     if target < 0:
-        (target,) = find([schema.target or ""], schema.columns)
+        (target,) = find_names([schema.target or ""], schema.columns)
     return Match(fields=indices, target=target)
 
 
@@ -201,5 +202,5 @@ def _knows_category(field: Field, cell: str) -> bool:
     name = category_name(cell, not_missing=categories)
     if name is None:
         return field.missing is not None
-    (index,) = find([name], categories)
+    (index,) = find_names([name], categories)
     return index >= 0

@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 from hwmad.data.codes import Encoded, column_numbers, encode_columns
 from hwmad.data.columns import Column, Table
 from hwmad.data.encoding import Codes
-from hwmad.data.readers.table import DataSource, Pair, TableOptions, listed, read_table
+from hwmad.data.readers.table import DataSource, Pair, TableOptions, read_table
 from hwmad.data.schema import Schema
 from hwmad.data.spellings import match_spellings
 from hwmad.data.target import labelled_rows
 from hwmad.errors import HwmadError
 from hwmad.model.matching import match_columns, model_hints
 from hwmad.model.model import Model
+from hwmad.wording import listed
 
 
 @dataclass(frozen=True, eq=False)

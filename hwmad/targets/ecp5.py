@@ -126,7 +126,7 @@ FABRIC = Fabric(
     estimate_factors=EstimateFactors(alone=1.05, first_saving=0.12, full_saving=0.68, total=1.64),
     shared_sizes=(3, 7),
     spare_cells=2,
-    carry=Carry(entry_cost=0, exit_cost=1.2, delay=0.06, packing=(64, 24), entry="table"),
+    carry=Carry(entry_cost=0, exit_cost=1.2, delay=0.06, most_places=(64, 24), entry="table"),
     primitives=_primitives,
 )
 

@@ -11,7 +11,7 @@ from hwmad.targets.target import Target
 FABRIC = Fabric(
     table_inputs=6,
     counter_inputs=3,
-    twin_inputs=3,
+    paired_inputs=3,
     table_delay=1.0,
     register_delay=1.0,
     bit_costs=(1.0,),

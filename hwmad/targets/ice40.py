@@ -111,7 +111,7 @@ FABRIC = Fabric(
     shared_sizes=(3, 7),
     spare_cells=2,
     flip_flop_takes_cell=True,
-    carry=Carry(entry_cost=1, exit_cost=1, delay=0.15, plain_pins=True),
+    carry=Carry(entry_cost=1, exit_cost=1, delay=0.15, direct_operands=True),
     primitives=_primitives,
 )
 

@@ -142,7 +142,7 @@ def _carry4s(places: Sequence[_Place], carry_in: int, nets: Nets) -> Iterator[Pr
 FABRIC = Fabric(
     table_inputs=6,
     counter_inputs=6,
-    twin_inputs=PAIRED_INPUTS,
+    paired_inputs=PAIRED_INPUTS,
     table_delay=0.75,
     register_delay=0.6,
     bit_costs=(0.67,),

@@ -12,7 +12,7 @@ from hwmad.files import PathLike, digest
 from hwmad.fpga.boards import Board, find_board
 from hwmad.fpga.fit import Candidate, candidates, refusal
 from hwmad.fpga.flow import FAMILY_FILES, MODULE, Products, file_names, make_bitstream
-from hwmad.fpga.record import RECORD, Build
+from hwmad.fpga.record import RECORD, BuildRecord
 from hwmad.fpga.runner import OverfullError
 from hwmad.link.core import LinkedCore
 from hwmad.link.protocol import DEFAULT_BAUD, Description
@@ -31,8 +31,8 @@ class TimingError(HwmadError):
 
 
 @dataclass(frozen=True)
-class Built(Build):
-    """The result of `build`: all that build.json holds (see `Build`), and three things more.
+class Built(BuildRecord):
+    """The result of `build`: all that build.json holds (see `BuildRecord`), and three things more.
 
     Attributes
     ----------
@@ -118,7 +118,7 @@ def build(
     # An earlier build for another family may have left its bitstream and its constraints.
     remove_generated(folder, FAMILY_FILES - products.files.keys())
 
-    recorded = {field.name: getattr(record, field.name) for field in fields(Build)}
+    recorded = {field.name: getattr(record, field.name) for field in fields(BuildRecord)}
     return Built(**recorded, folder=folder, chip=chosen_board.chip, cached=products.cached)
 
 
@@ -155,10 +155,10 @@ def _first_to_meet_timing(
     raise failures[-1]
 
 
-def _record(model: Model, board: Board, link: Description, products: Products) -> Build:
+def _record(model: Model, board: Board, link: Description, products: Products) -> BuildRecord:
     bitstream = board.bitstream.file
     report = products.report
-    return Build(
+    return BuildRecord(
         board=board.name,
         model_id=model_id(model),
         bitstream=bitstream,

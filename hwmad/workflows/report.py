@@ -18,7 +18,7 @@ from hwmad.reports import pictures
 from hwmad.reports.charts import require_charts
 from hwmad.reports.evaluation import Evaluation, evaluate
 from hwmad.reports.hardware import Hardware, describe_hardware
-from hwmad.reports.wording import shape_in_words
+from hwmad.wording import shape_in_words
 
 _MARK = '<meta name="generator" content="hwmad">'
 """Every report has this line. A file that lacks it is never replaced."""

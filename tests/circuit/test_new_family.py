@@ -31,7 +31,7 @@ def add_family(monkeypatch):
 @pytest.fixture
 def lut4(add_family):
     """The name of a made-up portable family, whose cell is one table of four inputs."""
-    fabric = replace(generic.FABRIC, table_inputs=4, counter_inputs=4, twin_inputs=0)
+    fabric = replace(generic.FABRIC, table_inputs=4, counter_inputs=4, paired_inputs=0)
     add_family(replace(generic.TARGET, name="lut4", fabric=fabric))
     return "lut4"
 

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 import hwmad
 from hwmad.data.encoding import Encoding
-from hwmad.data.splits import originals, stratified_split
+from hwmad.data.splits import first_copies, stratified_split
 from hwmad.learning.margin import search
-from hwmad.learning.margin.job import TrainingSet
+from hwmad.learning.margin.training_set import TrainingSet
 from hwmad.learning.settings import Settings
 
 
@@ -24,7 +24,7 @@ def test_copies_stay_together_and_every_class_keeps_rows(seed, share, columns):
     x, which = copied(seed, columns)
     labels = which % 3
     labels[seed % len(x)] = 3  # One row contradicts its copies.
-    kept, held = stratified_split(labels, share, seed, originals(list(x.T)))
+    kept, held = stratified_split(labels, share, seed, first_copies(list(x.T)))
     assert set(which[kept]).isdisjoint(which[held])
     assert sorted([*kept, *held]) == list(range(len(x)))
     assert set(labels[kept]) == set(labels)
@@ -49,4 +49,4 @@ def test_random_labels_are_not_learned_through_copies():
 def test_rows_that_chance_repeats_are_not_copies():
     """Kept together, a quarter of XOR's truth table would never be trained on."""
     x = np.random.default_rng(0).integers(0, 2, (400, 2))
-    assert originals(list(x.T)).tolist() == list(range(400))
+    assert first_copies(list(x.T)).tolist() == list(range(400))

@@ -17,9 +17,9 @@ from hwmad import HwmadError
 from hwmad.cli import app
 from hwmad.export.checks import record_check
 from hwmad.files import digest
-from hwmad.fpga.record import Build
+from hwmad.fpga.record import BuildRecord
 from hwmad.link.protocol import Description
-from hwmad.reports.wording import shape_in_words
+from hwmad.wording import shape_in_words
 from tests.networks import model_of, random_model
 from tests.tables import HOSTILE, untrained, write
 
@@ -102,7 +102,7 @@ def test_a_folded_core_has_block_ram_and_a_rate(tmp_path):
     [
         ((1, 1), "1 yes-or-no test", "no hidden layer, and 1 output unit"),
         ((132, 139, 2), "132 yes-or-no tests", "a hidden layer of 139 units, and 2 output units"),
-        ((9, 8, 4, 2, 3), "9 yes-or-no tests", "hidden layers of 8, 4 and 2 units, and 3 output"),
+        ((9, 8, 4, 2, 3), "9 yes-or-no tests", "3 hidden layers of 8, 4 and 2 units, and 3 output"),
     ],
 )
 def test_a_shape_is_told_in_words(shape, tests, has):
@@ -129,7 +129,7 @@ def test_the_smallest_models_on_the_fewest_rows(model, tmp_path):
 def test_a_builds_figures_are_shown_as_measured(tmp_path):
     model = random_model((6, 4, 3))
     link = Description(12_000_000, 115_200, 3)
-    build = Build(
+    build = BuildRecord(
         "icebreaker", hwmad.model_id(model), "top.bin", digest(b"bits"), link, 4321, 55, 2, 31.4
     )
     write(tmp_path, b"bits", "top.bin")

@@ -95,7 +95,7 @@ def ripple(gates: Gates, columns: Columns, carry: Carry) -> Step:
         constant_places += 1
 
     digits = [_Digit(pair, _SUM_OF_TWO) for pair in pairs]
-    pinned = [bit for pair in pairs for bit in pair] if carry.plain_pins else []
+    pinned = [bit for pair in pairs for bit in pair] if carry.direct_operands else []
     chain = _build_chain(gates, carry, carry_in, digits, pinned)
 
     # The steps name the heap's own bits, and not any copies that the chain had to make of them.
@@ -151,7 +151,7 @@ def seven_to_three(gates: Gates, columns: Columns, carry: Carry) -> Step:
     # The last two bits enter by plain pins. Of the three latest, at least two suit one polarity,
     # so the bits that suit it are moved to the end.
     inverted = _cheaper_polarity(gates, columns[0][-3:])
-    bits = sorted(columns[0], key=lambda bit: not gates.lacks(bit, inverted))
+    bits = sorted(columns[0], key=lambda bit: not gates.needs_inverter(bit, inverted))
 
     five = bits[:5]
     sixth = bits[5]
@@ -212,7 +212,9 @@ def rounding_link(gates: Gates, columns: Columns, rounding: Rounding, carry: Car
 
 def _cheaper_polarity(gates: Gates, pins: Sequence[int]) -> int:
     """1 if these literals need fewer inverters to enter an inverted chain, and otherwise 0."""
-    return min((0, 1), key=lambda inverted: sum(gates.lacks(bit, inverted) for bit in pins))
+    return min(
+        (0, 1), key=lambda inverted: sum(gates.needs_inverter(bit, inverted) for bit in pins)
+    )
 
 
 def _build_chain(
@@ -227,11 +229,11 @@ def _build_chain(
     inverted = _cheaper_polarity(gates, pins)
 
     # Swap each literal on a plain pin for an equal one whose net has the chain's polarity.
-    if carry.plain_pins:
-        (start,) = gates.reserved([carry_in], inverted)
-        operands = [gates.reserved(digit.operands, inverted) for digit in digits]
+    if carry.direct_operands:
+        (start,) = gates.reserve_carry_pins([carry_in], inverted)
+        operands = [gates.reserve_carry_pins(digit.operands, inverted) for digit in digits]
     else:
-        driven = {bit: gates.driven(bit, inverted) for bit in pins}
+        driven = {bit: gates.with_polarity(bit, inverted) for bit in pins}
         start = driven.get(carry_in, carry_in)
         operands = [tuple(driven.get(bit, bit) for bit in digit.operands) for digit in digits]
 
@@ -244,7 +246,7 @@ def _build_chain(
     chain = Chain(carry_in=start, links=tuple(links), inverted=inverted)
 
     # Results that pass no table on their way out keep the chain's polarity.
-    if not carry.plain_pins:
+    if not carry.direct_operands:
         for bit in chain.results:
             gates.inverted[wire_of(bit)] = inverted
         if is_constant(start) and carry.entry == "pin":
@@ -260,7 +262,7 @@ def _build_link(
 ) -> CarryPlace:
     """The gates of one link, which adds the carry `entering` to a digit of its operands."""
     select = gates.own_gate(_table_of_value(values, 1), *operands, delay=1)
-    if carry.plain_pins or len(operands) == _FULL_TABLE:
+    if carry.direct_operands or len(operands) == _FULL_TABLE:
         # The data only matters where the digit is 0 or 2, and there it equals the last operand.
         data = operands[-1]
     else:

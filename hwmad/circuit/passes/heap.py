@@ -36,14 +36,14 @@ from hwmad.logic.literals import FALSE, TRUE, is_constant, negate
 
 
 @cache
-def digits(weight: int) -> tuple[int, ...]:
+def signed_digits(weight: int) -> tuple[int, ...]:
     """The fewest signed powers of two that add up to `weight`, smallest first.
 
     There are as many as its canonical signed digit (CSD) form has, in which a run of ones becomes
     a difference: 7 is -1 + 8. But where plain binary is as short, it is kept: 3 is 1 + 2.
     """
     if weight < 0:
-        return tuple(-digit for digit in digits(-weight))
+        return tuple(-digit for digit in signed_digits(-weight))
     if weight == 0:
         return ()
 
@@ -51,8 +51,8 @@ def digits(weight: int) -> tuple[int, ...]:
     if weight == lowest_bit:
         return (weight,)
 
-    adding = (lowest_bit, *digits(weight - lowest_bit))
-    subtracting = (-lowest_bit, *digits(weight + lowest_bit))
+    adding = (lowest_bit, *signed_digits(weight - lowest_bit))
+    subtracting = (-lowest_bit, *signed_digits(weight + lowest_bit))
     return subtracting if len(subtracting) < len(adding) else adding
 
 
@@ -105,7 +105,7 @@ class Heap:
                     self.constant += weight
                 continue
 
-            for digit in digits(weight):
+            for digit in signed_digits(weight):
                 column = self.column(_column_of(digit))
                 if digit > 0:
                     column.append(literal)
@@ -253,8 +253,8 @@ def _pick_for_polarity(gates: Gates, sources: list[list[int]], move: Move, inver
     columns = []
     inverters = 0
     for source, count in zip(sources, move.takes, strict=True):
-        suited = (bit for bit in source if not gates.lacks(bit, inverted))
-        unsuited = (bit for bit in source if gates.lacks(bit, inverted))
+        suited = (bit for bit in source if not gates.needs_inverter(bit, inverted))
+        unsuited = (bit for bit in source if gates.needs_inverter(bit, inverted))
 
         bits = list(islice(suited, count))
         missing = count - len(bits)

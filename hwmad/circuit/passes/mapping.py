@@ -75,9 +75,9 @@ def map_blocks(
 
     blocks: list[Block] = []
     for level in _by_level(chain_blocks + table_blocks):
-        blocks += _pair_tables([block for block in level if not block.chains], fabric.twin_inputs)
+        blocks += _pair_tables([block for block in level if not block.chains], fabric.paired_inputs)
         if fabric.carry:
-            unclocked_places, clocked_places = fabric.carry.packing
+            unclocked_places, clocked_places = fabric.carry.most_places
             most_places = clocked_places if clocked else unclocked_places
             blocks += _join_chains([block for block in level if block.chains], most_places)
     return blocks
@@ -141,14 +141,14 @@ def _merge_into_readers(tables: Tables, must_stay: set[int], fabric: Fabric) -> 
     # Small tables with the same inputs will share a cell. It saves nothing to remove one of them,
     # and costs a cell to let one outgrow the pair.
     small_tables = Counter(
-        inputs for inputs in tables.values() if len(inputs) <= fabric.twin_inputs
+        inputs for inputs in tables.values() if len(inputs) <= fabric.paired_inputs
     )
 
     def will_pair(wire: int) -> bool:
         return small_tables[tables[wire]] > 1
 
     def most_inputs(wire: int) -> int:
-        return fabric.twin_inputs if will_pair(wire) else fabric.table_inputs
+        return fabric.paired_inputs if will_pair(wire) else fabric.table_inputs
 
     for wire in list(tables):
         if wire in must_stay or len(readers[wire]) > _MOST_READERS or will_pair(wire):
@@ -160,7 +160,7 @@ def _merge_into_readers(tables: Tables, must_stay: set[int], fabric: Fabric) -> 
 
         for reader, inputs in merged.items():
             small_tables[tables[reader]] -= 1
-            if len(inputs) <= fabric.twin_inputs:
+            if len(inputs) <= fabric.paired_inputs:
                 small_tables[inputs] += 1
             tables[reader] = inputs
         for source in tables.pop(wire):

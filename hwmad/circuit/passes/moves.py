@@ -73,7 +73,7 @@ def moves(shape: Shape, fabric: Fabric) -> Iterator[Move]:
     if fabric.counter_inputs == 4:
         yield from _cascades(shape)
 
-    if fabric.twin_inputs >= 5 and len(heights) > 1 and heights[0] >= 5 and heights[1] >= 2:
+    if fabric.paired_inputs >= 5 and len(heights) > 1 and heights[0] >= 5 and heights[1] >= 2:
         yield Move(build=counters.five_two, takes=(5, 2), gives=(1, 2, 1), cost=2)
 
     if fabric.carry:
@@ -183,7 +183,7 @@ def _rounding_lookups(
         build=partial(counters.lookup, rounding=rounding, unary=True),
         gives=(*dropped_columns, 2),
     )
-    fits_a_link = 2 < inputs <= fabric.twin_inputs and len(takes) <= rounding.shift + 1
+    fits_a_link = 2 < inputs <= fabric.paired_inputs and len(takes) <= rounding.shift + 1
     if not (fabric.carry and bits_remain and fits_a_link):
         return [in_binary, in_unary]
 
@@ -255,7 +255,7 @@ def _ripple_adders(heights: Heights, width: int, carry: Carry) -> list[Move]:
             takes=takes,
             gives=(1,) * (links + 1),
             cost=links + (entry_cost + exit_cost) + _CHAIN_PENALTY,
-            one_polarity=carry.plain_pins,
+            one_polarity=carry.direct_operands,
         )
         found.append(adder)
     return found

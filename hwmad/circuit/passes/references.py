@@ -58,7 +58,7 @@ class References:
 
 
 def digit_counts(weights: IntMatrix) -> NDArray[np.uint8]:
-    """How many heap bits each of the `weights` makes: `len(heap.digits(weight))`, for an array."""
+    """How many heap bits each of the `weights` makes, which is its number of `signed_digits`."""
     magnitudes = np.abs(weights)
     # Subtracting the bits of n from those of 3n, place by place, gives the canonical signed digits
     # of 2n. So there is one digit wherever n and 3n differ.

@@ -16,10 +16,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hwmad.circuit.passes.heap import digits
+from hwmad.circuit.passes.heap import signed_digits
 from hwmad.logic.tables import weighted_sums
 
-MOST_INPUTS = 14
+MOST_SHRUNK_INPUTS = 14
 """A unit with more inputs is not shrunk, because its truth table takes too long to go through."""
 
 _LARGEST_WEIGHT_TRIED = 24
@@ -39,7 +39,7 @@ def shrink(weights: tuple[int, ...], threshold: int) -> ThresholdFunction:
     Parameters
     ----------
     weights
-        A positive weight for each input, of which there are at most `MOST_INPUTS`.
+        A positive weight for each input, of which there are at most `MOST_SHRUNK_INPUTS`.
     threshold
         From 1 to the sum of the weights, so that the function is not a constant.
 
@@ -82,5 +82,5 @@ def _influence(fires: NDArray[np.bool_], index: int) -> int:
 
 def _size(weights: tuple[int, ...]) -> tuple[int, int, tuple[int, ...]]:
     """Order weights by their heap bits, then by their sum. The weights themselves break a tie."""
-    heap_bits = sum(len(digits(weight)) for weight in weights)
+    heap_bits = sum(len(signed_digits(weight)) for weight in weights)
     return heap_bits, sum(weights), weights

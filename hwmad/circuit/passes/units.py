@@ -12,7 +12,7 @@ from typing import NamedTuple
 from hwmad.circuit.passes.decompose import Split, build_split, decompose, most_inputs
 from hwmad.circuit.passes.heap import Heap
 from hwmad.circuit.passes.search import cheapest
-from hwmad.circuit.passes.shrink import MOST_INPUTS, shrink
+from hwmad.circuit.passes.shrink import MOST_SHRUNK_INPUTS, shrink
 from hwmad.circuit.passes.sums import shared_heaps
 from hwmad.logic.fabric import Fabric
 from hwmad.logic.facts import Sign, Step, Steps
@@ -159,7 +159,7 @@ def _canonical(form: Form) -> _Canonical:
 
 def _simplify(form: Form, fabric: Fabric) -> _Simplified:
     """Shrink the weights of a sum with few inputs, and decide whether to build it as tables."""
-    if len(form.coefficients) > MOST_INPUTS or _constant_sign(form) is not None:
+    if len(form.coefficients) > MOST_SHRUNK_INPUTS or _constant_sign(form) is not None:
         return _Simplified(form=form)
 
     # A wire with a negative coefficient is read inverted, which makes every weight positive. The

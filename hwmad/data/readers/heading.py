@@ -16,7 +16,7 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-from hwmad.data.cells import category_name, find, is_word, parse_number
+from hwmad.data.cells import category_name, find_names, is_word, parse_number
 from hwmad.data.columns import Hints, Readable, position_names, quoted_row
 from hwmad.data.limits import check_shape
 from hwmad.errors import HwmadError
@@ -233,7 +233,7 @@ def _has_known_names(first: Row, body: list[Row], hints: Hints) -> bool:
     if len(set(first)) == len(first) and set(first) <= set(hints.names):
         return True
     words = [cell.text for cell in _possible_names(_top_cells(first, body), hints)]
-    return any(index >= 0 for index in find(words, hints.names))
+    return any(index >= 0 for index in find_names(words, hints.names))
 
 
 def _is_words_above_numbers(first: Row, body: list[Row]) -> bool:

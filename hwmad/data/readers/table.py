@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hwmad.data.cells import find
+from hwmad.data.cells import find_names
 from hwmad.data.columns import Hints, Table
 from hwmad.data.limits import MAX_CELLS
 from hwmad.data.opening import read_arrays, reading
@@ -17,6 +17,7 @@ from hwmad.data.readers.arrays import table_of_arrays
 from hwmad.data.readers.trimming import empty_rows, trimmed
 from hwmad.errors import HwmadError
 from hwmad.files import PathLike
+from hwmad.wording import listed
 
 DataSource = PathLike | ArrayLike | tuple[ArrayLike, ArrayLike]
 """A file, "-" for standard input, an array or a DataFrame, or a tuple of rows and their labels."""
@@ -62,7 +63,7 @@ class TableOptions:
 def locate(column: str | int, names: tuple[str, ...]) -> int:
     """The index in `names` of a `column` that the user gave. A name goes before a position."""
     if isinstance(column, str):
-        (index,) = find([column], names)
+        (index,) = find_names([column], names)
         if index >= 0:
             return index
 
@@ -77,12 +78,6 @@ def locate(column: str | int, names: tuple[str, ...]) -> int:
         f"there is no column {column!r}. Give a position from 1 to {len(names)}, "
         f"or one of {listed(names)}"
     )
-
-
-def listed(names: tuple[str, ...] | list[str], most: int = 12) -> str:
-    """The first `most` of the `names` in quotes, and a count of the rest, for a message."""
-    shown = ", ".join(map(repr, names[:most]))
-    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
 
 
 def read_table(data: DataSource, hints: Hints, pair: Pair = "train") -> Table:

@@ -37,7 +37,7 @@ recipe           Turns hyperparameters into layer sizes and allowed weights.
 run              One run: its length, when it ends, and how it meets the budget of cells.
 trainer          One network's weights, and what happens to them between rounds.
 kernel           The compiled steps. `kernel_types` describes their arguments.
-job              The training set, and the loss by which networks are compared.
+training_set     The training set, and the loss by which networks are compared.
 samples          The training rows in the form that the kernel reads.
 cuts             The candidate cuts, among which training chooses.
 options          The rule's entry in the table of rules.

@@ -10,12 +10,12 @@ from hwmad.circuit.plan import plan
 from hwmad.cost.prices import stored_bits
 from hwmad.data.encoding import Encoding
 from hwmad.learning.margin.hyperparameters import Hyperparameters
-from hwmad.learning.margin.job import TrainingSet
 from hwmad.learning.margin.kernel import BATCH
 from hwmad.learning.margin.kernel_types import Array
 from hwmad.learning.margin.recipe import declared_widths, make_recipe
 from hwmad.learning.margin.samples import Samples
 from hwmad.learning.margin.trainer import PRUNING_ENDS, Trainer
+from hwmad.learning.margin.training_set import TrainingSet
 from hwmad.learning.record import CurvePoint, with_record
 from hwmad.model.model import Model
 from hwmad.model.network import Layer, Network

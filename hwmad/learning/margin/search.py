@@ -17,12 +17,12 @@ import numba
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from hwmad.data.splits import originals
+from hwmad.data.splits import first_copies
 from hwmad.learning.margin.hyperparameters import Axis, Hyperparameters, search_space
-from hwmad.learning.margin.job import TrainingSet
 from hwmad.learning.margin.kernel_types import Array
 from hwmad.learning.margin.run import Monitor, TrainingRun
 from hwmad.learning.margin.samples import Samples, arrange
+from hwmad.learning.margin.training_set import TrainingSet
 from hwmad.learning.record import CurvePoint
 from hwmad.learning.weighting import resampled
 from hwmad.model.model import Model
@@ -107,7 +107,7 @@ class _Search:
         self.threads = threads
         self.stop = Event()
         self.random = np.random.default_rng(self.settings.seed)
-        self.folds = _folds(training_set, self.random)
+        self.folds = validation_folds(training_set, self.random)
         self.trials: dict[Hyperparameters, _Trial] = {}
         self.samples_by_rebalance: dict[float, list[Samples]] = {}
         # The part of the progress bar that the runs now under way fill.
@@ -285,7 +285,7 @@ def _size_penalty(hyperparameters: Hyperparameters) -> float:
     return 0.002 * math.log(size * hyperparameters.fan_in) + 4e-10 * size**2
 
 
-def _folds(training_set: TrainingSet, random: np.random.Generator) -> list[_Fold]:
+def validation_folds(training_set: TrainingSet, random: np.random.Generator) -> list[_Fold]:
     """Split the rows for stratified cross-validation. Copies of a row stay in one fold.
 
     A tiny table or a whole truth table has no rows to spare, so it is validated on itself.
@@ -295,7 +295,7 @@ def _folds(training_set: TrainingSet, random: np.random.Generator) -> list[_Fold
     if len(rows) < _FEWEST_ROWS_TO_SPLIT or _is_truth_table(codes):
         return [_Fold(rows, rows)]
 
-    original_of = originals(list(codes.T))
+    original_of = first_copies(list(codes.T))
     shuffled = random.permutation(rows)
     distinct = shuffled[original_of[shuffled] == shuffled]
     if len(distinct) < _FEWEST_ROWS_TO_SPLIT:

@@ -101,7 +101,9 @@ def _add_codes(builder: _Builder, fields: Sequence[Field]) -> str:
     scaled = node("Floor", node("Mul", "x", [2.0**-field.exponent for field in fields]))
 
     # A number saturates. For a category, every code that fits the field stands for itself.
-    ranges = [field.values if field.categories is None else (0, field.highest) for field in fields]
+    ranges = [
+        field.value_range if field.categories is None else (0, field.highest) for field in fields
+    ]
     raised = node("Max", scaled, [float(low) for low, _ in ranges])
     saturated = node("Min", raised, [float(high) for _, high in ranges])
 
@@ -109,7 +111,7 @@ def _add_codes(builder: _Builder, fields: Sequence[Field]) -> str:
     was_saturated = node("Not", node("Equal", saturated, scaled))
     is_unseen = node("And", was_saturated, [field.categories is not None for field in fields])
     is_other = node("Or", node("IsNaN", "x"), is_unseen)
-    other_codes = [float(min(field.other, field.highest)) for field in fields]
+    other_codes = [float(min(field.unseen_code, field.highest)) for field in fields]
     return builder.to_int64(node("Where", is_other, other_codes, saturated))
 
 

@@ -10,7 +10,7 @@ from hwmad.circuit.plan import plan_encoder
 from hwmad.export.design import make_design
 from hwmad.export.manifest import Manifest
 from hwmad.folded.folding import Folding, counter_weights, plan_counter
-from hwmad.folded.image import Image, bank_widths
+from hwmad.folded.image import RamImage, bank_widths
 from hwmad.logic.literals import FALSE
 from hwmad.model.model import Model
 from hwmad.progress import Progress, silent
@@ -66,7 +66,7 @@ def _structure(netlist: Netlist) -> tuple[Any, ...]:
 def _holds_image(netlist: Netlist, model: Model, folding: Folding, family: str) -> bool:
     wanted = Counter(
         (columns, *words, *[0] * (rows - len(words)))
-        for layer, memories in zip(folding.layers, Image.of(model, folding).banks, strict=True)
+        for layer, memories in zip(folding.layers, RamImage.of(model, folding).banks, strict=True)
         for (_, bits), banks in zip(layer.memories, memories, strict=True)
         for width, words in zip(bank_widths(bits), banks, strict=True)
         if len(words) > 1  # A single word is a register.

@@ -30,14 +30,14 @@ class Simulator:
         What it really simulates, in words for the user.
     entry_point
         The function that does the work, as `module:function`.
-    lacks
+    missing
         Returns what is missing on this machine and how to install it, or None if nothing is.
     """
 
     name: str
     runs: str
     entry_point: str
-    lacks: Callable[[], str | None] = lambda: None
+    missing: Callable[[], str | None] = lambda: None
 
     def run(self, job: "SimulationJob") -> "Trace":
         """Simulate `job`."""
@@ -45,7 +45,7 @@ class Simulator:
         return trace
 
 
-def _cocotb_lacks() -> str | None:
+def _cocotb_missing() -> str | None:
     if not all(find_spec(module) for module in ("cocotb", "cocotbext", "cocotbext.axi")):
         return f"cocotb is not installed: {install_hint('sim')}"
 
@@ -56,14 +56,14 @@ def _cocotb_lacks() -> str | None:
     return None
 
 
-def _icarus_lacks() -> str | None:
+def _icarus_missing() -> str | None:
     remedy = "run `apt-get install iverilog` or `brew install icarus-verilog`"
     if not shutil.which("iverilog"):
         return f"iverilog was not found: {remedy}"
-    return _cocotb_lacks()
+    return _cocotb_missing()
 
 
-def _verilator_lacks() -> str | None:
+def _verilator_missing() -> str | None:
     remedy = "run `conda install -c conda-forge verilator` or `brew install verilator`"
     if not shutil.which("verilator"):
         return f"verilator was not found: {remedy}"
@@ -72,7 +72,7 @@ def _verilator_lacks() -> str | None:
     version = re.search(r"\d+\.\d+", banner)
     if not version or float(version[0]) < float(_OLDEST_VERILATOR):
         return f"cocotb needs Verilator {_OLDEST_VERILATOR} or later: {remedy}"
-    return _cocotb_lacks()
+    return _cocotb_missing()
 
 
 SIMULATORS = {
@@ -87,13 +87,13 @@ SIMULATORS = {
             name="icarus",
             runs="the emitted Verilog, under cocotb",
             entry_point="hwmad.verify.simulators.cocotb_sim:run_icarus",
-            lacks=_icarus_lacks,
+            missing=_icarus_missing,
         ),
         Simulator(
             name="verilator",
             runs="the emitted Verilog, under cocotb",
             entry_point="hwmad.verify.simulators.cocotb_sim:run_verilator",
-            lacks=_verilator_lacks,
+            missing=_verilator_missing,
         ),
         Simulator(
             name="amaranth",
@@ -108,9 +108,9 @@ SIMULATORS = {
 def find_simulator(name: str | None) -> Simulator:
     """The simulator called `name` or, for None, the first one that is installed."""
     if name is None:
-        return next(simulator for simulator in SIMULATORS.values() if not simulator.lacks())
+        return next(simulator for simulator in SIMULATORS.values() if not simulator.missing())
     if name not in SIMULATORS:
         raise HwmadError(f"there is no simulator {name!r}: choose from {', '.join(SIMULATORS)}")
-    if missing := SIMULATORS[name].lacks():
+    if missing := SIMULATORS[name].missing():
         raise MissingToolError(missing)
     return SIMULATORS[name]

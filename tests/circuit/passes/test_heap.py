@@ -1,6 +1,6 @@
 import random
 
-from hwmad.circuit.passes.heap import Heap, digits
+from hwmad.circuit.passes.heap import Heap, signed_digits
 from hwmad.logic.gates import Gates
 from hwmad.logic.literals import TRUE
 from tests.circuit.passes.evaluation import (
@@ -26,14 +26,14 @@ def test_digits_are_the_fewest_signed_powers_of_two():
             fewest.setdefault(total, count)
 
     for weight in range(-200, 201):
-        assert sum(digits(weight)) == weight
-        assert set(digits(weight)) <= set(powers)
-        assert len(digits(weight)) == fewest[weight]
+        assert sum(signed_digits(weight)) == weight
+        assert set(signed_digits(weight)) <= set(powers)
+        assert len(signed_digits(weight)) == fewest[weight]
 
 
 def test_digits_are_plain_binary_where_that_is_as_short():
-    assert digits(3) == (1, 2)
-    assert digits(7) == (-1, 8)
+    assert signed_digits(3) == (1, 2)
+    assert signed_digits(7) == (-1, 8)
 
 
 def test_the_columns_and_the_constant_add_up_to_the_sum():

@@ -34,7 +34,7 @@ def test_each_block_fits_its_cell_and_is_a_function_of_earlier_ones(fabric):
         levels.update(dict.fromkeys(block.outputs, block.level))
 
         if not block.chains:
-            most_inputs = {1: fabric.table_inputs, 2: fabric.twin_inputs}[len(block.tables)]
+            most_inputs = {1: fabric.table_inputs, 2: fabric.paired_inputs}[len(block.tables)]
             assert len(block.inputs) <= most_inputs
 
         results = {}

@@ -1,6 +1,6 @@
 import numpy as np
 
-from hwmad.circuit.passes.heap import digits
+from hwmad.circuit.passes.heap import signed_digits
 from hwmad.circuit.passes.references import digit_counts, find_references, sparsest_shift
 from hwmad.circuit.passes.sums import shared_heaps
 from hwmad.logic.forms import Form
@@ -15,7 +15,7 @@ from tests.circuit.passes.evaluation import (
 
 
 def heap_bits(weights):
-    return sum(len(digits(weight)) for weight in np.ravel(weights).tolist())
+    return sum(len(signed_digits(weight)) for weight in np.ravel(weights).tolist())
 
 
 def two_clusters():
@@ -27,7 +27,9 @@ def two_clusters():
 
 def test_digit_counts_agree_with_the_digits():
     weights = range(-300, 301)
-    assert digit_counts(np.array(weights)).tolist() == [len(digits(weight)) for weight in weights]
+    assert digit_counts(np.array(weights)).tolist() == [
+        len(signed_digits(weight)) for weight in weights
+    ]
 
 
 def test_the_sparsest_shift_is_the_best_of_the_weights():

@@ -1,7 +1,7 @@
 import random
 from itertools import compress, product
 
-from hwmad.circuit.passes.heap import digits
+from hwmad.circuit.passes.heap import signed_digits
 from hwmad.circuit.passes.shrink import shrink
 
 
@@ -11,7 +11,7 @@ def truth_table(weights, threshold):
 
 
 def heap_bits(weights):
-    return sum(len(digits(weight)) for weight in weights)
+    return sum(len(signed_digits(weight)) for weight in weights)
 
 
 def test_a_majority_in_disguise_gets_weights_of_one():

@@ -1,0 +1,39 @@
+"""Phrases for messages, summaries and reports. Nothing heavy is imported here."""
+
+from collections.abc import Sequence
+
+
+def counted(number: int, noun: str) -> str:
+    """A `number` with its `noun`, such as "1 clock" or "1,200 clocks"."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    """The first `most` of the `names` in quotes, and a count of the rest."""
+    shown = ", ".join(map(repr, names[:most]))
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
+
+
+def joined(items: Sequence[str]) -> str:
+    """The `items`, as in "a, b and c"."""
+    *others, last = items
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def hidden_in_words(hidden: Sequence[int]) -> str:
+    """A phrase for the hidden layers, whose sizes are `hidden`."""
+    if not hidden:
+        return "no hidden layer"
+    if len(hidden) == 1:
+        return f"a hidden layer of {counted(hidden[0], 'unit')}"
+    sizes = joined([f"{units:,}" for units in hidden])
+    return f"{len(hidden)} hidden layers of {sizes} units"
+
+
+def shape_in_words(shape: tuple[int, ...]) -> str:
+    """Two sentences that describe a network, whose `shape` is as `Network.shape` gives it."""
+    inputs, *hidden, outputs = shape
+    return (
+        f"The network makes {counted(inputs, 'yes-or-no test')} on each row. "
+        f"It has {hidden_in_words(hidden)}, and {counted(outputs, 'output unit')}."
+    )
