@@ -1,22 +1,24 @@
-"""Put seeded faults into emitted Verilog, and count what `prove` and `cosim` say. Icarus judges every verdict.
+"""Put random faults into emitted Verilog, and count what `prove` and `cosim` say of each mutant.
 
     python benchmarks/mutations.py DATA_FOLDER [--each 25]
 
-Icarus must fail a refuted core on the input that `prove` gave. It must pass a proved one on every input if there
-are at most 4,096, and otherwise on 64 of co-simulation's rows and the input that the fault was aimed at.
+Icarus judges every verdict. It must fail a refuted core on the input that `prove` gave. It must
+pass a proved one on every input if there are at most 4,096. Otherwise it must pass it on 64 of
+co-simulation's rows, and on the input that the fault was aimed at.
 """
 
 import argparse
 import itertools
 import random
 import subprocess
+import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-import faults
 import numpy as np
 
 import hwmad
@@ -24,6 +26,11 @@ from hwmad.export.companions import companion_files
 from hwmad.fpga.cell_models import CELL_MODEL_DEFINES, cell_models
 from hwmad.model.output import output_words
 from hwmad.verify.cosim.corners import corner_rows
+
+# The faults are those of the tests, which are in the checkout but not installed.
+sys.path.append(str(Path(__file__).resolve().parent.parent))
+
+from tests import faults
 
 DESIGNS = (
     ("pendigits_fanin6", {"family": "generic", "stages": 3}),
@@ -35,83 +42,96 @@ DESIGNS = (
     ("small", {"family": "ice40", "stages": 0}),
     ("small", {"family": "generic", "stages": 3, "bus_width": 8}),
 )
-COLUMNS = ("refuted", "proved", "unknown", "cosim fails", "Icarus disagrees")
+COSIM_FAILS = "cosim fails"
+ICARUS_DISAGREES = "Icarus disagrees"
+COLUMNS = ("refuted", "proved", "unknown", COSIM_FAILS, ICARUS_DISAGREES)
+MOST_EXHAUSTIVE_BITS = 12
+
+
+class Mutant(NamedTuple):
+    """The faulty text `verilog`, the `kind` of its fault, and any inputs that it is `aimed_at`."""
+
+    kind: str
+    verilog: str
+    aimed_at: list[int]
 
 
 def load(folder, name):
+    """The network `name` from `folder`, or a random one of 12 inputs if the name is "small"."""
     if name != "small":
         return hwmad.import_model(folder / "nets" / f"{name}.npz").model
-    numbers = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     layers = (
-        hwmad.Layer(numbers.integers(-3, 4, (units, inputs)), numbers.integers(-2, 3, units))
+        hwmad.Layer(rng.integers(-3, 4, (units, inputs)), rng.integers(-2, 3, units))
         for inputs, units in itertools.pairwise((12, 12, 8, 4))
     )
     return hwmad.Model.of_network(hwmad.Network(tuple(layers), "argmax"))
 
 
-def mutants(model, manifest, verilog, chance):
-    """For ever: a kind of fault, the faulty text, and the inputs at which it was aimed."""
+def mutants(model, manifest, verilog, rng):
+    """Endless mutants of a core, with each kind of fault that suits it in turn."""
     kinds = {"constant": faults.change_a_constant, "swapped wires": faults.swap_two_wires}
-    kinds |= (
-        {"gate": faults.change_a_gate} if manifest.is_stream or manifest.family == "generic" else {}
-    )
-    kinds |= {"LUT bit": faults.flip_a_lut_bit} if manifest.family != "generic" else {}
-    kinds |= {"dropped register": faults.drop_a_register} if manifest.is_stream else {}
+    if manifest.is_stream or manifest.family == "generic":
+        kinds["gate"] = faults.change_a_gate
+    if manifest.family != "generic":
+        kinds["LUT bit"] = faults.flip_a_lut_bit
+    if manifest.is_stream:
+        kinds["dropped register"] = faults.drop_a_register
+
     while True:
         for kind, mutate in kinds.items():
             with suppress(IndexError):  # The text has no place for this kind of fault.
-                yield kind, mutate(verilog, chance), []
-        words = [chance.getrandbits(manifest.input_width) for _ in range(200)]
-        results = output_words(model, model.encoding.unpack(words))
-        other = next(
-            word for word, result in zip(words, results, strict=True) if result != results[0]
-        )
+                yield Mutant(kind=kind, verilog=mutate(verilog, rng), aimed_at=[])
+
+        word, other = words_with_different_results(model, rng)
         if manifest.beats == 1:
-            yield (
-                "one input misread",
-                faults.misread_one_input(verilog, manifest, words[0], other),
-                words[:1],
-            )
+            misread = faults.misread_one_input(verilog, manifest, word, other)
+            yield Mutant(kind="one input misread", verilog=misread, aimed_at=[word])
         if not manifest.is_stream:
-            yield (
-                "wire upset on one input",
-                faults.upset_a_wire_once(verilog, manifest, other, chance),
-                [other],
-            )
+            upset = faults.upset_a_wire_once(verilog, manifest, other, rng)
+            yield Mutant(kind="wire upset on one input", verilog=upset, aimed_at=[other])
+
+
+def words_with_different_results(model, rng):
+    words = [rng.getrandbits(model.encoding.width) for _ in range(200)]
+    results = output_words(model, model.encoding.unpack(words))
+    other = next(word for word, result in zip(words, results, strict=True) if result != results[0])
+    return words[0], other
 
 
 def icarus_passes(model, manifest, folder, words):
+    """Whether the emitted bench passes the core in `folder` on these input `words`."""
     results = output_words(model, model.encoding.unpack(words), scores=manifest.scores)
-    for name, text in companion_files(manifest, list(zip(words, results, strict=True))).items():
+    vectors = list(zip(words, results, strict=True))
+    for name, text in companion_files(manifest, vectors).items():
         (folder / name).write_text(text)
-    models, name = cell_models(manifest.family, folder), manifest.name
-    options = [
-        *(f"-D{macro}" for macro in CELL_MODEL_DEFINES),
-        *(f"-I{path.parent}" for path in models),
-    ]
-    sources = [f"{name}_tb.v", f"{name}.v", *models]
-    subprocess.run(
-        ["iverilog", "-g2012", f"-s{name}_tb", "-obench", *options, *sources],
-        cwd=folder,
-        check=True,
-    )
-    return (
-        "PASS"
-        in subprocess.run(["vvp", "-n", "bench"], cwd=folder, capture_output=True, text=True).stdout
-    )
+
+    libraries = cell_models(manifest.family, folder)
+    bench = f"{manifest.name}_tb"
+    command = ["iverilog", "-g2012", f"-s{bench}", "-obench"]
+    command += [f"-D{macro}" for macro in CELL_MODEL_DEFINES]
+    command += [f"-I{path.parent}" for path in libraries]
+    command += [f"{bench}.v", manifest.verilog_file, *libraries]
+    subprocess.run(command, cwd=folder, check=True)
+    simulation = subprocess.run(["vvp", "-n", "bench"], cwd=folder, capture_output=True, text=True)
+    return "PASS" in simulation.stdout
 
 
-def icarus_agrees(model, manifest, folder, proof, aimed):
+def icarus_agrees(model, manifest, folder, proof, aimed_at):
+    """Whether Icarus bears out the verdict of `proof`. An unknown one claims nothing."""
+    if proof.verdict == "unknown":
+        return True
     if proof.verdict == "refuted":
-        # The plain bench neither resets in mid-stream nor tears a sample. The cocotb one does.
         if not icarus_passes(model, manifest, folder, [proof.word] * 8):
             return True
+        # The plain bench neither resets in mid-stream nor cuts a sample short. The cocotb one does.
         return hwmad.cosim(model, rtl=folder, simulator="icarus").mismatch is not None
-    width = manifest.input_width
-    words = (
-        list(range(1 << width)) if width <= 12 else model.encoding.pack(corner_rows(model)[-64:])
-    )
-    return proof.verdict == "unknown" or icarus_passes(model, manifest, folder, words + aimed)
+
+    if manifest.input_width <= MOST_EXHAUSTIVE_BITS:
+        words = list(range(1 << manifest.input_width))
+    else:
+        words = model.encoding.pack(corner_rows(model)[-64:])
+    return icarus_passes(model, manifest, folder, words + aimed_at)
 
 
 def cosim_fails(model, folder):
@@ -121,46 +141,63 @@ def cosim_fails(model, folder):
         return True
 
 
-def main():
+def judge(name, model, manifest, mutant, folder, timeout):
+    """Print a line about one mutant, and return the columns in which it counts."""
+    faults.write_core(folder, manifest, mutant.verilog)
+    started = time.monotonic()
+    proof = hwmad.prove(model, rtl=folder, timeout=timeout)
+    seconds = time.monotonic() - started
+
+    columns = [proof.verdict]
+    if cosim_fails(model, folder):
+        columns.append(COSIM_FAILS)
+    if not icarus_agrees(model, manifest, folder, proof, mutant.aimed_at):
+        columns.append(ICARUS_DISAGREES)
+
+    label = f"{name}, {manifest.family}, {mutant.kind}"
+    why = proof.unproved[0] if proof.verdict == "unknown" else ""
+    print(f"{label}: {', '.join(columns)} ({seconds:.1f} s) {why}", flush=True)
+    return columns
+
+
+def print_table(counts):
+    print(f"\n| fault | {' | '.join(COLUMNS)} |")
+    print(f"|---{'|---:' * len(COLUMNS)}|")
+    for kind, count in counts.items():
+        print(f"| {kind} | {' | '.join(str(count[column]) for column in COLUMNS)} |")
+
+
+def parse_arguments():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("folder", type=Path, help="holds nets/")
+    parser.add_argument("folder", type=Path, help="the folder that holds nets/")
     parser.add_argument("--each", type=int, default=25, help="mutants of each of the eight designs")
     parser.add_argument("--skip", type=int, default=0, help="resume after this many mutants")
-    parser.add_argument("--timeout", type=float, default=30)
-    arguments = parser.parse_args()
+    parser.add_argument("--timeout", type=float, default=30, help="seconds for each proof's search")
+    return parser.parse_args()
+
+
+def main():
+    arguments = parse_arguments()
     counts = defaultdict(Counter)
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        for seed, (net, options) in list(enumerate(DESIGNS))[arguments.skip // arguments.each :]:
-            model = load(arguments.folder, net)
-            emitted = hwmad.emit(model, scratch / f"core{seed}", **options)
-            manifest, source = emitted.manifest, emitted.verilog.read_text()
-            made = mutants(model, manifest, source, random.Random(seed))
-            for kind, verilog, aimed in itertools.islice(
-                made, max(0, arguments.skip - seed * arguments.each), arguments.each
-            ):
-                folder = faults.write_core(scratch / "mutant", manifest, verilog)
-                started = time.monotonic()
-                proof = hwmad.prove(model, rtl=folder, timeout=arguments.timeout)
-                seconds = time.monotonic() - started
-                flags = (
-                    cosim_fails(model, folder),
-                    not icarus_agrees(model, manifest, folder, proof, aimed),
-                )
-                marks = [proof.verdict, *itertools.compress(COLUMNS[3:], flags)]
-                counts[kind].update(marks)
-                why = proof.unproved[0] if proof.verdict == "unknown" else ""
-                print(
-                    f"{net}, {manifest.family}, {kind}: {', '.join(marks)} ({seconds:.1f} s) {why}",
-                    flush=True,
-                )
+    with tempfile.TemporaryDirectory() as scratch:
+        for index, (name, options) in enumerate(DESIGNS):
+            skipped = max(0, arguments.skip - index * arguments.each)
+            if skipped >= arguments.each:
+                continue
+            model = load(arguments.folder, name)
+            emitted = hwmad.emit(model, Path(scratch, f"core{index}"), **options)
+            manifest = emitted.manifest
+            endless = mutants(model, manifest, emitted.verilog.read_text(), random.Random(index))
+            for mutant in itertools.islice(endless, skipped, arguments.each):
+                folder = Path(scratch, "mutant")
+                columns = judge(name, model, manifest, mutant, folder, arguments.timeout)
+                counts[mutant.kind].update(columns)
+
     counts["all"] = sum(counts.values(), Counter())
-    print(f"\n| fault | {' | '.join(COLUMNS)} |\n|---{'|---:' * len(COLUMNS)}|")
-    for kind, count in counts.items():
-        print(f"| {kind} | {' | '.join(str(count[column]) for column in COLUMNS)} |")
-    raise SystemExit(bool(counts["all"]["Icarus disagrees"]))
+    print_table(counts)
+    raise SystemExit(1 if counts["all"][ICARUS_DISAGREES] else 0)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from hwmad.cli.display import JsonOption, ModelArgument, progress_bar, show
 if TYPE_CHECKING:
     from hwmad.verify.proof.findings import Proof
 
-_STATUS = {"proved": 0, "refuted": 1, "unknown": 3}
+_EXIT_STATUS = {"proved": 0, "refuted": 1, "unknown": 3}
 
 
 def prove(
@@ -18,42 +18,50 @@ def prove(
     rtl: Annotated[
         Path | None,
         typer.Option(
-            metavar="DIR", help="A folder that emit wrote. Without it, a default core is proved."
+            metavar="DIR",
+            help="A folder that `hwmad emit` wrote. Without it, a core with the default options "
+            "is emitted in memory and proved.",
         ),
     ] = None,
     timeout: Annotated[
         float,
         typer.Option(
-            min=0, metavar="SECONDS", help="How long to search, if the logic was changed."
+            min=0,
+            metavar="SECONDS",
+            help="How long the SAT solver may search. Verilog that is as it was emitted needs no "
+            "search.",
         ),
     ] = 120,
     as_json: JsonOption = False,
 ) -> None:
-    """Prove that the Verilog equals the model on every input. Exit 0 if proved, 1 if refuted, and 3 if unknown."""
+    """Prove that the Verilog equals the model on every input.
+
+    The exit status is 0 if it is proved, 1 if a failing input is found, and 3 if neither.
+    """
     from hwmad.workflows.prove import prove
 
     with progress_bar() as progress:
         proof = prove(model, rtl=rtl, timeout=timeout, progress=progress)
+
     source = f"in {rtl}" if rtl else "as emitted with the default options"
-    show(
-        proof,
-        "\n".join([f"{proof.verdict}: module {proof.module}, {source}", *_details(proof)]),
-        as_json=as_json,
-    )
-    raise typer.Exit(_STATUS[proof.verdict])
+    lines = [f"{proof.verdict}: module {proof.module}, {source}"]
+    lines += [f"  {detail}" for detail in _details(proof)]
+    show(proof, "\n".join(lines), as_json=as_json)
+    raise typer.Exit(_EXIT_STATUS[proof.verdict])
 
 
 def _details(proof: "Proof") -> list[str]:
-    if mismatch := proof.mismatch:
-        lines = [
-            f"input: {proof.input}",
-            f"{mismatch.port} is {mismatch.actual:#x} in simulation, and should be {mismatch.wanted:#x}",
-            *([f"first difference: {proof.where}"] if proof.where else []),
-            *(f"in doubt: {claim}" for claim in proof.unproved if not proof.where),
-        ]
-    else:
-        lines = [
-            *(f"shown: {claim}" for claim in proof.proved),
-            *(f"not shown: {claim}" for claim in proof.unproved),
-        ]
-    return [f"  {line}" for line in lines]
+    """The counterexample if there is one, and otherwise the claims."""
+    not_shown = [f"not shown: {claim}" for claim in proof.unproved]
+    mismatch = proof.mismatch
+    if mismatch is None:
+        return [f"shown: {claim}" for claim in proof.proved] + not_shown
+
+    lines = [
+        f"input: {proof.input}",
+        f"{mismatch.port} is {mismatch.actual:#x} in simulation, "
+        f"and should be {mismatch.wanted:#x}",
+    ]
+    if proof.where:
+        return [*lines, f"first difference: {proof.where}"]
+    return lines + not_shown

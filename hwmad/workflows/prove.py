@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from hwmad.arithmetic import ceil_div
 from hwmad.circuit.options import CoreOptions
 from hwmad.errors import HwmadError
 from hwmad.export.checks import Outcome, record_check
@@ -29,73 +30,115 @@ def prove(
     timeout: float = 120,
     progress: Progress = silent,
 ) -> Proof:
-    """Prove the Verilog in the folder `rtl`, or else the Verilog that `emit` writes by default.
+    """Prove that a core gives its model's result for every input, and keeps the stream's rules.
 
-    `timeout` bounds, in seconds, the search that a file needs if its logic is not as it was emitted.
+    Parameters
+    ----------
+    model
+        A model, or the path of its file.
+    rtl
+        A folder that `emit` wrote. The verdict is recorded there, for `report`. By default, a core
+        with the default options is emitted in memory and proved.
+    timeout
+        How many seconds the SAT solver may search. A file whose logic is as it was emitted needs
+        no search.
+    progress
+        Is called with the name of each step and, where it is known, the fraction that is done.
+
+    Returns
+    -------
+    Proof
+        The verdict, the claims that were and were not shown, and any counterexample. A folded core
+        is never called proved.
+
+    Raises
+    ------
+    HwmadError
+        If the folder cannot be read or the file is not Verilog. Also if the folder was emitted
+        from another model, unless its Verilog is refuted.
     """
     model = as_model(model)
     if rtl is None:
         design = make_design(model, CoreOptions())
-        return _prove(model, design.manifest, design.verilog.encode(), timeout, progress)
+        return _prove_text(model, design.manifest, design.verilog.encode(), timeout, progress)
+
     manifest = read_manifest(rtl)
     path = Path(rtl, manifest.verilog_file)
-    proof = _prove(model, manifest, read_verilog(path), timeout, progress)
-    stranger = file_of_another_model(Path(rtl), manifest, model_id(model))
-    if stranger is None:
+    proof = _prove_text(model, manifest, read_verilog(path), timeout, progress)
+
+    # Right Verilog is not enough. The same weights can go with other scales, categories or
+    # classes, and only the folder's other files show those.
+    foreign_file = file_of_another_model(Path(rtl), manifest, model_id(model))
+    if foreign_file is None:
         summary = f"the Verilog against the model, for all 2^{model.encoding.width} inputs"
         record_check(path, "prove", _OUTCOMES[proof.verdict], summary)
     elif proof.verdict != "refuted":
-        # The same weights can go with other scales, categories or classes, which only the other files show.
         raise HwmadError(
-            f"{stranger} was emitted from another model: give that model, or emit this one again"
+            f"{foreign_file} was emitted from another model: "
+            "give that model, or emit this one again"
         )
     return proof
 
 
-def _prove(
+def _prove_text(
     model: Model, manifest: Manifest, verilog: bytes, timeout: float, progress: Progress
 ) -> Proof:
-    """A file outside the subset is never proved. But if what Yosys makes of it is wrong, it is refuted all the same."""
-    outside = subset_fault(verilog, memories=bool(manifest.fold))
+    """A file outside the subset is never proved, but it is refuted if Yosys reads it as wrong."""
+    fault = subset_fault(verilog, memories=bool(manifest.fold))
+    if fault is None:
+        return _prove_as_yosys_reads_it(model, manifest, verilog, timeout, progress)
+
     try:
-        proof = _prove_netlist(model, manifest, verilog, timeout, progress)
-    except UnreadableVerilogError:
-        if outside is None or not is_verilog(verilog):
-            raise
-    else:
-        if outside is None or proof.verdict == "refuted":
+        proof = _prove_as_yosys_reads_it(model, manifest, verilog, timeout, progress)
+        if proof.verdict == "refuted":
             return proof
-    reason = f"anything, since {outside}. That is outside the subset of Verilog in docs/proof.md"
-    return Proof("unknown", manifest.name, unproved=(reason,))
+    except UnreadableVerilogError:
+        # Yosys cannot read all of Verilog. Only a real syntax error counts as bad input.
+        if not is_verilog(verilog):
+            raise
+    return _unknown(
+        manifest.name,
+        f"anything, since {fault}. That is outside the subset of Verilog in docs/proof.md",
+    )
 
 
-def _prove_netlist(
+def _prove_as_yosys_reads_it(
     model: Model, manifest: Manifest, verilog: bytes, timeout: float, progress: Progress
 ) -> Proof:
     progress("Reading the Verilog with Yosys", None)
     try:
         netlist = parse_netlist(verilog, manifest.name)
     except UnsupportedVerilogError as error:
-        return Proof("unknown", manifest.name, unproved=(f"anything, since {error}",))
+        return _unknown(manifest.name, f"anything, since {error}")
+
     if fault := _port_fault(model, manifest, netlist):
         if manifest.model_id != model_id(model):
             raise HwmadError(
-                f"this core was emitted from another model ({fault}): give that model, or emit this one"
+                f"this core was emitted from another model ({fault}): "
+                "give that model, or emit this one"
             )
-        return Proof(
-            "unknown", netlist.name, unproved=(f"the ports are the documented ones ({fault})",)
-        )
+        return _unknown(netlist.name, f"the ports are the documented ones ({fault})")
+
     if manifest.fold:
         return prove_folded(model, manifest, netlist, progress=progress)
     return prove_parallel(model, manifest, netlist, seconds=timeout, progress=progress)
 
 
 def _port_fault(model: Model, manifest: Manifest, netlist: Netlist) -> str | None:
+    """The first way in which the model, the manifest and the file disagree about the ports."""
     width = model.encoding.width
-    if (manifest.input_width, manifest.beats) != (
-        width,
-        -(-width // (manifest.bus_width or width)),
-    ):
-        return f"the model takes {width} bits, and the core {manifest.input_width} in {manifest.beats} beats"
+    beats = ceil_div(width, manifest.bus_width or width)
+    if manifest.input_width != width or manifest.beats != beats:
+        return (
+            f"the model takes {width} bits, "
+            f"and the core {manifest.input_width} in {manifest.beats} beats"
+        )
+
+    # The proof relies on the documented ports, and the simulation of a counterexample on the
+    # manifest's. A folded core's ports are later compared with those of a core that is built again.
     documented = manifest.ports if manifest.fold else documented_ports(model, manifest)
     return netlist.port_fault(documented) or netlist.port_fault(manifest.ports)
+
+
+def _unknown(module: str, unproved_claim: str) -> Proof:
+    return Proof(verdict="unknown", module=module, unproved=(unproved_claim,))

@@ -1,4 +1,7 @@
-"""What `prove` accepts as Verilog, held against Icarus. HWMAD_EDITS sets how many edits of each kind are tried."""
+"""What `prove` accepts as Verilog, held against Icarus.
+
+The environment variable HWMAD_EDITS sets how many random edits of each kind are tried.
+"""
 
 import os
 import random
@@ -17,17 +20,13 @@ EDITS = int(os.environ.get("HWMAD_EDITS", 40))
 
 
 def passes_in_icarus(folder):
-    """By the emitted bench, whose wanted results come from the software model. A simulation that hangs has failed."""
+    """Whether the emitted bench passes. Its wanted results come from the software model."""
     command = "iverilog -g2012 -o bench madaline_tb.v madaline.v && exec vvp -n bench"
     try:
-        return (
-            "PASS"
-            in subprocess.run(
-                command, shell=True, cwd=folder, capture_output=True, timeout=20
-            ).stdout.decode()
-        )
-    except subprocess.TimeoutExpired:
+        done = subprocess.run(command, shell=True, cwd=folder, capture_output=True, timeout=20)
+    except subprocess.TimeoutExpired:  # A simulation that hangs has failed.
         return False
+    return "PASS" in done.stdout.decode()
 
 
 def verdict_on(folder, verilog):
@@ -44,20 +43,21 @@ def verdict_on(folder, verilog):
     + [(verilog_grammar.edit_stream, 2, 0)],
 )
 def test_no_edit_that_fails_in_icarus_is_proved(edit, stages, seed, tmp_path):
-    verilog, chance = (
-        hwmad.emit(MODEL, tmp_path, stages=stages).verilog.read_text(),
-        random.Random(seed),
-    )
-    verdicts, false_proofs = Counter(), []
+    verilog = hwmad.emit(MODEL, tmp_path, stages=stages).verilog.read_text()
+    rng = random.Random(seed)
+    verdicts = Counter()
+    false_proofs = []
     for _ in range(EDITS):
-        edited, body = edit(verilog, chance)
+        edited, body = edit(verilog, rng)
         verdict = verdict_on(tmp_path, edited)
         verdicts[verdict] += 1
         if verdict == "proved" and not passes_in_icarus(tmp_path):
             false_proofs.append(body)
     print(dict(verdicts))
     assert false_proofs == []
-    assert verdicts["proved"] > EDITS / 20 and verdicts["unknown"] > EDITS / 20
+    # The test would be empty if the edits were all accepted, or all refused.
+    assert verdicts["proved"] > EDITS / 20
+    assert verdicts["unknown"] > EDITS / 20
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,8 @@ def test_a_pragma_is_seen_though_comments_are_no_edit(tmp_path):
     ],
 )
 def test_the_fault_and_its_line_are_named(body, fault):
-    text = f"module top(input clk, input [1:0] a, output y); reg r = 0; // 温度\n{body}\nendmodule"
+    header = "module top(input clk, input [1:0] a, output y); reg r = 0; // 温度"
+    text = f"{header}\n{body}\nendmodule"
     assert subset_fault(text.encode()).startswith(f"line 2 has {fault}")
 
 
@@ -120,9 +121,5 @@ def test_a_core_may_be_named_like_a_pragma(tmp_path):
 
 
 def test_the_usual_directives_may_stand_above_a_module():
-    assert (
-        subset_fault(
-            b"`timescale 1ns / 1ps // Why not\r\n`default_nettype none\nmodule m; endmodule"
-        )
-        is None
-    )
+    text = b"`timescale 1ns / 1ps // Why not\r\n`default_nettype none\nmodule m; endmodule"
+    assert subset_fault(text) is None

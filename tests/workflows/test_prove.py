@@ -1,3 +1,5 @@
+"""`prove` on emitted cores, on rewritten ones and on faulty ones."""
+
 import json
 import random
 import re
@@ -11,7 +13,6 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 import hwmad
-from benchmarks import faults
 from hwmad.circuit.options import CoreOptions
 from hwmad.cli import app
 from hwmad.data.encoding import Cut, Encoding
@@ -20,6 +21,7 @@ from hwmad.export.design import make_design
 from hwmad.fpga.tools import find_tool
 from hwmad.verify.proof import equivalence, parallel, stream
 from hwmad.verify.proof.folded import HELD, IMAGE, LEFT_TO_SIMULATION, PARTS, SAME
+from tests import faults
 from tests.hdl import icarus
 from tests.networks import model_of, models, oracle, random_model
 
@@ -36,9 +38,12 @@ def core(model, **options):
 
 @pytest.fixture
 def prove(tmp_path):
-    return lambda model, verilog, manifest, **options: hwmad.prove(
-        model, rtl=faults.write_core(tmp_path, manifest, verilog), **options
-    )
+    """Proves a text, which it first writes into `tmp_path` with its manifest."""
+
+    def prove_text(model, verilog, manifest, **options):
+        return hwmad.prove(model, rtl=faults.write_core(tmp_path, manifest, verilog), **options)
+
+    return prove_text
 
 
 def assert_refuted(model, proof):
@@ -55,7 +60,8 @@ def assert_refuted(model, proof):
     st.booleans(),
 )
 def test_any_emitted_core_is_proved(tmp_path_factory, model, family, stages, scores, narrow):
-    folder, bus_width = tmp_path_factory.mktemp("core"), 8 if narrow and stages else None
+    folder = tmp_path_factory.mktemp("core")
+    bus_width = 8 if narrow and stages else None
     hwmad.emit(model, folder, family=family, stages=stages, scores=scores, bus_width=bus_width)
     assert hwmad.prove(model, rtl=folder, timeout=0).unproved == ()
 
@@ -72,9 +78,8 @@ def test_every_family_is_proved_with_all_the_rules_of_its_stream(prove, family, 
 
 def test_names_and_wrappers_do_not_matter(prove):
     verilog, manifest = core(WIDE, bus_width=8)
-    inner = set(re.findall(r"(?m)^  (?:wire|reg) (?:\[\S+ )?(\w+)", verilog)) - {
-        port.name for port in manifest.ports
-    }
+    declared = set(re.findall(r"(?m)^  (?:wire|reg) (?:\[\S+ )?(\w+)", verilog))
+    inner = declared - {port.name for port in manifest.ports}
     names = {name: f"q{index}" for index, name in enumerate(sorted(inner))}
     renamed = re.sub(r"(?<![\w'\\])\w+", lambda word: names.get(word[0], word[0]), verilog)
     assert prove(WIDE, faults.wrapped(renamed, manifest), manifest).verdict == "proved"
@@ -103,18 +108,18 @@ def test_a_file_that_yosys_rewrote_is_proved(prove, tmp_path, passes):
         (faults.drop_a_register, "ecp5"),
     ],
 )
-def test_verdicts_on_mutants_agree_with_a_simulation_of_every_input(
-    prove, tmp_path, mutate, family
-):
-    (verilog, manifest), chance, verdicts = (
-        core(SMALL, family=family, stages=2),
-        random.Random(0),
-        set(),
-    )
+def test_verdicts_on_mutants_agree_with_icarus_on_every_input(prove, tmp_path, mutate, family):
+    """Icarus reads the file itself. cosim's default simulator would share the proof's reader."""
+    verilog, manifest = core(SMALL, family=family, stages=2)
+    rng = random.Random(0)
+    verdicts = set()
     for _ in range(3):
-        verdict = prove(SMALL, mutate(verilog, chance), manifest).verdict
+        verdict = prove(SMALL, mutate(verilog, rng), manifest).verdict
         if verdict != "unknown":
-            assert hwmad.cosim(SMALL, rtl=tmp_path).passed == (verdict == "proved")
+            simulation = hwmad.cosim(SMALL, rtl=tmp_path, simulator="icarus")
+            assert simulation.generated_rows >= 2**SMALL.encoding.width
+            assert simulation.passed == (verdict == "proved")
+            assert (simulation.mismatch is not None) == (verdict == "refuted")
         verdicts.add(verdict)
     assert "refuted" in verdicts
 
@@ -134,13 +139,14 @@ def test_a_fault_on_one_input_of_2_to_the_101_is_found(prove, stages):
 
 def test_padding_bits_are_inputs_too(prove):
     verilog, manifest = core(WIDE, stages=3)
-    word = 5 << 101 | RARE
+    word = (5 << 101) | RARE
     body = f"wire [103:0] d = s_axis_tdata == 104'h{word:x} ? ~s_axis_tdata : s_axis_tdata;"
     proof = prove(WIDE, faults.wrapped(verilog, manifest, body, s_axis_tdata="d"), manifest)
     assert_refuted(WIDE, proof)
     assert proof.word == word
 
 
+# One fault shows on a single input. Another shows only after 2^40 clocks, which no simulation sees.
 RARELY = f"s_axis_tdata == 104'h{RARE:x}"
 LATE = "reg [39:0] age = 0; always @(posedge clk) age <= age + 1; wire late = &age;"
 
@@ -201,9 +207,9 @@ def test_an_extra_port_or_a_directive_leaves_it_unknown(prove):
     extra = faults.wrapped(verilog, manifest).replace(
         "module madaline(", "module madaline(input debug, "
     )
-    assert (
-        "input debug has 1 bits, and should have none" in prove(WIDE, extra, manifest).unproved[0]
-    )
+    proof = prove(WIDE, extra, manifest)
+    assert "input debug has 1 bits, and should have none" in proof.unproved[0]
+
     hidden = prove(WIDE, f"`ifndef SYNTHESIS\n`endif\n{verilog}", manifest)
     assert (hidden.verdict, hidden.proved) == ("unknown", ())
     assert "line 1 has a compiler directive" in hidden.unproved[0]
@@ -249,28 +255,26 @@ def test_an_inverted_unit_is_named_and_not_its_readers(prove):
 def test_a_folded_core_is_never_called_proved(prove):
     verilog, manifest = core(SMALL, fold=20)
     proof = prove(SMALL, faults.wrapped(verilog, manifest), manifest)
-    assert (proof.verdict, proof.proved, proof.unproved) == (
-        "unknown",
-        (SAME, IMAGE, PARTS, HELD),
-        LEFT_TO_SIMULATION,
-    )
+    assert proof.verdict == "unknown"
+    assert proof.proved == (SAME, IMAGE, PARTS, HELD)
+    assert proof.unproved == LEFT_TO_SIMULATION
+
     proof = prove(SMALL, *core(changed(SMALL, 1, 3), fold=20))
     assert_refuted(SMALL, proof)
     assert proof.unproved[:2] == (SAME, IMAGE)
-    assert (
-        HELD
-        in prove(SMALL, faults.wrapped(verilog, manifest, m_axis_tready="1'b1"), manifest).unproved
-    )
+
+    ignores_ready = faults.wrapped(verilog, manifest, m_axis_tready="1'b1")
+    assert HELD in prove(SMALL, ignores_ready, manifest).unproved
 
 
 def test_the_command_and_its_exit_status(tmp_path):
     hwmad.save_model(SMALL, tmp_path / "model.json")
-    command, (verilog, manifest) = ["prove", str(tmp_path / "model.json")], core(SMALL, stages=0)
+    command = ["prove", str(tmp_path / "model.json")]
+    verilog, manifest = core(SMALL, stages=0)
 
     def run(text, *options):
-        return CliRunner().invoke(
-            app, [*command, "--rtl", str(faults.write_core(tmp_path, manifest, text)), *options]
-        )
+        folder = faults.write_core(tmp_path, manifest, text)
+        return CliRunner().invoke(app, [*command, "--rtl", str(folder), *options])
 
     default = CliRunner().invoke(app, command)
     assert (default.exit_code, default.stdout.split()[0]) == (0, "proved:")
@@ -301,7 +305,7 @@ def test_another_models_files_are_not_proved_though_the_weights_are_the_same(tmp
 
 
 def test_a_small_core_written_by_hand_is_decided_by_trying_every_input(prove, monkeypatch):
-    monkeypatch.setattr(equivalence, "satisfy", None)
+    monkeypatch.setattr(equivalence, "satisfy", None)  # Any use of the solver now fails.
     model = random_model((12, 9, 1), largest=5, readout="sign")
     table = sum(oracle(model, word)[0] << word for word in range(2**12))
 
@@ -312,7 +316,7 @@ def test_a_small_core_written_by_hand_is_decided_by_trying_every_input(prove, mo
         return prove(model, verilog, core(model, stages=0)[1], timeout=0)
 
     assert written(table).verdict == "proved"
-    assert written(table ^ 1 << 2749).word == 2749
+    assert written(table ^ (1 << 2749)).word == 2749
 
 
 def test_only_a_core_with_a_bus_width_is_said_to_assemble_beats(prove):
@@ -324,16 +328,14 @@ def test_a_result_that_is_offered_in_a_reset_is_refuted(prove):
     body = """wire t; reg refused = 0; always @(posedge clk) refused <= t & ~m_axis_tready;
         assign m_axis_tvalid = t | rst & refused;"""
     proof = prove(SMALL, faults.wrapped(verilog, manifest, body, m_axis_tvalid="t"), manifest)
-    assert (proof.verdict, proof.mismatch.port, stream.RESET in proof.unproved) == (
-        "refuted",
-        "m_axis_tvalid",
-        True,
-    )
+    assert proof.verdict == "refuted"
+    assert proof.mismatch.port == "m_axis_tvalid"
+    assert stream.RESET in proof.unproved
 
 
 @pytest.mark.parametrize("options", [{"stages": 0}, {"bus_width": 8}, {"bus_width": 65536}])
 def test_a_sample_of_more_bits_than_a_signal_can_have(options, tmp_path):
-    """Its cuts read bits at both ends, and on both sides of each place where the Verilog is pieced together."""
+    """Its cuts read bits at both ends, and on both sides of each seam in the Verilog's input."""
     fields = tuple(hwmad.Field(f"f{index}", 50) for index in range(1400))
     cuts = tuple(Cut(index, ">=", 2**49 + 1) for index in (0, 655, 1299, 1300, 1310, 1399))
     model = replace(random_model((6, 3)), encoding=Encoding(fields, cuts))

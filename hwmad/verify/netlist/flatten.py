@@ -2,33 +2,32 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from hwmad.logic.literals import FALSE, TRUE
+from hwmad.logic.literals import FALSE, TRUE, literal_of, negate
 from hwmad.verify.netlist.graph import Graph, constant
-from hwmad.verify.netlist.operators import (
-    BITWISE,
-    PRIMITIVES,
-    UNKNOWN,
-    Pins,
-    find_primitive,
-    operate,
-)
-from hwmad.verify.netlist.rtlil import RtlilCell, RtlilModule, UnsupportedVerilogError
+from hwmad.verify.netlist.operators import BITWISE, UNKNOWN, Pins, Word, operate
+from hwmad.verify.netlist.primitives import PRIMITIVES, find_primitive
+from hwmad.verify.netlist.rtlil import MemoryShape, RtlilCell, RtlilModule, UnsupportedVerilogError
 
 MAX_BITS = 1 << 24
 MAX_DEPTH = 64
+
 _DIGITS = {"0": FALSE, "1": TRUE}
+_INTEGER_WIDTH = 32
+_MEMORY_PORTS = ("$memrd", "$meminit_v2", "$memwr_v2")
 
 
 @dataclass(frozen=True, slots=True)
 class FlipFlop:
+    """Takes the literal `data` on each rising edge of the literal `clock`."""
+
     data: int
     clock: int
 
 
 @dataclass(frozen=True, slots=True)
-class Guarded:
+class XSensitive:
     """The literal `value`, except that a simulator may show x whenever one of `pins` is x."""
 
     value: int
@@ -36,179 +35,238 @@ class Guarded:
 
 
 @dataclass(eq=False)
-class Storage:
-    """A memory, with the pins of its `$meminit` and `$memwr` cells by their priority."""
+class FlatMemory:
+    """A memory, with the cells that fill it and write to it.
 
-    width: int
-    size: int
-    offset: int
+    Attributes
+    ----------
+    shape
+        Its width, size and first address.
+    fills, writes
+        The pins of its `$meminit` and `$memwr` cells, by priority. The higher priority wins.
+    """
+
+    shape: MemoryShape
     fills: dict[int, Pins] = field(default_factory=dict)
     writes: dict[int, Pins] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
 class ReadPort:
-    storage: Storage
-    address: list[int]
-    data: list[int]
+    """Drives the word `data` with what `memory` holds at `address`, without a clock."""
+
+    memory: FlatMemory
+    address: Word
+    data: Word
+
+
+class FlatPort(NamedTuple):
+    """A port of one copy of a module: its `name`, `direction` and the literals of its `bits`."""
+
+    name: str
+    direction: str
+    bits: Word
 
 
 class FlatDesign(Graph):
-    """A net's entry in `gates` is its driver: a gate, the literal assigned to it, one of the classes above, or None.
+    """Every bit of a design, with its driver.
 
-    `initial` has the initial value of each bit that has one, and `clocks` the clock of every register and memory.
+    It is a `Graph` so that operators and primitives can add their gates to it. But a net may be
+    read before it has a driver, so the nets are in no order, and there may be loops.
+
+    Parameters
+    ----------
+    modules
+        The file's modules. The design is empty until `instantiate` adds one of them.
+
+    Attributes
+    ----------
+    gates
+        The driver of each net. It is a gate, a literal that is assigned to the net, a `FlipFlop`,
+        an `XSensitive`, a `ReadPort`, the name of a top-level input, or None if there is none.
+    initial
+        The initial value of each bit that has one, by its literal.
+    clocks
+        The clock of every register and write port.
     """
 
     gates: list[Any]
 
     def __init__(self, modules: dict[str, RtlilModule]) -> None:
         super().__init__()
-        self.leaves(1)  # UNKNOWN is a net that nothing drives.
+        self.leaves(1)  # This is UNKNOWN, a net that nothing drives.
         self.modules = modules
         self.initial: dict[int, int] = {}
         self.clocks: set[int] = set()
-        if redefined := modules.keys() & dict(PRIMITIVES):
+        if redefined := modules.keys() & {primitive.name for primitive in PRIMITIVES}:
             raise UnsupportedVerilogError(
                 f"it defines its own {min(redefined)}, which a vendor's tool would ignore"
             )
 
     def mux(self, select: int, high: int, low: int) -> int:
+        """Add the gate `high if select else low`. Simplifying it could hide an x or a loop."""
+        literal = 2 * len(self.gates)  # This is `literal_of`, spelled out since it is so hot.
         self.gates.append((select, high, low))
-        return 2 * len(self.gates) - 2
+        return literal
 
-    def guarded(self, results: list[int], operands: list[int]) -> list[int]:
-        """Copies of a cell's results that depend on all of its operands, even those that its logic ignores."""
-        first = len(self.gates)
-        self.gates.append(Guarded(FALSE, operands))
-        self.gates += [Guarded(result, (result, 2 * first)) for result in results]
-        return list(range(2 * first + 2, 2 * len(self.gates), 2))
-
-    def drive(self, wires: list[int], drivers: list[Any]) -> None:
+    def drive(self, bits: Word, drivers: list[Any]) -> None:
+        """Give each of the literals `bits` its driver from `drivers`. Any extras are ignored."""
         gates = self.gates
-        for wire, driver in zip(wires, drivers, strict=False):
-            if wire <= UNKNOWN or gates[wire >> 1] is not None:
+        for bit, driver in zip(bits, drivers, strict=False):
+            net = bit >> 1  # This is `wire_of`, spelled out since it is so hot.
+            is_constant_or_x = bit <= UNKNOWN
+            if is_constant_or_x or gates[net] is not None:
                 raise UnsupportedVerilogError("a net has two drivers")
-            gates[wire >> 1] = driver
+            gates[net] = driver
 
-    def instantiate(self, name: str, depth: int = 0) -> list[tuple[str, str, list[int]]]:
-        """Add a copy of a module, and give the name, direction and bits of each of its ports."""
+    def instantiate(self, name: str, depth: int = 0) -> list[FlatPort]:
+        """Add a copy of the module `name`, `depth` levels below the top, and return its ports."""
         module = self.modules[name]
-        stored = sum(width * size for width, size, _ in module.memories.values())
-        if depth > MAX_DEPTH or len(self.gates) + sum(module.widths.values()) + stored > MAX_BITS:
-            raise UnsupportedVerilogError(
-                f"it is past the limit of {MAX_BITS:,} bits or {MAX_DEPTH} nested modules"
-            )
+        self._check_size(module, depth)
         wires = {wire: self.leaves(width) for wire, width in module.widths.items()}
-        storage = {memory: Storage(*shape) for memory, shape in module.memories.items()}
+        memories = {memory: FlatMemory(shape) for memory, shape in module.memories.items()}
+
         for wire, value in module.initial.items():
-            self.initial.update(zip(wires[wire], _constant(value), strict=False))
+            self.initial.update(zip(wires[wire], _parse_constant(value), strict=False))
         for tokens in module.assignments:
-            self.drive(*_signals(iter(tokens), wires))
+            driven, driver = _parse_signals(iter(tokens), wires)
+            self.drive(driven, driver)
         for cell in module.cells:
-            pins = {port: _signals(iter(tokens), wires)[0] for port, tokens in cell.ports.items()}
+            pins = {
+                port: _parse_signals(iter(tokens), wires)[0] for port, tokens in cell.ports.items()
+            }
             if cell.kind in self.modules:
-                self._submodule(cell, pins, depth)
+                self._add_submodule(cell, pins, depth)
             elif not cell.kind.startswith("$"):
-                self._primitive(cell, pins)
+                self._add_primitive(cell, pins)
             elif cell.kind == "$dff":
                 self.drive(pins["Q"], [FlipFlop(bit, self._clock(cell, pins)) for bit in pins["D"]])
-            elif cell.kind in ("$memrd", "$meminit_v2", "$memwr_v2"):
-                self._memory_port(
-                    cell, pins, storage[cell.parameters["MEMID"][1:-1].replace("\\\\", "\\")]
-                )
+            elif cell.kind in _MEMORY_PORTS:
+                self._add_memory_port(cell, pins, memories[_memory_name(cell)])
             else:
-                self._operator(cell, pins)
+                self._add_operator(cell, pins)
+
         ports = [
-            (wire[1:], direction, wires[wire])
-            for _, (wire, direction) in sorted(module.ports.items())
+            FlatPort(name=port.wire[1:], direction=port.direction, bits=wires[port.wire])
+            for _, port in sorted(module.ports.items())
         ]
-        if any(direction == "inout" for _, direction, _ in ports):
+        if any(port.direction == "inout" for port in ports):
             raise UnsupportedVerilogError(f"module {name} has an inout port")
         return ports
 
-    def _operator(self, cell: RtlilCell, pins: Pins) -> None:
+    def _check_size(self, module: RtlilModule, depth: int) -> None:
+        """A short file can ask for any number of bits, or have a module that contains itself."""
+        wire_bits = sum(module.widths.values())
+        memory_bits = sum(shape.width * shape.size for shape in module.memories.values())
+        if depth > MAX_DEPTH or len(self.gates) + wire_bits + memory_bits > MAX_BITS:
+            raise UnsupportedVerilogError(
+                f"it is past the limit of {MAX_BITS:,} bits or {MAX_DEPTH} nested modules"
+            )
+
+    def _add_operator(self, cell: RtlilCell, pins: Pins) -> None:
         result = operate(self, cell, pins)
         if cell.kind not in BITWISE:
-            result = self.guarded(
-                result, [bit for port, bits in pins.items() if port != "Y" for bit in bits]
-            )
-        self.drive(pins["Y"], result + [FALSE] * (len(pins["Y"]) - len(result)))
+            operands = [bit for port, bits in pins.items() if port != "Y" for bit in bits]
+            result = self._spread_x(operands, result)
+        padding = [FALSE] * (len(pins["Y"]) - len(result))
+        self.drive(pins["Y"], result + padding)
 
-    def _submodule(self, cell: RtlilCell, pins: Pins, depth: int) -> None:
+    def _add_submodule(self, cell: RtlilCell, pins: Pins, depth: int) -> None:
         if cell.parameters:
             raise UnsupportedVerilogError(f"it overrides the parameters of module {cell.kind}")
-        for position, (port, direction, bits) in enumerate(
-            self.instantiate(cell.kind, depth + 1), 1
-        ):
-            outer = pins.pop(port, None) or pins.pop(f"${position}", [])
-            if direction == "input":
-                self.drive(bits, _input(cell, port, outer, len(bits)))
+        ports = self.instantiate(cell.kind, depth + 1)
+        for position, port in enumerate(ports, start=1):
+            # Yosys names a connection by position `$1`, `$2` and so on.
+            outer = pins.pop(port.name, None) or pins.pop(f"${position}", [])
+            if port.direction == "input":
+                self.drive(port.bits, _input_bits(cell, port.name, outer, len(port.bits)))
             else:
-                self._output(cell, port, outer, bits)
+                self._connect_output(cell, port.name, outer, port.bits)
         if pins:
             raise UnsupportedVerilogError(f"module {cell.kind} has no port {min(pins)}")
 
-    def _primitive(self, cell: RtlilCell, pins: Pins) -> None:
+    def _add_primitive(self, cell: RtlilCell, pins: Pins) -> None:
         primitive = find_primitive(cell)
-        inputs = [
-            bit
-            for port, width in primitive.inputs.items()
-            for bit in _input(cell, port, pins.get(port), width)
-        ]
-        outputs = self.guarded(primitive.compute(self, cell, inputs), inputs)
+        inputs = []
+        for port, width in primitive.inputs.items():
+            inputs += _input_bits(cell, port, pins.get(port), width)
+
+        outputs = self._spread_x(inputs, primitive.compute(self, cell, inputs))
         for port, width in primitive.outputs.items():
-            self._output(cell, port, pins.get(port, []), outputs[:width])
+            self._connect_output(cell, port, pins.get(port, []), outputs[:width])
             outputs = outputs[width:]
 
-    def _output(self, cell: RtlilCell, port: str, outer: list[int], bits: list[int]) -> None:
+    def _add_memory_port(self, cell: RtlilCell, pins: Pins, memory: FlatMemory) -> None:
+        if cell.kind == "$memrd":
+            port = ReadPort(memory=memory, address=pins["ADDR"], data=pins["DATA"])
+            self.drive(port.data, [port] * memory.shape.width)
+        elif cell.kind == "$meminit_v2":
+            memory.fills[cell.number("PRIORITY")] = pins
+        else:
+            memory.writes[cell.number("PORTID")] = pins | {"CLK": [self._clock(cell, pins)]}
+
+    def _spread_x(self, operands: Word, results: Word) -> Word:
+        """Copies of a cell's results that depend on all its operands, even on any that it ignores.
+
+        One net gathers the operands, so that they are listed once, and not once for each result.
+        """
+        any_operand = literal_of(len(self.gates))
+        self.gates.append(XSensitive(FALSE, operands))
+        self.gates += [XSensitive(result, (result, any_operand)) for result in results]
+        return list(range(any_operand + 2, literal_of(len(self.gates)), 2))
+
+    def _connect_output(self, cell: RtlilCell, port: str, outer: Word, bits: Word) -> None:
+        """Drive the `outer` wire from an output's `bits`. Tools pad a narrow port differently."""
         if len(outer) > len(bits):
             raise UnsupportedVerilogError(f"port {port} of a {cell.kind} is narrower than its wire")
         self.drive(outer, bits)
 
-    def _memory_port(self, cell: RtlilCell, pins: Pins, storage: Storage) -> None:
-        if cell.kind == "$memrd":
-            self.drive(
-                pins["DATA"], [ReadPort(storage, pins["ADDR"], pins["DATA"])] * storage.width
-            )
-        elif cell.kind == "$meminit_v2":
-            storage.fills[cell.number("PRIORITY")] = pins
-        else:
-            storage.writes[cell.number("PORTID")] = pins | {"CLK": [self._clock(cell, pins)]}
-
     def _clock(self, cell: RtlilCell, pins: Pins) -> int:
-        """The literal whose rising edge clocks the cell."""
+        """The literal whose rising edge clocks the cell. It is also added to `clocks`."""
         is_falling = 1 - cell.number("CLK_POLARITY")
-        self.clocks.add(clock := pins["CLK"][0] ^ is_falling)
+        clock = negate(pins["CLK"][0], when=is_falling)
+        self.clocks.add(clock)
         return clock
 
 
-def _input(cell: RtlilCell, port: str, outer: list[int] | None, width: int) -> list[int]:
-    if outer and len(outer) < width:
+def _input_bits(cell: RtlilCell, port: str, outer: Word | None, width: int) -> Word:
+    """What an input of `width` bits reads from its `outer` wire. If there is none, it reads x."""
+    if not outer:
+        return [UNKNOWN] * width
+    if len(outer) < width:
         raise UnsupportedVerilogError(f"port {port} of a {cell.kind} is wider than its wire")
-    return outer[:width] if outer else [UNKNOWN] * width
+    return outer[:width]
 
 
-def _signals(tokens: Iterator[str], wires: dict[str, list[int]]) -> list[list[int]]:
-    """The bits of each signal, lowest first, up to the end or a closing brace."""
-    signals: list[list[int]] = []
+def _memory_name(cell: RtlilCell) -> str:
+    """MEMID is a string in quotes, in which each backslash is doubled."""
+    return cell.parameters["MEMID"][1:-1].replace("\\\\", "\\")
+
+
+def _parse_signals(tokens: Iterator[str], wires: dict[str, Word]) -> list[Word]:
+    """The bits of each RTLIL signal, up to the end of the tokens or a closing brace."""
+    signals: list[Word] = []
     for token in tokens:
         if token in wires:
             signals.append(wires[token])
-        elif token[0] == "[":
+        elif token[0] == "[":  # `[high:low]` or `[bit]` selects from the signal before it.
             high, _, low = token[1:-1].partition(":")
             signals[-1] = signals[-1][int(low or high) : int(high) + 1]
-        elif token == "{":
-            signals.append([bit for part in reversed(_signals(tokens, wires)) for bit in part])
+        elif token == "{":  # A concatenation lists its highest part first.
+            parts = _parse_signals(tokens, wires)
+            signals.append([bit for part in reversed(parts) for bit in part])
         elif token == "}":
             break
         else:
-            signals.append(_constant(token))
+            signals.append(_parse_constant(token))
     return signals
 
 
-def _constant(token: str) -> list[int]:
+def _parse_constant(token: str) -> Word:
+    """The bits of a decimal integer, or of `width'digits`, whose top digit repeats to the width."""
     width, quote, digits = token.partition("'")
     if not quote:
-        return constant(int(token), 32)
+        return constant(int(token), _INTEGER_WIDTH)
     bits = [_DIGITS.get(digit, UNKNOWN) for digit in reversed(digits.lstrip("s"))]
-    return (bits + bits[-1:] * (int(width) - len(bits)))[: int(width)]
+    bits += bits[-1:] * (int(width) - len(bits))
+    return bits[: int(width)]

@@ -1,102 +1,143 @@
-"""Boolean logic as a graph of one kind of gate, the multiplexer. A literal is `2 * net + inverted`."""
+"""Boolean logic as a graph with one kind of gate, the multiplexer.
+
+The graph is like an and-inverter graph. Each node is a *net*, and each edge is a literal: a net or
+its complement, as in `hwmad.logic.literals`. A *leaf* is a net with no gate, such as an input or
+the output of a register. A *word* is a list of literals, lowest bit first.
+
+`mux`, `lookup`, `cone` and `substitute` run for each gate of a large core. For speed they spell out
+`literal >> 1` (its net), `literal & 1` (whether it is inverted) and `literal ^ 1` (its complement).
+"""
 
 from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import lru_cache, reduce
 
-from hwmad.logic.literals import FALSE, TRUE
+from hwmad.logic.literals import FALSE, TRUE, is_inverted, literal_of, negate, wire_of
 
 Mux = tuple[int, int, int]
-"""The literals `select`, `high` and `low` of `high if select else low`."""
+"""The literals `select`, `high` and `low` of the gate `high if select else low`."""
 
 
 class Graph:
-    """Net 0 is the constant 0. Each other net is a leaf (None) or a gate on earlier nets, and no gate is made twice."""
+    """A growing graph of multiplexers, in which no gate is made twice (structural hashing).
+
+    Attributes
+    ----------
+    gates
+        The gate of each net, or None for a leaf. Net 0 is the constant 0. A gate reads only
+        earlier nets, and its `select` and `low` pins are never inverted.
+    """
 
     def __init__(self) -> None:
         self.gates: list[Mux | None] = [None]
-        self._made: dict[Mux, int] = {}
+        self._literal_of_gate: dict[Mux, int] = {}
 
     def leaves(self, count: int) -> list[int]:
+        """Add `count` leaves, and return their literals."""
         first = len(self.gates)
         self.gates += [None] * count
-        return list(range(2 * first, 2 * (first + count), 2))
+        return list(range(literal_of(first), literal_of(first + count), 2))
 
     def mux(self, select: int, high: int, low: int) -> int:
+        """The literal of `high if select else low`. A gate is added only if one is needed."""
         if select & 1:
-            select, high, low = select ^ 1, low, high
+            select ^= 1
+            high, low = low, high
         if select == FALSE:
             return low
-        if high ^ select < 2:
-            high ^= select ^ 1
-        if low ^ select < 2:
-            low ^= select
+
+        # A branch that reads the select is a constant: the select is 1 whenever `high` is chosen,
+        # and 0 whenever `low` is. Two literals of one net differ in their lowest bit at most.
+        if (high ^ select) < 2:
+            high = TRUE if high == select else FALSE
+        if (low ^ select) < 2:
+            low = FALSE if low == select else TRUE
         if high == low:
             return low
+
+        # An inversion of `low` moves to the output, so that a gate and its complement are one net.
         inverted = low & 1
-        gate = (select, high ^ inverted, low ^ inverted)
-        if high | low == 1:
+        if high <= TRUE and low <= TRUE:
             return select ^ inverted
-        literal = self._made.get(gate)
+        gate = (select, high ^ inverted, low ^ inverted)
+        literal = self._literal_of_gate.get(gate)
         if literal is None:
-            literal = self._made[gate] = 2 * len(self.gates)
+            literal = self._literal_of_gate[gate] = 2 * len(self.gates)
             self.gates.append(gate)
         return literal ^ inverted
 
     def both(self, a: int, b: int) -> int:
+        """The AND of `a` and `b`."""
         return self.mux(a, b, FALSE)
 
     def either(self, a: int, b: int) -> int:
+        """The OR of `a` and `b`."""
         return self.mux(a, TRUE, b)
 
     def xor(self, a: int, b: int) -> int:
-        return self.mux(a, b ^ 1, b)
+        """The XOR of `a` and `b`."""
+        return self.mux(a, negate(b), b)
 
     def any(self, literals: Iterable[int]) -> int:
+        """The OR of all the `literals`."""
         return reduce(self.either, literals, FALSE)
 
     def differ(self, these: Iterable[int], those: Iterable[int]) -> int:
+        """The miter of the words `these` and `those`: a literal that is 1 if they differ."""
         return self.any(self.xor(a, b) for a, b in zip(these, those, strict=True))
 
     def choose(self, select: int, high: Iterable[int], low: Iterable[int]) -> list[int]:
+        """The word `high` if `select` is 1, and otherwise the word `low`."""
         return [self.mux(select, a, b) for a, b in zip(high, low, strict=True)]
 
     def add(self, these: Iterable[int], those: Iterable[int], carry: int = FALSE) -> list[int]:
-        """The sum of two words of one width, lowest bit first, and then the carry."""
+        """The sum of `carry` and the equally wide words `these` and `those`, one bit wider."""
         total = []
         for a, b in zip(these, those, strict=True):
-            half = self.xor(a, b)
-            total.append(self.xor(half, carry))
-            carry = self.mux(half, carry, a)
+            propagate = self.xor(a, b)
+            total.append(self.xor(propagate, carry))
+            carry = self.mux(propagate, carry, a)
         return [*total, carry]
 
     def lookup(self, table: int, inputs: Sequence[int]) -> int:
-        """Bit i of `table`, where input k is bit k of i."""
-        gates, result = _diagram(table, len(inputs))
-        nets = [FALSE, *inputs]
+        """The output of a LUT: bit i of `table`, where `inputs[k]` is bit k of i."""
+        gates, result = _decision_diagram(table, len(inputs))
+        copies = [FALSE, *inputs]  # This graph's literal for each net of the diagram.
         for select, high, low in gates:
-            nets.append(self.mux(nets[select >> 1], nets[high >> 1] ^ high & 1, nets[low >> 1]))
-        return nets[result >> 1] ^ result & 1
+            high_copy = copies[high >> 1] ^ (high & 1)
+            copies.append(self.mux(copies[select >> 1], high_copy, copies[low >> 1]))
+        return copies[result >> 1] ^ (result & 1)
 
     def cone(self, roots: Iterable[int], stop: Container[int] = ()) -> list[int]:
-        """The nets that the literals depend on, in order, looking no further back than the nets in `stop`."""
-        gates, seen = self.gates, set()
+        """The fan-in cone of the literals `roots`: the nets that they depend on, in order.
+
+        It includes the nets in `stop` that it meets, but does not look behind them. It leaves out
+        the constant.
+        """
+        gates = self.gates
+        seen = set()
         waiting = [root >> 1 for root in roots]
         while waiting:
             net = waiting.pop()
             if net not in seen:
                 seen.add(net)
-                if (gate := gates[net]) and net not in stop:
-                    waiting += (gate[0] >> 1, gate[1] >> 1, gate[2] >> 1)
+                gate = gates[net]
+                if gate and net not in stop:
+                    select, high, low = gate
+                    waiting += (select >> 1, high >> 1, low >> 1)
         return sorted(seen - {0})
 
     def support(self, roots: Iterable[int]) -> list[int]:
-        """The leaves that the literals depend on, as literals."""
-        return [2 * net for net in self.cone(roots) if self.gates[net] is None]
+        """The leaves that the literals `roots` depend on, as literals."""
+        return [literal_of(net) for net in self.cone(roots) if self.gates[net] is None]
 
     def evaluate(self, roots: Sequence[int], leaves: Mapping[int, int]) -> list[int]:
-        """The roots as 0 and 1, given those of the `leaves`, by literal. It follows only the chosen side of a gate."""
-        values = {literal >> 1: value for literal, value in leaves.items()} | {0: FALSE}
-        waiting = [root >> 1 for root in roots]
+        """The value, 0 or 1, of each literal in `roots`, given a value for each of the `leaves`.
+
+        Only the chosen branch of each gate is followed, so most of a large cone is never visited.
+        """
+        values = {wire_of(leaf): value for leaf, value in leaves.items()}
+        values[0] = FALSE
+        waiting = [wire_of(root) for root in roots]
         while waiting:
             net = waiting[-1]
             if net in values:
@@ -104,35 +145,61 @@ class Graph:
                 continue
             gate = self.gates[net]
             assert gate, "the roots read a leaf that has no value"
+
+            # A gate needs its select first, and then the branch that the select chooses. This
+            # runs for each beat of a sample, so it too spells out the operations on literals.
             select, high, low = gate
             needed = select
-            if select >> 1 in values:
-                needed = high if values[select >> 1] ^ select & 1 else low
-            if needed >> 1 in values:
-                values[net] = values[needed >> 1] ^ needed & 1
+            if (select >> 1) in values:
+                needed = high if values[select >> 1] ^ (select & 1) else low
+            if (needed >> 1) in values:
+                values[net] = values[needed >> 1] ^ (needed & 1)
             else:
                 waiting.append(needed >> 1)
-        return [values[root >> 1] ^ root & 1 for root in roots]
+        return [translate(root, values) for root in roots]
 
     def substitute(self, roots: Sequence[int], changes: Mapping[int, int]) -> list[int]:
-        """The roots, with each literal in `changes` replaced."""
-        new = {literal >> 1: value ^ literal & 1 for literal, value in changes.items()} | {0: FALSE}
-        for net in self.cone(roots, new):
-            if net not in new:
-                gate = self.gates[net]
-                new[net] = self.mux(*(new[pin >> 1] ^ pin & 1 for pin in gate)) if gate else 2 * net
-        return [new[root >> 1] ^ root & 1 for root in roots]
+        """Copies of the literals `roots`, with each key of `changes` replaced by its value.
+
+        All the changes are made at once, so a replacement is not itself changed.
+        """
+        copies = {old >> 1: new ^ (old & 1) for old, new in changes.items()}
+        copies[0] = FALSE
+        for net in self.cone(roots, stop=copies):
+            if net in copies:
+                continue
+            if gate := self.gates[net]:
+                select, high, low = gate
+                copies[net] = self.mux(
+                    copies[select >> 1] ^ (select & 1),
+                    copies[high >> 1] ^ (high & 1),
+                    copies[low >> 1] ^ (low & 1),
+                )
+            else:
+                copies[net] = 2 * net
+        return [copies[root >> 1] ^ (root & 1) for root in roots]
+
+
+def translate(literal: int, by_net: Mapping[int, int] | Sequence[int]) -> int:
+    """What `literal` becomes when each net is replaced by its literal in `by_net`."""
+    return negate(by_net[wire_of(literal)], is_inverted(literal))
+
+
+def uninverted(literal: int) -> int:
+    """The literal of the net that `literal` reads, without any inversion."""
+    return literal_of(wire_of(literal))
 
 
 def constant(value: int, width: int) -> list[int]:
-    return [value >> bit & 1 for bit in range(width)]
+    """The lowest `width` bits of `value`, as a word of FALSE and TRUE."""
+    return [(value >> place) & 1 for place in range(width)]
 
 
 @lru_cache(maxsize=1 << 14)
-def _diagram(table: int, count: int) -> tuple[list[Mux], int]:
-    """A table's decision diagram: its gates and its result, in a graph whose first leaves are the inputs."""
+def _decision_diagram(table: int, input_count: int) -> tuple[list[Mux], int]:
+    """The gates and the result of a truth table, in a graph whose first leaves are its inputs."""
     graph = Graph()
-    level = constant(table, 1 << count)
-    for select in graph.leaves(count):
-        level = graph.choose(select, level[1::2], level[::2])
+    level = constant(table, 1 << input_count)
+    for select in graph.leaves(input_count):
+        level = graph.choose(select, high=level[1::2], low=level[::2])
     return [gate for gate in graph.gates if gate], level[0]

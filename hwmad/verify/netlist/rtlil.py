@@ -1,18 +1,25 @@
-"""Have Yosys elaborate Verilog, and parse its RTLIL.
+"""Have Yosys elaborate Verilog, and parse the result from RTLIL, Yosys's own text format.
 
-Yosys's JSON would not do: it merges the two sides of an assignment, which hides its direction and a second driver.
+Yosys's JSON would not do. It merges the two sides of an assignment, which hides both the
+assignment's direction and any second driver.
 """
 
 import re
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from hwmad.builtin_yosys import run_builtin_yosys
 from hwmad.errors import HwmadError
 
-# Nothing is optimized, since optimizing gives x whatever value suits it.
-_SCRIPT = "read_verilog -noblackbox -noopt core.v; proc -noopt -norom; attrmap -remove src; write_rtlil -readable"
+# Nothing is optimized, because the optimizer gives an x whatever value suits it.
+_SCRIPT = (
+    "read_verilog -noblackbox -noopt core.v; proc -noopt -norom; "
+    "attrmap -remove src; write_rtlil -readable"
+)
+_DIRECTIONS = {"input", "output", "inout"}
+_DECIMAL_OR_BINARY = re.compile(r"\d+('s?[01]+)?")
 
 
 class UnreadableVerilogError(HwmadError):
@@ -28,55 +35,100 @@ class UnsupportedVerilogError(HwmadError):
 
 @dataclass
 class RtlilCell:
-    """`ports` hold signals as lists of RTLIL tokens."""
+    """An instance of one of Yosys's operators, of a primitive or of a module.
+
+    Attributes
+    ----------
+    kind
+        What it is an instance of. Yosys's own kinds start with `$`.
+    parameters
+        The text of each parameter's value.
+    ports
+        The signal on each port, as RTLIL tokens.
+    """
 
     kind: str
     parameters: dict[str, str] = field(default_factory=dict)
     ports: dict[str, list[str]] = field(default_factory=dict)
 
     def number(self, name: str) -> int:
-        """A parameter's value. One that is left out is 0."""
+        """The value of the parameter `name`, or 0 if it was left out."""
         text = self.parameters.get(name, "0")
-        if not re.fullmatch(r"\d+('s?[01]+)?", text):
+        if not _DECIMAL_OR_BINARY.fullmatch(text):
             raise UnsupportedVerilogError(
                 f"parameter {name} of a {self.kind} is {text}, which is not a plain number"
             )
-        return int(text.rpartition("'")[2].lstrip("s"), 2 if "'" in text else 10)
+        _, quote, digits = text.partition("'")
+        return int(digits.lstrip("s"), 2) if quote else int(text)
+
+
+class RtlilPort(NamedTuple):
+    """A module's port: the name of its `wire`, and its `direction`."""
+
+    wire: str
+    direction: str
+
+
+class MemoryShape(NamedTuple):
+    """A memory has `size` words of `width` bits, and its first word is at address `offset`."""
+
+    width: int
+    size: int
+    offset: int
 
 
 @dataclass
 class RtlilModule:
-    """`ports` gives each port's name and direction by its position, from 1. `memories` gives width, size and offset."""
+    """One elaborated module.
+
+    Attributes
+    ----------
+    widths
+        The width of each wire.
+    initial
+        The initial value of each wire that has one, as an RTLIL constant.
+    ports
+        The ports by their position, which counts from 1.
+    memories
+        The shape of each memory.
+    cells
+        The instances in the module.
+    assignments
+        The RTLIL tokens of each assignment: the signal that is driven, and then its driver.
+    """
 
     widths: dict[str, int] = field(default_factory=dict)
     initial: dict[str, str] = field(default_factory=dict)
-    ports: dict[int, tuple[str, str]] = field(default_factory=dict)
-    memories: dict[str, tuple[int, int, int]] = field(default_factory=dict)
+    ports: dict[int, RtlilPort] = field(default_factory=dict)
+    memories: dict[str, MemoryShape] = field(default_factory=dict)
     cells: list[RtlilCell] = field(default_factory=list)
     assignments: list[list[str]] = field(default_factory=list)
 
 
 def read_modules(verilog: bytes) -> dict[str, RtlilModule]:
-    """Every module in the text. Names of modules, cell kinds, ports and parameters lose their backslash."""
+    """Every module in the text `verilog`, by name.
+
+    RTLIL puts a backslash before each name that comes from the source. Wires and memories keep it.
+    Modules, and the kinds, ports and parameters of cells, do not.
+    """
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "core.v").write_bytes(verilog)
-        done = run_builtin_yosys(_SCRIPT, Path(folder))
-        if done.returncode:
-            reason = (
-                done.stderr.strip()
-                .rpartition("\n")[2]
-                .replace("core.v:", "line ")
-                .replace("ERROR: ", "")
-            )
-            raise UnreadableVerilogError(
-                f"Yosys cannot read the Verilog ({reason}): run `hwmad emit` again"
-            )
-        return _parse(done.stdout)
+        yosys = run_builtin_yosys(_SCRIPT, Path(folder))
+    if yosys.returncode:
+        last_line = yosys.stderr.strip().split("\n")[-1]
+        reason = last_line.replace("core.v:", "line ").replace("ERROR: ", "")
+        raise UnreadableVerilogError(
+            f"Yosys cannot read the Verilog ({reason}): run `hwmad emit` again"
+        )
+    return _parse(yosys.stdout)
 
 
 def _parse(text: str) -> dict[str, RtlilModule]:
+    """RTLIL has one statement a line. The commonest statements are tested for first."""
     modules: dict[str, RtlilModule] = {}
-    module, cell, initial = RtlilModule(), None, None
+    module = RtlilModule()
+    cell = None  # The cell whose `end` has not come yet.
+    initial = None  # An `init` attribute stands before the wire that it belongs to.
     for line in text.split("\n"):
         keyword, *words = line.strip(" ").split(" ")
         if keyword == "connect":
@@ -88,28 +140,34 @@ def _parse(text: str) -> dict[str, RtlilModule]:
             name, *value = (word for word in words if word != "signed")
             cell.parameters[name.removeprefix("\\")] = " ".join(value)
         elif keyword == "wire":
-            module.widths[words[-1]] = _option(words, "width", 1)
-            for direction in {"input", "output", "inout"}.intersection(words):
-                module.ports[_option(words, direction)] = (words[-1], direction)
+            wire = words[-1]
+            module.widths[wire] = _option(words, "width", default=1)
+            for direction in _DIRECTIONS.intersection(words):
+                position = _option(words, direction)
+                module.ports[position] = RtlilPort(wire, direction)
             if initial:
-                module.initial[words[-1]], initial = initial, None
+                module.initial[wire] = initial
+                initial = None
         elif keyword == "cell":
             cell = RtlilCell(words[0].removeprefix("\\"))
             module.cells.append(cell)
         elif keyword == "end":
-            cell = initial = None
+            cell = None
+            initial = None
         elif keyword == "attribute" and words[0] == "\\init":
             initial = words[1]
         elif keyword == "memory":
-            module.memories[words[-1]] = (
-                _option(words, "width", 1),
-                _option(words, "size"),
-                _option(words, "offset"),
+            module.memories[words[-1]] = MemoryShape(
+                width=_option(words, "width", default=1),
+                size=_option(words, "size"),
+                offset=_option(words, "offset"),
             )
         elif keyword == "module":
-            module = modules[words[0].removeprefix("\\")] = RtlilModule()
+            module = RtlilModule()
+            modules[words[0].removeprefix("\\")] = module
     return modules
 
 
 def _option(words: list[str], name: str, default: int = 0) -> int:
+    """The number that follows the word `name` in a statement."""
     return int(words[words.index(name) + 1]) if name in words else default

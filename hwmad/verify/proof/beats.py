@@ -1,8 +1,13 @@
-"""Clock a core's registers through the beats of one sample, with its beat counter known and its data symbolic.
+"""Simulate a core's registers symbolically, through the beats of one sample.
 
-A long sample has many beats and many registers, so taking each register through each beat's logic would be too slow.
-But a register only sees the counter through an enable. Those that share their enables form a group, and what a group
-does is worked out once for each value of them. For a shift register that is a permutation, which NumPy applies.
+The beat counter has known values, and each other register holds a literal: some function of the
+beats so far.
+
+A long sample has many beats and many registers, so taking each register through its logic on each
+beat would be too slow. But a register sees the counter only through its *enables*: the last nets on
+the way to it that depend on the counter alone. Registers with the same enables form a group, and
+what a group does is worked out once for each value of its enables. In a shift register that is a
+mere copying of literals, which NumPy does for the whole group at once.
 """
 
 from collections import defaultdict
@@ -12,13 +17,21 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from hwmad.logic.literals import FALSE
-from hwmad.verify.netlist.graph import Graph
+from hwmad.logic.literals import FALSE, is_inverted, literal_of, wire_of
+from hwmad.verify.netlist.graph import Graph, uninverted
 
 
 @dataclass(frozen=True)
 class _Transfer:
-    """The places `targets` take the literals at `sources`, perhaps `inverted`. Those in `computed` take some logic."""
+    """What a group of registers does on one clock. One that is not listed keeps its value.
+
+    Attributes
+    ----------
+    targets, sources, inverted
+        The slot `targets[i]` takes the literal in slot `sources[i]`, negated if `inverted[i]` is 1.
+    computed
+        For each slot that takes more than a copy, the literal of its logic.
+    """
 
     targets: NDArray[np.int64]
     sources: NDArray[np.int64]
@@ -26,85 +39,127 @@ class _Transfer:
     computed: dict[int, int]
 
 
-class Registers:
-    """`following` gives each register's next value, from the registers, the `counter` and the beat's `data`.
+@dataclass(frozen=True)
+class _Group:
+    """The `registers` that share these `enables`, with their `transfers` by the enables' values."""
 
-    They start with any values, which their own leaves stand for.
+    enables: tuple[int, ...]
+    registers: list[int]
+    transfers: dict[tuple[int, ...], _Transfer]
+
+
+class SymbolicRegisters:
+    """Registers that hold literals. Each starts as its own leaf, which stands for any value.
+
+    Parameters
+    ----------
+    graph
+        The logic. Gates are added to it.
+    next_values
+        For the leaf of each register, its value after a beat is taken. That should depend only on
+        these registers, the counter and the data.
+    counter
+        The leaves of the beat counter's registers.
+    data
+        The leaves of the port on which the beats arrive.
     """
 
     def __init__(
         self,
         graph: Graph,
-        following: Mapping[int, int],
+        next_values: Mapping[int, int],
         counter: Sequence[int],
         data: Sequence[int],
     ) -> None:
-        self._graph, self._following = graph, following
-        leaves = [FALSE, *following, *data]
-        self._places = {leaf: place for place, leaf in enumerate(leaves)}
+        self._graph = graph
+        self._next_values = next_values
+
+        # One array holds the present literals. It has a slot for the constant, then one for each
+        # register, and then one for each bit of the beat.
+        leaves = [FALSE, *next_values, *data]
+        self._slot_of = {leaf: slot for slot, leaf in enumerate(leaves)}
         self._literals = np.array(leaves, np.int64)
-        groups = _by_enables(graph, following, counter)
-        self._enables = sorted({enable for enables in groups for enable in enables})
-        self._groups = list(groups.items())
-        self._transfers: dict[tuple[int, tuple[int, ...]], _Transfer] = {}
+        self._first_data_slot = 1 + len(next_values)
+
+        self._groups = _group_by_enables(graph, next_values, counter)
+        self._enables = sorted({enable for group in self._groups for enable in group.enables})
 
     @property
     def values(self) -> dict[int, int]:
-        return dict(zip(self._following, self._literals[1:].tolist(), strict=False))
+        """The literal that each register holds now, by the register's leaf."""
+        literals = self._literals[1 : self._first_data_slot].tolist()
+        return dict(zip(self._next_values, literals, strict=True))
 
     def clock(self, count: Mapping[int, int], beat: Sequence[int]) -> None:
-        """`count` has 0 or 1 for each leaf of the counter, and `beat` a literal for each bit of the data."""
-        self._literals[1 + len(self._following) :] = beat
-        levels = dict(zip(self._enables, self._graph.evaluate(self._enables, count), strict=True))
+        """Take the literals `beat` as data, while each leaf of the counter is as in `count`."""
+        self._literals[self._first_data_slot :] = beat
+        levels = self._graph.evaluate(self._enables, count)
+        level_of = dict(zip(self._enables, levels, strict=True))
+
+        # All registers change at once, so every new value is worked out before any is stored.
         changes = []
-        for group, (enables, _) in enumerate(self._groups):
-            transfer = self._transfer(group, tuple(map(levels.__getitem__, enables)))
+        for group in self._groups:
+            transfer = self._transfer(group, tuple(map(level_of.__getitem__, group.enables)))
             if transfer.targets.size:
-                changes.append(
-                    (transfer.targets, self._literals[transfer.sources] ^ transfer.inverted)
-                )
+                copies = self._literals[transfer.sources] ^ transfer.inverted
+                changes.append((transfer.targets, copies))
             if transfer.computed:
-                now = dict(zip(self._places, self._literals.tolist(), strict=True))
-                literals = self._graph.substitute(list(transfer.computed.values()), now)
-                changes.append((np.array(list(transfer.computed)), np.array(literals)))
-        for targets, results in changes:
-            self._literals[targets] = results
+                present = dict(zip(self._slot_of, self._literals.tolist(), strict=True))
+                results = self._graph.substitute(list(transfer.computed.values()), present)
+                changes.append((np.array(list(transfer.computed)), np.array(results)))
+        for slots, literals in changes:
+            self._literals[slots] = literals
 
-    def _transfer(self, group: int, levels: tuple[int, ...]) -> _Transfer:
-        if (group, levels) not in self._transfers:
-            enables, registers = self._groups[group]
-            known = dict(zip(enables, levels, strict=True))
-            following = self._graph.substitute(
-                [self._following[register] for register in registers], known
-            )
-            copies, computed = [], {}
-            for register, literal in zip(registers, following, strict=True):
-                inverted = literal & 1
-                if literal ^ inverted not in self._places:
-                    computed[self._places[register]] = literal
-                elif literal != register:
-                    copies.append(
-                        (self._places[register], self._places[literal ^ inverted], inverted)
-                    )
-            targets, sources, inversions = np.array(copies, np.int64).reshape(-1, 3).T
-            self._transfers[group, levels] = _Transfer(targets, sources, inversions, computed)
-        return self._transfers[group, levels]
+    def _transfer(self, group: _Group, levels: tuple[int, ...]) -> _Transfer:
+        """What a group does when its enables have these levels."""
+        if levels in group.transfers:
+            return group.transfers[levels]
+
+        next_values = self._graph.substitute(
+            [self._next_values[register] for register in group.registers],
+            dict(zip(group.enables, levels, strict=True)),
+        )
+        targets = []
+        sources = []
+        inverted = []
+        computed = {}
+        for register, value in zip(group.registers, next_values, strict=True):
+            source = self._slot_of.get(uninverted(value))
+            if source is None:
+                computed[self._slot_of[register]] = value
+            elif value != register:
+                targets.append(self._slot_of[register])
+                sources.append(source)
+                inverted.append(is_inverted(value))
+
+        group.transfers[levels] = _Transfer(
+            targets=np.array(targets, np.int64),
+            sources=np.array(sources, np.int64),
+            inverted=np.array(inverted, np.int64),
+            computed=computed,
+        )
+        return group.transfers[levels]
 
 
-def _by_enables(
-    graph: Graph, following: Mapping[int, int], counter: Sequence[int]
-) -> dict[tuple[int, ...], list[int]]:
-    """The registers by their enables: the last nets, on the way to them, that depend on the counter alone."""
-    of_counter = {0, *(leaf >> 1 for leaf in counter)}
-    enables: dict[int, frozenset[int]] = {0: frozenset()}
-    for net in graph.cone(following.values()):
-        sources = [pin >> 1 for pin in graph.gates[net] or ()]
-        if net in of_counter or (sources and of_counter.issuperset(sources)):
-            of_counter.add(net)
-            enables[net] = frozenset([2 * net])
+def _group_by_enables(
+    graph: Graph, next_values: Mapping[int, int], counter: Sequence[int]
+) -> list[_Group]:
+    # The nets that depend on the counter alone, and the enables through which each net sees it.
+    counter_nets = {0, *map(wire_of, counter)}
+    enables_of: dict[int, frozenset[int]] = {0: frozenset()}
+    for net in graph.cone(next_values.values()):
+        sources = [wire_of(pin) for pin in graph.gates[net] or ()]
+        if net in counter_nets or (sources and counter_nets.issuperset(sources)):
+            counter_nets.add(net)
+            enables_of[net] = frozenset([literal_of(net)])
         else:
-            enables[net] = frozenset().union(*(enables[source] for source in sources))
-    groups = defaultdict(list)
-    for register, literal in following.items():
-        groups[tuple(sorted(enables[literal >> 1]))].append(register)
-    return groups
+            enables_of[net] = frozenset().union(*(enables_of[source] for source in sources))
+
+    by_enables = defaultdict(list)
+    for register, value in next_values.items():
+        enables = tuple(sorted(enables_of[wire_of(value)]))
+        by_enables[enables].append(register)
+    return [
+        _Group(enables=enables, registers=registers, transfers={})
+        for enables, registers in by_enables.items()
+    ]

@@ -1,251 +1,289 @@
-"""Show that a file's logic equals the planned circuit, node by node, or find an input on which it does not.
+"""Show that a file's logic equals the planned circuit, or find a counterexample.
 
-Each planned wire gets the list of the literals that are proved equal to it. Enumeration finds them all in a file that
-still has the plan's structure. Where it fails, a core of few input bits is tried on every input. In a larger one,
-simulation proposes nets and a SAT solver decides.
+A SAT solver cannot compare two large adder trees as a whole. So the comparison goes node by node,
+through *cut points*: nets of the file that are already proved equal to wires of the plan. Each node
+is compared only as far back as the cut points of its inputs. There are three ways to go on:
+
+1. Enumeration (`matching.py`) finds every cut point in a file that still has the plan's structure.
+2. Where it fails, a core with few input bits is simulated on every input, which settles it all.
+3. A larger core gets SAT sweeping: simulation proposes nets (`signatures.py`), and the solver
+   proves or refutes each one.
 """
 
 import time
 from collections import deque
 from contextlib import suppress
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from hwmad.circuit.circuit import Circuit, Node
-from hwmad.logic.literals import FALSE, TRUE
+from hwmad.logic.literals import TRUE, is_inverted, negate, wire_of
 from hwmad.model.model import Model
 from hwmad.progress import Progress, silent
 from hwmad.verify.netlist.graph import Graph, constant
 from hwmad.verify.proof.justify import justify
 from hwmad.verify.proof.matching import Matcher
-from hwmad.verify.proof.probe import BitRows, Function, Probe, lanes_of, number
-from hwmad.verify.proof.sat import UndecidedError, Witness, satisfy
-from hwmad.verify.simulators.bit_parallel import Lanes
+from hwmad.verify.proof.miter import Function, Miter
+from hwmad.verify.proof.sat import ONE_TURN, UndecidedError, Witness, satisfy
+from hwmad.verify.proof.signatures import Signatures
 
+_NODES_PER_REPORT = 1024
+
+# A core that reads no more input bits than this can be simulated on every input, in chunks.
+_MOST_EXHAUSTIVE_BITS = 20
+_WORDS_PER_CHUNK = 1 << 12
+
+# SAT sweeping starts from this many simulated words, and tries this many nets for each node.
 _FIRST_WORDS = 1 << 13
-_WORDS_A_WITNESS = 1 << 10
-_WINDOWS = (64, 1000)
-_CANDIDATES = 4
-_SHARE_OF_TIME = 0.1
-_HARD_QUESTIONS = 4
-_MOST_ENUMERATED = 20
-_WORDS_AT_ONCE = 1 << 12
-_MIXER = np.int64(0x5851F42D4C957F2D)
+_MOST_CANDIDATES = 4
+
+# The solver first sees only a window of the gates nearest to a difference, of each size in turn.
+_WINDOW_SIZES = (64, 1000)
+
+# Beyond the windows, an inner node may use this share of the time that is left. After this many
+# have run out of it, the rest of the time is kept for the outputs.
+_TIME_SHARE_PER_NODE = 0.1
+_MOST_TIMEOUTS = 4
 
 
-class DifferenceError(Exception):
-    """The file's logic and the plan differ on `word`."""
+class _SignNet(NamedTuple):
+    """A net that carries the sign of `unit` in `layer`, or its complement if it is `inverted`."""
 
-    def __init__(self, word: int) -> None:
-        self.word = word
+    layer: int
+    unit: int
+    inverted: int
 
 
 class Equivalence:
+    """One comparison of a file with its plan.
+
+    Parameters
+    ----------
+    model
+        It only guides the search for counterexamples.
+    circuit
+        The plan.
+    function
+        The file's logic. Gates are added to its graph.
+    deadline
+        When the solver must give up, as a time of `time.monotonic`.
+    """
+
     def __init__(self, model: Model, circuit: Circuit, function: Function, deadline: float) -> None:
-        self.model, self.circuit, self.function, self.deadline = model, circuit, function, deadline
-        self.graph = function.graph
-        self._nets = self.graph.cone(function.result + function.word)
-        self._equal = {
-            wire: [literal]
-            for wire, literal in enumerate([FALSE, *function.word[: circuit.input_width]])
-        }
-        self._hard_questions = _HARD_QUESTIONS
-        self._classes: _Classes | None = None
+        self._model = model
+        self._circuit = circuit
+        self._function = function
+        self._deadline = deadline
+        self._graph = function.graph
+        self._file_nets = self._graph.cone(function.result + function.word)
+        self._timeouts_left = _MOST_TIMEOUTS
+        self._signatures: Signatures | None = None
+
+        # The cut points: for each planned wire so far, the literals that are proved equal to it.
+        self._equal = {wire: [leaf] for wire, leaf in function.planned_inputs(circuit).items()}
 
     def prove(self, progress: Progress = silent) -> None:
-        """Return if the two are equal on every input. Otherwise raise DifferenceError or UndecidedError."""
-        matcher, nodes = Matcher(self.graph, self._nets), self.circuit.nodes
+        """Return if the file and the plan are equal on every input, reporting to `progress`.
+
+        Raises
+        ------
+        DifferenceError
+            If they differ on some input.
+        UndecidedError
+            If neither could be shown before the deadline.
+        """
+        matcher = Matcher(self._graph, self._file_nets)
+        nodes = self._circuit.nodes
         for done, node in enumerate(nodes):
-            if done % 1024 == 0:
+            if done % _NODES_PER_REPORT == 0:
                 progress("Matching the file's nets with the plan", done / len(nodes))
             found = matcher.find(node.table, [self._equal[wire] for wire in node.inputs])
-            if not found and self._tried_every_input():
+            if not found and self._prove_exhaustively():
                 return
-            self._equal[node.wire] = found or self._search(node)
-        outputs = [
-            *self.circuit.outputs,
-            *[FALSE] * (len(self.function.result) - len(self.circuit.outputs)),
-        ]
-        for actual, output in zip(self.function.result, outputs, strict=True):
-            equal = self._equal[output >> 1]
-            if actual ^ output & 1 not in equal:
-                if self._tried_every_input():
+            self._equal[node.wire] = found or self._sweep(node)
+
+        # Equal inner nodes prove nothing yet. Each bit of the result must equal its planned wire.
+        outputs = self._function.planned_outputs(self._circuit)
+        for actual, planned in zip(self._function.result, outputs, strict=True):
+            equal = self._equal[wire_of(planned)]
+            should_equal_wire = negate(actual, when=is_inverted(planned))
+            if should_equal_wire not in equal:
+                if self._prove_exhaustively():
                     return
-                self._finish(self.graph.xor(actual ^ output & 1, equal[0]))
+                self._prove_output(self._graph.xor(should_equal_wire, equal[0]))
 
     @cached_property
     def _few_inputs(self) -> list[int] | None:
-        """The places in the input word that the file or the plan reads, if they are few and nothing else is read."""
-        places = {literal: place for place, literal in enumerate(self.function.word)}
-        support = self.graph.support(self.function.result)
-        if not places.keys() >= set(support):
-            return None
-        read = sorted({*map(places.__getitem__, support), *self.circuit.used_inputs})
-        return read if len(read) <= _MOST_ENUMERATED else None
+        """The places in the input word that the file or the plan reads, if all can be enumerated.
 
-    def _tried_every_input(self) -> bool:
-        """False if there are too many. If the file and the plan differ on one, it raises DifferenceError."""
-        if (read := self._few_inputs) is None:
+        They cannot if they are too many, or if the file also reads something that is no input.
+        """
+        place_of = {leaf: place for place, leaf in enumerate(self._function.word)}
+        support = self._graph.support(self._function.result)
+        if any(leaf not in place_of for leaf in support):
+            return None
+        places = {place_of[leaf] for leaf in support} | set(self._circuit.used_inputs)
+        return sorted(places) if len(places) <= _MOST_EXHAUSTIVE_BITS else None
+
+    def _prove_exhaustively(self) -> bool:
+        """Simulate every input and return True, or return False if that cannot be done."""
+        places = self._few_inputs
+        if places is None:
             return False
-        probe, count = Probe(self.function, self.circuit), 1 << len(read)
-        for start in range(0, count, _WORDS_AT_ONCE):
-            values = np.arange(start, min(count, start + _WORDS_AT_ONCE))
-            words = np.zeros((len(values), len(self.function.word)), np.uint8)
-            words[:, read] = values[:, None] >> np.arange(len(read)) & 1
-            for batch, nets in probe.values(words):
-                _check_lanes(probe, batch, nets)
+        miter = Miter(self._function, self._circuit)
+        count = 1 << len(places)
+        for start in range(0, count, _WORDS_PER_CHUNK):
+            numbers = np.arange(start, min(count, start + _WORDS_PER_CHUNK))
+            words = np.zeros((len(numbers), len(self._function.word)), np.uint8)
+            words[:, places] = (numbers[:, None] >> np.arange(len(places))) & 1
+            for batch, values in miter.simulate(words):
+                miter.check(batch, values)
         return True
 
-    def _finish(self, difference: int) -> None:
-        """Simulation, which is quicker, comes before the search. It sees any witness that the search finds."""
-        if not self._is_never_nearby(difference):
-            self._simulated()
-            if not self._is_never_at_all(difference, self.deadline):
-                raise UndecidedError
+    def _sweep(self, node: Node) -> list[int]:
+        """The literals that equal a node which enumeration did not find in the file.
 
-    def _search(self, node: Node) -> list[int]:
-        """The file's nets that the solver proves equal to the node or, if there are none, new logic that is."""
-        built = self.graph.lookup(node.table, [self._equal[wire][0] for wire in node.inputs])
+        They are the nets that the solver proves equal, and a copy of the node itself. That copy
+        lets the comparison go on even if the file has no such net.
+        """
+        copy = self._graph.lookup(node.table, [self._equal[wire][0] for wire in node.inputs])
         proved: list[int] = []
         tried: set[int] = set()
-        while len(tried) < _CANDIDATES and time.monotonic() < self.deadline:
-            candidate = next(
-                (literal for literal in self._simulated().like(node.wire) if literal not in tried),
-                None,
-            )
-            if candidate is None:
+        while len(tried) < _MOST_CANDIDATES and time.monotonic() < self._deadline:
+            # A refuted candidate refines the signatures, so they are asked afresh each time.
+            candidates = self._simulate().candidates(node.wire, _MOST_CANDIDATES)
+            untried = [literal for literal in candidates if literal not in tried]
+            if not untried:
                 break
+            candidate = untried[0]
             tried.add(candidate)
-            if self._is_never(self.graph.xor(built, candidate), thoroughly=not proved):
+
+            # Once the node has one cut point, another is not worth a long search.
+            difference = self._graph.xor(copy, candidate)
+            if self._is_zero_in_window(difference) or (
+                not proved and self._is_zero_within_time_share(difference)
+            ):
                 proved.append(candidate)
-        return [*proved, built]
+        return [*proved, copy]
 
-    def _is_never(self, difference: int, *, thoroughly: bool) -> bool:
-        """An input on which it is 1 goes to the simulation, which may then see it at an output."""
-        if self._is_never_nearby(difference):
-            return True
-        if thoroughly and self._hard_questions:
-            now = time.monotonic()
-            try:
-                return self._is_never_at_all(
-                    difference, now + _SHARE_OF_TIME * (self.deadline - now)
-                )
-            except UndecidedError:
-                self._hard_questions -= 1
-        return False
+    def _prove_output(self, difference: int) -> None:
+        """Return only if the `difference` between an output and its planned wire is always 0."""
+        if self._is_zero_in_window(difference):
+            return
+        # Simulation finds most faults much sooner than the solver would.
+        self._simulate()
+        # A witness is simulated too, which should raise DifferenceError. If it does not, the
+        # difference depends on something that is no input.
+        if not self._is_zero(difference, self._deadline):
+            raise UndecidedError
 
-    def _is_never_nearby(self, difference: int) -> bool:
-        for size in _WINDOWS:
+    def _is_zero_in_window(self, difference: int) -> bool:
+        """Whether the nearest gates alone show that `difference` is always 0.
+
+        The window's border is left free, which allows more values than can really occur. So True
+        is a proof, and False says nothing.
+        """
+        for size in _WINDOW_SIZES:
+            border = _window_border(self._graph, difference, size)
             with suppress(UndecidedError):
-                if (
-                    satisfy(self.graph, difference, 0, _border(self.graph, difference, size))
-                    is None
-                ):
+                if satisfy(self._graph, difference, ONE_TURN, cut_points=border) is None:
                     return True
         return False
 
-    def _is_never_at_all(self, difference: int, deadline: float) -> bool:
-        """First with the units' signs cut off from their sums, which leaves the solver one layer."""
-        units = {
-            literal >> 1: (layer, unit, (literal ^ sign) & 1)
-            for layer, signs in enumerate(self.circuit.units)
-            for unit, sign in enumerate(signs)
-            if sign
-            for literal in self._equal.get(sign >> 1, ())
-            if self.graph.gates[literal >> 1]
-        }
-        witness = satisfy(self.graph, difference, deadline, units)
-        if witness and any(literal >> 1 in units for literal in witness):
-            witness = self._justified(difference, witness, units) or satisfy(
-                self.graph, difference, deadline
-            )
-        if witness is not None:
-            self._simulated().explore(witness)
-        return witness is None
+    def _is_zero_within_time_share(self, difference: int) -> bool:
+        """As `_is_zero`, but False if it takes more time than an inner node may have."""
+        if self._timeouts_left == 0:
+            return False
+        now = time.monotonic()
+        try:
+            return self._is_zero(difference, now + _TIME_SHARE_PER_NODE * (self._deadline - now))
+        except UndecidedError:
+            self._timeouts_left -= 1
+            return False
 
-    def _justified(
-        self, difference: int, witness: Witness, units: dict[int, tuple[int, int, int]]
+    def _is_zero(self, difference: int, deadline: float) -> bool:
+        """Whether `difference` is always 0. If it is not, the input that shows so is simulated.
+
+        The units' signs are made cut points first, which leaves the solver only one layer. A
+        witness may then need signs that no input gives. If no such input is found, the solver
+        gets the whole cone.
+        """
+        sign_nets = self._sign_nets()
+        witness = satisfy(self._graph, difference, deadline, cut_points=sign_nets)
+        if witness and any(wire_of(literal) in sign_nets for literal in witness):
+            justified = self._justify(difference, witness, sign_nets)
+            witness = justified or satisfy(self._graph, difference, deadline)
+        if witness is None:
+            return True
+        self._simulate().refine_around(witness)
+        return False
+
+    def _sign_nets(self) -> dict[int, _SignNet]:
+        """The gates that are proved so far to carry the sign of a unit, by their nets."""
+        nets = {}
+        for layer, signs in enumerate(self._circuit.units):
+            for unit, sign in enumerate(signs):
+                if not sign:
+                    continue
+                for literal in self._equal.get(wire_of(sign), ()):
+                    if self._graph.gates[wire_of(literal)]:
+                        inverted = is_inverted(literal) ^ is_inverted(sign)
+                        nets[wire_of(literal)] = _SignNet(layer, unit, inverted)
+        return nets
+
+    def _justify(
+        self, difference: int, witness: Witness, sign_nets: dict[int, _SignNet]
     ) -> Witness | None:
-        """Turn values of signs into an input. The fewer of them are kept, the likelier it is that one exists."""
-        signs = {literal: value for literal, value in witness.items() if literal >> 1 in units}
-        others = {literal: value for literal, value in witness.items() if literal not in signs}
-        loose = dict(zip(signs, self.graph.leaves(len(signs)), strict=True))
-        (local,) = self.graph.substitute([difference], others | loose)
-        needed = {}
-        for literal, value in list(signs.items()):
-            del signs[literal]
-            if self.graph.substitute(
-                [local], {loose[kept]: bit for kept, bit in signs.items()}
-            ) != [TRUE]:
-                layer, unit, inverted = units[literal >> 1]
-                signs[literal], needed[layer, unit] = value, value != inverted
-        bits = constant(justify(self.model, needed) if needed else 0, len(self.function.word))
-        word = dict(zip(self.function.word, bits, strict=True)) | others
-        return word if self.graph.substitute([difference], word) == [TRUE] else None
+        """An input on which `difference` is 1, made from a witness that has values of signs."""
+        signs = {key: value for key, value in witness.items() if wire_of(key) in sign_nets}
+        leaves = {key: value for key, value in witness.items() if key not in signs}
 
-    def _simulated(self) -> "_Classes":
-        if self._classes is None:
-            probe = Probe(self.function, self.circuit)
-            self._classes = _Classes(probe, self._nets)
-            self._classes.refine(probe.telling_words(self.model, _FIRST_WORDS))
-        return self._classes
+        wanted = {}
+        for literal, value in self._needed_signs(difference, signs, leaves).items():
+            net = sign_nets[wire_of(literal)]
+            wanted[net.layer, net.unit] = value != net.inverted
+        word = justify(self._model, wanted) if wanted else 0
 
+        bits = constant(word, len(self._function.word))
+        candidate = dict(zip(self._function.word, bits, strict=True)) | leaves
+        return candidate if self._graph.substitute([difference], candidate) == [TRUE] else None
 
-class _Classes:
-    """Sorts nets by a hash of their values in all the simulation so far, in which a net and its inverse agree."""
+    def _needed_signs(self, difference: int, signs: Witness, leaves: Witness) -> Witness:
+        """Drop each sign without which the rest still force `difference` to 1.
 
-    def __init__(self, probe: Probe, nets: list[int]) -> None:
-        self.probe, self.nets = probe, np.array([0, *nets])
-        ((_, values),) = probe.values(np.zeros((1, len(probe.function.word)), np.uint8))
-        self.phases, self.hashes = -(values & 1), np.zeros_like(values)
+        The fewer signs are asked for, the likelier it is that some input gives them.
+        """
+        # A new leaf stands in for each sign, so that the trials leave the logic behind it alone.
+        stand_ins = dict(zip(signs, self._graph.leaves(len(signs)), strict=True))
+        (of_signs,) = self._graph.substitute([difference], leaves | stand_ins)
 
-    def refine(self, words: BitRows) -> None:
-        for batch, values in self.probe.values(words):
-            _check_lanes(self.probe, batch, values)
-            self.hashes = (self.hashes ^ self.hashes >> 29) * _MIXER + (values ^ self.phases)
-        self.nets = self.nets[np.lexsort((self.nets, self.hashes[self.nets]))]
-        self.sorted = self.hashes[self.nets]
+        needed = dict(signs)
+        for literal in signs:
+            others = {stand_ins[kept]: value for kept, value in needed.items() if kept != literal}
+            if self._graph.substitute([of_signs], others) == [TRUE]:
+                del needed[literal]
+        return needed
 
-    def explore(self, witness: Witness) -> None:
-        """Simulate the witness, with random values for the bits that it leaves open, and its neighbours."""
-        probe, word = self.probe, self.probe.function.word
-        given = np.array([witness.get(literal, 0) for literal in word], np.uint8)
-        is_open = np.array([literal not in witness for literal in word])
-        filled = (
-            given
-            | probe.random.integers(0, 2, (_WORDS_A_WITNESS // 64, 32, len(word)), np.uint8)
-            & is_open
-        )
-        self.refine(np.vstack([given, *filled, *(probe.near(words[0]) for words in filled[::2])]))
-
-    def like(self, wire: int) -> list[int]:
-        """Some of the file's literals that have always agreed with a planned wire."""
-        planned = self.probe.planned[wire]
-        own = self.hashes[planned >> 1]
-        first, last = np.searchsorted(self.sorted, own), np.searchsorted(self.sorted, own, "right")
-        # Thousands of nets look constant, so looking so says nothing about which of them is meant.
-        nets = self.nets[first : min(last, first + _CANDIDATES)] if own else np.array([0])
-        literals: list[int] = (
-            2 * nets + ((self.phases[nets] ^ self.phases[planned >> 1] ^ planned) & 1)
-        ).tolist()
-        return literals
+    def _simulate(self) -> Signatures:
+        """The nets' signatures. The first call simulates, and so may raise `DifferenceError`."""
+        if self._signatures is None:
+            miter = Miter(self._function, self._circuit)
+            self._signatures = Signatures(miter, self._file_nets)
+            self._signatures.refine(miter.stimulus(self._model, _FIRST_WORDS))
+        return self._signatures
 
 
-def _check_lanes(probe: Probe, words: BitRows, values: Lanes) -> None:
-    """Raise DifferenceError for the first of the words on which the file and the plan differ."""
-    if wrong := lanes_of(values, probe.wrong):
-        first_lane = (wrong & -wrong).bit_length() - 1
-        raise DifferenceError(number(words[first_lane]))
-
-
-def _border(graph: Graph, literal: int, size: int) -> set[int]:
-    """Where a window of the `size` gates that are nearest to the literal ends."""
-    seen, waiting = {literal >> 1}, deque([literal >> 1])
-    while waiting and size:
+def _window_border(graph: Graph, literal: int, size: int) -> set[int]:
+    """The nets that feed the `size` gates nearest to `literal`, found breadth first."""
+    seen = {wire_of(literal)}
+    waiting = deque(seen)
+    gates_left = size
+    while waiting and gates_left:
         if gate := graph.gates[waiting.popleft()]:
-            fresh = {pin >> 1 for pin in gate} - seen
-            seen |= fresh
-            waiting += fresh
-            size -= 1
+            new_nets = {wire_of(pin) for pin in gate} - seen
+            seen |= new_nets
+            waiting += new_nets
+            gates_left -= 1
     return set(waiting)

@@ -1,55 +1,107 @@
-"""Search the model for an input that gives chosen units chosen signs. A SAT solver cannot run adder trees backwards."""
+"""Search the model for an input that gives chosen units chosen signs.
 
-from collections.abc import Mapping
+Test generation calls this justification. A SAT solver cannot do it here, because it cannot run
+adder trees backwards. So the search is a gradient descent, as in training, but on the input.
+Nothing here is trusted: the caller checks the input that it gets.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from hwmad.data.encoding import Codes, Encoding
 from hwmad.model.model import Model
+from hwmad.model.network import Layer
 from hwmad.verify.cosim.corners import corner_rows
 
-_STARTS = 32
-_CODES_A_FIELD = 32
+_SEARCHES = 32  # They run side by side, from different random starts.
+_CODES_PER_FIELD = 32
 _STEPS = 500
 _RATE = 0.05
-_WINDOW = 0.3
+_FLIP_WIDTH = 0.3
+"""A sum this far from 0, in lengths of its unit's weight vector, passes on half of the gradient."""
 
 
 def justify(model: Model, signs: Mapping[tuple[int, int], bool]) -> int:
-    """The input word that came nearest to `signs`, which are keyed by layer and unit.
+    """The input word of `model` that came nearest to giving the wanted `signs`.
 
-    Wrong units pull on the units that they read, the less confident the harder, as in training. The pulls add up in a
-    latent value for each input signal, and each field takes the code that suits its signals' values best.
+    `signs` says, by layer and unit, whether that unit's sum should be at least 0.
+
+    Each of the encoder's signals has a real latent value, which says how much the search wants it
+    high. In each step, every field takes the code that best suits its signals' latent values. The
+    errors of the wrong units then flow back, and move those values.
     """
-    encoding, random = model.encoding, np.random.default_rng(0)
-    layers = model.hardware.layers[: max(signs)[0] + 1]
-    wanted = [
-        np.array([2 * signs.get((depth, unit), 0.5) - 1 for unit in range(layer.units)])
-        for depth, layer in enumerate(layers)
-    ]
-    lengths = [np.linalg.norm(layer.weights, axis=1) + 1 for layer in layers]
-    options = random.choice(corner_rows(model), _CODES_A_FIELD)
-    option_signals, cuts = encoding.signals(options), len(encoding.cuts)
-    places = (range(cuts), [cut.field for cut in encoding.cuts])
-    by_field = csr_array((np.ones(cuts, np.float32), places), shape=(cuts, len(encoding.fields)))
-    latent = random.uniform(-1, 1, (_STARTS, cuts)).astype(np.float32)
+    encoding = model.encoding
+    random = np.random.default_rng(0)
+    depth = 1 + max(layer for layer, _ in signs)
+    layers = model.hardware.layers[:depth]
+    targets = [np.zeros(layer.units) for layer in layers]  # +1, -1, or 0 if either sign will do.
+    for (layer, unit), is_high in signs.items():
+        targets[layer][unit] = 1 if is_high else -1
+    norms = [np.linalg.norm(layer.weights, axis=1) + 1 for layer in layers]
+
+    decoder = _Decoder(encoding, random.choice(corner_rows(model), _CODES_PER_FIELD))
+    latent = random.uniform(-1, 1, (_SEARCHES, len(encoding.cuts))).astype(np.float32)
     for _ in range(_STEPS):
-        suits = (latent[:, None] * option_signals).reshape(-1, cuts) @ by_field
-        codes = np.take_along_axis(
-            options, suits.reshape(_STARTS, _CODES_A_FIELD, -1).argmax(axis=1), axis=0
-        )
-        sums = model.hardware.trace(encoding.signals(codes))
-        wrong = [
-            want * (want * (total + 0.5) < 0) for want, total in zip(wanted, sums, strict=False)
-        ]
-        misses = sum(np.count_nonzero(layer, axis=1) for layer in wrong)
-        if not np.min(misses):
+        codes = decoder.best_codes(latent)
+        sums = model.hardware.trace(encoding.signals(codes))[:depth]
+        errors = [_errors(target, total) for target, total in zip(targets, sums, strict=True)]
+        wrong_units = sum(np.count_nonzero(error, axis=1) for error in errors)
+        if np.min(wrong_units) == 0:
             break
-        pull = np.zeros(1)
-        for layer, total, error, length in reversed(
-            list(zip(layers, sums, wrong, lengths, strict=False))
-        ):
-            pull = (error + pull / (1 + (total / (_WINDOW * length)) ** 2)) / length @ layer.weights
-        latent += _RATE * pull / (np.abs(pull).mean(axis=1, keepdims=True) + 1e-9)
+
+        gradient = _back_propagate(layers, norms, sums, errors)
+        scale = np.abs(gradient).mean(axis=1, keepdims=True) + 1e-9
+        latent += _RATE * gradient / scale
         np.clip(latent, -1, 1, out=latent)
-    return encoding.pack(codes)[np.argmin(misses)]
+    return encoding.pack(codes)[np.argmin(wrong_units)]
+
+
+class _Decoder:
+    """Turns latent values into codes. Each field takes its code from one of the rows `choices`."""
+
+    def __init__(self, encoding: Encoding, choices: Codes) -> None:
+        self._choices = choices
+        self._signals = encoding.signals(choices)
+
+        # This matrix has a 1 where a signal's cut reads a field, so it adds up signals by field.
+        cut_count = len(encoding.cuts)
+        places = (range(cut_count), [cut.field for cut in encoding.cuts])
+        shape = (cut_count, len(encoding.fields))
+        self._by_field = csr_array((np.ones(cut_count, np.float32), places), shape=shape)
+
+    def best_codes(self, latent: NDArray[np.float32]) -> Codes:
+        """For each search and field, the code whose signals agree best with `latent`."""
+        searches, cut_count = latent.shape
+        by_signal = (latent[:, None] * self._signals).reshape(-1, cut_count)
+        by_field = (by_signal @ self._by_field).reshape(searches, len(self._choices), -1)
+        return np.take_along_axis(self._choices, by_field.argmax(axis=1), axis=0)
+
+
+def _errors(targets: NDArray[Any], sums: NDArray[Any]) -> NDArray[Any]:
+    """Each unit's target where its sign is wrong, and 0 elsewhere."""
+    # The sums are integers, and one of 0 counts as high.
+    is_wrong = targets * (sums + 0.5) < 0
+    return np.where(is_wrong, targets, 0)
+
+
+def _back_propagate(
+    layers: Sequence[Layer],
+    norms: Sequence[NDArray[Any]],
+    sums: Sequence[NDArray[Any]],
+    errors: Sequence[NDArray[Any]],
+) -> NDArray[Any]:
+    """The direction in which each input signal should move to mend the errors.
+
+    A sign has no slope. In its place, a unit passes on more of the gradient the nearer its sum is
+    to 0, since it is then easier to flip.
+    """
+    gradient = np.zeros(1)
+    for index in reversed(range(len(layers))):
+        distance = sums[index] / (_FLIP_WIDTH * norms[index])
+        at_sums = errors[index] + gradient / (1 + distance**2)
+        gradient = (at_sums / norms[index]) @ layers[index].weights
+    return gradient

@@ -1,106 +1,166 @@
-"""Name the place where a faulty core first leaves its model."""
+"""Name the unit at which a faulty core first departs from its model.
+
+The file's names are never used. A unit's net is taken to be the one that agrees with the unit most
+often in simulation. So the answer is a good hint, and no part of the proof.
+"""
 
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hwmad.circuit.circuit import Circuit
 from hwmad.data.encoding import Codes
 from hwmad.export.manifest import Manifest
+from hwmad.logic.literals import wire_of
 from hwmad.model.model import Model
 from hwmad.model.network import Layer
 from hwmad.verify.compare import result_words
+from hwmad.verify.netlist.graph import constant
 from hwmad.verify.netlist.netlist import Netlist
-from hwmad.verify.proof.probe import Probe, circuit_of, lanes_of, number
+from hwmad.verify.proof.miter import Miter, circuit_of, lanes_of, to_integer
 from hwmad.verify.proof.stream import function_of
 from hwmad.verify.simulators.bit_parallel import LANES, Lanes
 
 _WORDS = 1024
+"""How many input words are simulated. The first is the counterexample."""
 
 
 def first_difference(model: Model, manifest: Manifest, netlist: Netlist, word: int) -> str | None:
-    """The first layer and unit that are wrong for input `word`, or None if the logic gets it right or is folded.
+    """Where a core first goes wrong on one input, such as "layer 0, unit 3".
 
-    A file's names mean nothing, so each unit's net is taken to be the one that agrees with it most often.
+    Parameters
+    ----------
+    model
+        What the core should compute.
+    manifest, netlist
+        The core.
+    word
+        The input on which it failed.
+
+    Returns
+    -------
+    The place, or None if the core is folded or its logic gets this input right.
     """
     if manifest.fold:
         return None
     circuit = circuit_of(model, manifest)
     function = function_of(netlist, latency=manifest.latency, beats=manifest.beats)
-    nets = [0, *function.graph.cone(function.result + function.word)]
-    probe = Probe(function, circuit)
-    bits = np.array([word >> place & 1 for place in range(len(function.word))], np.uint8)
-    others = probe.random.choice(probe.telling_words(model, _WORDS), _WORDS - LANES - 1)
-    words = np.vstack([bits, probe.near(bits), others])
-    values = np.array([values for _, values in probe.values(words)])
-    if not lanes_of(values[0], probe.wrong) & 1:
+    file_nets = [0, *function.graph.cone(function.result + function.word)]
+    miter = Miter(function, circuit)
+
+    counterexample = np.array(constant(word, len(function.word)), np.uint8)
+    others = miter.random.choice(miter.stimulus(model, _WORDS), _WORDS - LANES - 1)
+    words = np.vstack([counterexample, miter.near(counterexample), others])
+    values = np.array([batch_values for _, batch_values in miter.simulate(words)])
+    fails_in_first_lane = lanes_of(values[0], miter.differs) & 1
+    if not fails_in_first_lane:
         return None
-    codes = model.encoding.unpack(list(map(number, words)))
-    lanes = [[lanes_of(batch, bit) for bit in function.result] for batch in values]
-    results = [
-        sum((bit >> lane & 1) << at for at, bit in enumerate(batch))
-        for batch in lanes
-        for lane in range(LANES)
-    ]
 
-    last = len(model.hardware.layers) - 1
-    wrong = (
-        (layer, unit)
-        for layer, signs in enumerate(circuit.units)
-        for unit in _wrong_units(
-            values[:, nets],
-            {unit: values[:, probe.literal(sign) >> 1] for unit, sign in enumerate(signs) if sign},
-        )
-    )
-    layer, unit = next(wrong, (last, None))
-    # The net of an inverted unit looks right, and only its readers show the fault.
-    for earlier in range(model.hardware.shape[layer] if layer else 0):
-        guess = _inverted(model, layer - 1, earlier)
-        if all(
-            result_words(guess, codes[:rows], manifest) == results[:rows] for rows in (1, _WORDS)
-        ):
-            return f"layer {layer - 1}, unit {earlier}"
-    unit = _wrong_output(model, manifest, codes, results) if unit is None else unit
-    return (
-        f"the readout (layer {last} or what follows it)"
-        if unit is None
-        else f"layer {layer}, unit {unit}"
-    )
+    codes = model.encoding.unpack([to_integer(bits) for bits in words])
+    results = _results(values, function.result)
+    last_layer = len(model.hardware.layers) - 1
+    layer, unit = _first_wrong_unit(circuit, miter, values, file_nets) or (last_layer, None)
+
+    # The net of an inverted unit looks right, and only the next layer shows the fault.
+    if layer > 0:
+        inverted = _inverted_unit(model, manifest, layer - 1, codes, results)
+        if inverted is not None:
+            return f"layer {layer - 1}, unit {inverted}"
+    if unit is None:
+        unit = _wrong_output(model, manifest, codes, results)
+    if unit is None:
+        return f"the readout (layer {last_layer} or what follows it)"
+    return f"layer {layer}, unit {unit}"
 
 
-def _wrong_units(nets: Lanes, signs: dict[int, Lanes]) -> list[int]:
-    """The units that no net carries, in either polarity. Those that are wrong in the first lane come first."""
-    ranks = {}
-    for unit, sign in signs.items():
-        differences = nets ^ sign[:, None]
-        counts: NDArray[np.int64] = np.bitwise_count(differences.view(np.uint64)).sum(
-            axis=0, dtype=np.int64
-        )
-        nearest = np.minimum(counts, _WORDS - counts).argmin()
-        if 0 < counts[nearest] < _WORDS:
-            ranks[unit] = differences[0, nearest] & 1 == (2 * counts[nearest] > _WORDS)
-    return sorted(ranks, key=ranks.__getitem__)
+def _results(values: Lanes, result: list[int]) -> list[int]:
+    """The file's result for each word. `values` has a row for each batch, and a column a net."""
+    results = []
+    for batch in values:
+        bits = [lanes_of(batch, literal) for literal in result]
+        for lane in range(LANES):
+            results.append(sum(((bit >> lane) & 1) << place for place, bit in enumerate(bits)))
+    return results
 
 
-def _inverted(model: Model, layer: int, unit: int) -> Model:
+def _first_wrong_unit(
+    circuit: Circuit, miter: Miter, values: Lanes, file_nets: list[int]
+) -> tuple[int, int] | None:
+    """The layer and number of the first unit that no net of the file carries, in either polarity.
+
+    Within a layer, a unit that is wrong on the counterexample comes before one that is not.
+    """
+    file_values = values[:, file_nets]
+    for layer, signs in enumerate(circuit.units):
+        wrong_on_counterexample = []
+        wrong_elsewhere = []
+        for unit, sign in enumerate(signs):
+            if not sign:
+                continue
+            wanted = values[:, wire_of(miter.literal(sign))]
+            misses = _misses_of_nearest_net(file_values, wanted)
+            if misses[0] & 1:  # The counterexample is in the first lane of the first batch.
+                wrong_on_counterexample.append(unit)
+            elif misses.any():
+                wrong_elsewhere.append(unit)
+        if wrong := wrong_on_counterexample + wrong_elsewhere:
+            return layer, wrong[0]
+    return None
+
+
+def _misses_of_nearest_net(file_values: Lanes, wanted: Lanes) -> Lanes:
+    """The lanes in which `wanted` differs from the net most like it, in either polarity."""
+    differences = file_values ^ wanted[:, None]
+    counts_by_batch = np.bitwise_count(differences.view(np.uint64))
+    counts: NDArray[np.int64] = counts_by_batch.sum(axis=0, dtype=np.int64)
+    nearest = np.minimum(counts, _WORDS - counts).argmin()
+    misses: Lanes = differences[:, nearest]
+    complement_is_nearer = 2 * counts[nearest] > _WORDS
+    return ~misses if complement_is_nearer else misses
+
+
+def _inverted_unit(
+    model: Model, manifest: Manifest, layer: int, codes: Codes, results: list[int]
+) -> int | None:
+    """The first unit of `layer` whose inversion would give exactly the file's results."""
+    for unit in range(model.hardware.layers[layer].units):
+        guess = _with_unit_inverted(model, layer, unit)
+        # The counterexample alone rules out most guesses, and quickly.
+        if result_words(guess, codes[:1], manifest) != results[:1]:
+            continue
+        if result_words(guess, codes, manifest) == results:
+            return unit
+    return None
+
+
+def _with_unit_inverted(model: Model, layer: int, unit: int) -> Model:
     """The model in which the next layer reads one unit inverted."""
     layers = list(model.hardware.layers)
-    weights = layers[layer + 1].weights
-    layers[layer + 1] = Layer(
-        np.where(np.arange(weights.shape[1]) == unit, -weights, weights), layers[layer + 1].biases
-    )
+    reader = layers[layer + 1]
+    weights = reader.weights.copy()
+    weights[:, unit] *= -1
+    layers[layer + 1] = Layer(weights, reader.biases)
     return replace(model, integer=replace(model.hardware, layers=tuple(layers)))
 
 
 def _wrong_output(model: Model, manifest: Manifest, codes: Codes, results: list[int]) -> int | None:
     """The one unit of the last layer that has a part in every wrong result, if there is one."""
-    layout, suspects = manifest.output, set(range(model.hardware.shape[-1]))
-    mask, width = (1 << layout.decision_width) - 1, layout.score_width
+    layout = manifest.output
+    decision_mask = (1 << layout.decision_width) - 1
+    score_mask = (1 << layout.score_width) - 1
+
+    units = set(range(model.hardware.shape[-1]))
     for actual, wanted in zip(results, result_words(model, codes, manifest), strict=True):
-        if scores := (actual ^ wanted) >> layout.decision_width:
-            suspects = {unit for unit in suspects if (scores >> unit * width) % (1 << width)}
-        elif actual != wanted and model.hardware.readout == "argmax":
-            suspects &= {actual & mask, wanted & mask}
-        elif actual != wanted:
-            suspects = {unit for unit in suspects if (actual ^ wanted) >> unit & 1}
-    return suspects.pop() if len(suspects) == 1 else None
+        wrong_bits = actual ^ wanted
+        wrong_scores = wrong_bits >> layout.decision_width
+        if wrong_scores:
+            units = {
+                unit for unit in units if (wrong_scores >> (unit * layout.score_width)) & score_mask
+            }
+        elif wrong_bits and model.hardware.readout == "argmax":
+            # Either the class that won had too high a score, or the one that should have too low.
+            units &= {actual & decision_mask, wanted & decision_mask}
+        elif wrong_bits:
+            units = {unit for unit in units if (wrong_bits >> unit) & 1}
+    return units.pop() if len(units) == 1 else None

@@ -1,57 +1,93 @@
-"""Find the nets of a file that carry a planned node, by enumerating the few nets that it reads."""
+"""Find the nets of a file that equal a planned node, by enumerating the node's few inputs.
+
+A node reads at most six inputs, so its truth table has at most 64 rows and fits one integer. Each
+input's nets get that input's truth table. The tables are then pushed forward through every gate of
+the file that depends on those nets alone. A net that ends up with the node's table equals the node.
+
+This runs for each node of a large core. For speed it spells out `literal >> 1` (the literal's net)
+and `literal & 1` (whether it is inverted).
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from heapq import heapify, heappop, heappush
 
-from hwmad.logic.literals import FALSE
 from hwmad.verify.netlist.graph import Graph
 
-_ALL = (1 << 64) - 1
-_COLUMNS = [sum(1 << row for row in range(64) if row >> place & 1) for place in range(6)]
+_MOST_INPUTS = 6
+_ROWS = 1 << _MOST_INPUTS
+_ALL_ROWS = (1 << _ROWS) - 1
+_INPUT_TABLES = [
+    sum(1 << row for row in range(_ROWS) if (row >> place) & 1) for place in range(_MOST_INPUTS)
+]
+"""The truth table of each input. Input k is 1 in the rows whose number has bit k set."""
+
 _MOST_NETS = 2000
+"""One search stops after this many nets. That can miss a match, but never makes a false one."""
 
 
 class Matcher:
+    """Finds planned nodes among the `nets` of a file's `graph`."""
+
     def __init__(self, graph: Graph, nets: Iterable[int]) -> None:
-        """`nets` are the ones that may be found."""
-        # A gate is listed under its latest pin alone, so it is looked at once, after its other pins.
+        # For each net, the gates whose latest pin it is, each as (net, select, high, low). Nets
+        # are visited in order, so a gate is then looked at once, after all its other pins.
         self._readers: dict[int, list[tuple[int, int, int, int]]] = defaultdict(list)
         for net in nets:
             if gate := graph.gates[net]:
                 self._readers[max(gate) >> 1].append((net, *gate))
 
     def find(self, table: int, inputs: Sequence[Sequence[int]]) -> list[int]:
-        """The literals that equal `table` of the inputs whatever these are. Each input is a list of equal literals."""
-        columns = {FALSE: 0}
-        possible = _ALL  # The rows of the table that the file's own gates between the inputs do not rule out.
-        for literals, column in zip(inputs, _COLUMNS, strict=False):
+        """The file's literals that are proved equal to a node.
+
+        Parameters
+        ----------
+        table
+            The node's truth table.
+        inputs
+            For each of the node's inputs, the file's literals that are known to equal it.
+        """
+        tables = {0: 0}  # The truth table of each net so far. Net 0 is the constant 0.
+        # The inputs need not be independent. Wherever a net gets two tables, the rows in which
+        # they disagree cannot occur, and so do not count.
+        possible_rows = _ALL_ROWS
+        for literals, input_table in zip(inputs, _INPUT_TABLES, strict=False):
             for literal in literals:
-                value = column ^ _ALL * (literal & 1)
-                possible &= ~(columns.setdefault(literal >> 1, value) ^ value)
-        waiting = list(columns)
+                net_table = input_table ^ _ALL_ROWS if literal & 1 else input_table
+                earlier_table = tables.setdefault(literal >> 1, net_table)
+                possible_rows &= ~(earlier_table ^ net_table)
+
+        waiting = list(tables)
         heapify(waiting)
-        while waiting and len(columns) < _MOST_NETS:
+        while waiting and len(tables) < _MOST_NETS:
             for net, select, high, low in self._readers.get(heappop(waiting), ()):
-                if select >> 1 in columns and high >> 1 in columns and low >> 1 in columns:
-                    chosen = columns[
-                        select >> 1
-                    ]  # A gate's select and low pins are never inverted.
-                    value = (
-                        chosen & (columns[high >> 1] ^ _ALL * (high & 1))
-                        | ~chosen & columns[low >> 1]
-                    )
-                    if net in columns:
-                        possible &= ~(columns[net] ^ value)
+                if (select >> 1) in tables and (high >> 1) in tables and (low >> 1) in tables:
+                    # Of a gate's pins, only `high` can be inverted.
+                    select_table = tables[select >> 1]
+                    high_table = tables[high >> 1]
+                    if high & 1:
+                        high_table ^= _ALL_ROWS
+                    net_table = (select_table & high_table) | (~select_table & tables[low >> 1])
+                    if net in tables:
+                        possible_rows &= ~(tables[net] ^ net_table)
                     else:
-                        columns[net] = value
+                        tables[net] = net_table
                         heappush(waiting, net)
-        wanted = _column(table, len(inputs))
-        differences = ((net, (value ^ wanted) & possible) for net, value in columns.items())
-        return [2 * net + bool(rows) for net, rows in differences if rows in (0, possible)]
+
+        wanted = _widened(table, len(inputs))
+        found = []
+        for net, net_table in tables.items():
+            differing_rows = (net_table ^ wanted) & possible_rows
+            if differing_rows == 0:
+                found.append(2 * net)
+            elif differing_rows == possible_rows:
+                found.append(2 * net + 1)  # The net's complement equals the node.
+        return found
 
 
 @lru_cache(maxsize=1 << 14)
-def _column(table: int, count: int) -> int:
-    return sum((table >> row % (1 << count) & 1) << row for row in range(64))
+def _widened(table: int, input_count: int) -> int:
+    """A truth table of fewer than six inputs, repeated to fill all the rows."""
+    own_rows = 1 << input_count
+    return sum(((table >> (row % own_rows)) & 1) << row for row in range(_ROWS))

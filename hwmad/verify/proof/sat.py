@@ -1,17 +1,20 @@
-"""Ask CaDiCaL whether a literal of a graph can be 1."""
+"""Ask the SAT solver CaDiCaL whether a literal of a graph can be 1."""
 
 import time
 from collections.abc import Container
 
 from pysat.solvers import Cadical195
 
-from hwmad.logic.literals import FALSE
+from hwmad.logic.literals import FALSE, is_inverted, literal_of, wire_of
 from hwmad.verify.netlist.graph import Graph
 
-_CONFLICTS_A_TURN = 2000
+_CONFLICTS_PER_TURN = 2000
+
+ONE_TURN = 0.0
+"""A deadline that has always passed, so that the solver gets only its first turn."""
 
 Witness = dict[int, int]
-"""The values of the nets that were left free, by their literals."""
+"""A satisfying assignment: 0 or 1 for the literal of each leaf and each cut point."""
 
 
 class UndecidedError(Exception):
@@ -19,40 +22,68 @@ class UndecidedError(Exception):
 
 
 def satisfy(
-    graph: Graph, literal: int, deadline: float, free: Container[int] = ()
+    graph: Graph, literal: int, deadline: float, cut_points: Container[int] = ()
 ) -> Witness | None:
-    """Values that make `literal` 1, or None if there are none. The nets in `free` are cut off from their gates.
+    """Values that make a literal 1, or None if there are none.
 
-    `deadline` is a time of `time.monotonic`. The solver always gets one turn.
+    Parameters
+    ----------
+    graph, literal
+        The logic, and the literal of it that is asked about.
+    deadline
+        When to give up, as a time of `time.monotonic`. The solver works in short turns, and it
+        always gets the first.
+    cut_points
+        Nets to treat as free inputs, without the gates that drive them. An answer of None holds
+        for the whole graph too, but a witness may give them values that they can never have.
+
+    Raises
+    ------
+    UndecidedError
+        If the deadline passes first.
     """
     if literal == FALSE:
         return None
-    nets = graph.cone([literal], free)
-    variables = {net: variable for variable, net in enumerate([0, *nets], 1)}
+    nets = graph.cone([literal], stop=cut_points)
+    variables = {net: variable for variable, net in enumerate([0, *nets], start=1)}
 
     def signed(pin: int) -> int:
-        return -variables[pin >> 1] if pin & 1 else variables[pin >> 1]
+        """A literal as the solver writes it: its variable, negative if it is inverted."""
+        variable = variables[wire_of(pin)]
+        return -variable if is_inverted(pin) else variable
 
-    with Cadical195(bootstrap_with=[[-1], [signed(literal)]]) as solver:
-        loose = []
+    # The constant is 0, and the literal must be 1.
+    with Cadical195(bootstrap_with=[[-signed(FALSE)], [signed(literal)]]) as solver:
+        free_nets = []
         for net in nets:
-            if (gate := graph.gates[net]) and net not in free:
-                out, (select, high, low) = variables[net], map(signed, gate)
-                solver.append_formula(
-                    (
-                        [-select, -high, out],
-                        [-select, high, -out],
-                        [select, -low, out],
-                        [select, low, -out],
-                    )
-                )
+            gate = graph.gates[net]
+            if gate and net not in cut_points:
+                select, high, low = map(signed, gate)
+                solver.append_formula(_mux_clauses(select, high, low, output=variables[net]))
             else:
-                loose.append(net)
-        while True:
-            solver.conf_budget(_CONFLICTS_A_TURN)
-            if (found := solver.solve_limited()) is not None:
-                break
-            if time.monotonic() > deadline:
-                raise UndecidedError
-        true = set(solver.get_model() or ())
-    return {2 * net: int(variables[net] in true) for net in loose} if found else None
+                free_nets.append(net)
+        if not _solve(solver, deadline):
+            return None
+        true_variables = set(solver.get_model() or ())
+    return {literal_of(net): int(variables[net] in true_variables) for net in free_nets}
+
+
+def _mux_clauses(select: int, high: int, low: int, output: int) -> list[list[int]]:
+    """The Tseitin encoding of `output = high if select else low`."""
+    return [
+        [-select, -high, output],
+        [-select, high, -output],
+        [select, -low, output],
+        [select, low, -output],
+    ]
+
+
+def _solve(solver: Cadical195, deadline: float) -> bool:
+    """The solver counts conflicts and not time, so the clock is read between its turns."""
+    while True:
+        solver.conf_budget(_CONFLICTS_PER_TURN)
+        is_satisfiable: bool | None = solver.solve_limited()
+        if is_satisfiable is not None:
+            return is_satisfiable
+        if time.monotonic() > deadline:
+            raise UndecidedError

@@ -1,184 +1,330 @@
-"""Reduce a streaming core's netlist to the function that it applies to each sample, and to facts about one clock.
+"""Prove a streaming core's handshake by induction, and extract the function of each sample.
 
-Call a clock a *move* if `s_axis_tready` is high, and a *stall* if it is low without a reset. The facts hold in every
-state of the registers, so by induction they hold for ever, and together they are the stream's rules:
+Outside a reset, call a clock a *move* if `s_axis_tready` is high, and a *stall* if it is low. The
+*offer* is what the core shows on `m_axis_tvalid`, `m_axis_tlast` and `m_axis_tdata`. It is
+*refused* if it is valid and `m_axis_tready` is low. These facts together are the stream's rules:
 
-- A stall takes nothing and changes nothing in the pipeline, so the moves alone decide what the pipeline gives.
-- A move offers what the move `latency` moves earlier took: its `tvalid`, its `tlast` and the function of its data.
-- A result that is refused is offered again, unchanged, on a stall. Nothing else stalls, so each is delivered once.
+- A stall takes nothing and changes nothing in the pipeline. So the moves alone decide what the
+  pipeline gives.
+- A move offers what was taken `latency` moves earlier: its `tvalid`, its `tlast` and the function
+  of its data.
+- A refused result is offered again, unchanged, on a stall. Nothing else causes a stall, so each
+  result is delivered exactly once.
 - After a reset, the first `latency` moves offer nothing.
 
-No register is known by its name. Each is found by following the ports backwards.
+The last is the base case. The others are the inductive step: each is shown for *every* state of the
+registers, reachable or not, and so holds for ever.
+
+This module decides nothing itself. For each fact it builds a *violation*, a literal that is 1 if
+the fact fails, and the caller has the solver show that none can be 1. No register is known by its
+name. Each is found by following the ports backwards.
 """
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from hwmad.logic.literals import FALSE, TRUE
+from hwmad.logic.literals import FALSE, TRUE, negate
+from hwmad.verify.netlist.graph import uninverted
 from hwmad.verify.netlist.netlist import Netlist
-from hwmad.verify.proof.beats import Registers
-from hwmad.verify.proof.probe import Function
+from hwmad.verify.proof.beats import SymbolicRegisters
+from hwmad.verify.proof.clocking import (
+    Condition,
+    after,
+    next_values,
+    registers_feeding,
+    registers_read,
+)
+from hwmad.verify.proof.miter import Function
 
 STALL = "a stall takes nothing and leaves the pipeline as it is"
 ORDER = "each sample gives one result, with its tlast, after exactly the latency"
 HOLD = "a refused result is held until it is taken, and nothing else stalls the input"
 RESET = "a reset takes and offers nothing, and a reset or power-up empties the core"
-BEATS = "beats are assembled in order, and a tlast in the middle of a sample drops it and raises framing_error"
+BEATS = (
+    "beats are assembled in order, "
+    "and a tlast in the middle of a sample drops it and raises framing_error"
+)
+
+
+@dataclass(frozen=True)
+class _BeatCounter:
+    """The leaves of the `registers` that count a sample's beats, and the values that they take.
+
+    `first` is the count after a reset. `after_any_beat` is the next count as a function of this
+    one and of tlast, and `after_beat_without_tlast` is the same with tlast low.
+    """
+
+    registers: list[int]
+    first: list[int]
+    after_any_beat: list[int]
+    after_beat_without_tlast: list[int]
 
 
 class Stream:
-    """`function` is what becomes of a sample, provided that no literal in `violations` can be 1."""
+    """The proof obligations of a streaming core.
+
+    Parameters
+    ----------
+    netlist
+        The core, which must have the documented ports. Gates are added to its graph.
+    latency, beats
+        The moves that a result should take, and the beats that a sample should have. They need not
+        be trusted: if either is wrong, a violation can be 1.
+
+    Attributes
+    ----------
+    violations
+        For each of the rules above, literals that must all be 0 for every state and input.
+    function
+        What the core does to a sample, provided that they are.
+    """
 
     def __init__(self, netlist: Netlist, *, latency: int, beats: int) -> None:
-        self._netlist, self._graph = netlist, netlist.graph
+        self._netlist = netlist
+        self._graph = graph = netlist.graph
         self._pins = {port: bits[0] for port, bits in (netlist.inputs | netlist.outputs).items()}
         self.violations: dict[str, list[int]] = defaultdict(list)
-        rst, ready = self._pins["rst"], self._pins["s_axis_tready"]
-        (moving,) = self._graph.substitute([ready], {rst: FALSE})
-        for handshake in (ready, self._pins["m_axis_tvalid"]):
-            self._require(RESET, [self._graph.both(rst, handshake)], [FALSE])
-        self._move, self._stall = {rst: FALSE}, {rst: FALSE}
-        if moving & ~1 in netlist.registers:
-            self._move[moving], self._stall[moving] = TRUE, FALSE
-        else:
-            self.violations[HOLD].append(TRUE)
 
-        offer = [
-            self._pins["m_axis_tvalid"],
-            self._pins["m_axis_tlast"],
-            *netlist.outputs["m_axis_tdata"],
-        ]
-        offer = self._graph.substitute(offer, {rst: FALSE})
+        self._resetting = {self._pins["rst"]: TRUE}
+        self._running = {self._pins["rst"]: FALSE}
+        (moving,) = graph.substitute([self._pins["s_axis_tready"]], self._running)
+        self._check_quiet_in_reset()
+        self._move, self._stall = self._split_clocks(moving)
+
+        ports = [self._pins["m_axis_tvalid"], self._pins["m_axis_tlast"]]
+        offer = graph.substitute(ports + netlist.outputs["m_axis_tdata"], self._running)
         self._check_holding(offer, moving)
-        valid, last, *result = self._unroll(self._graph.substitute(offer, self._move), latency)
-        self._require(
-            ORDER,
-            [self._graph.both(valid, last)],
-            [self._graph.both(valid, self._pins["s_axis_tlast"])],
-        )
-        self.function = self._gather(valid, result, beats)
 
-    def _require(self, rule: str, these: Sequence[int], those: Sequence[int]) -> None:
-        self.violations[rule].append(self._graph.differ(these, those))
+        # From here on, `valid`, `last` and `result` are what will be offered `latency` moves after
+        # the present one, in terms of the present inputs and registers.
+        valid, last, *result = self._unroll(graph.substitute(offer, self._move), latency)
 
-    def _registers(self, literals: Sequence[int]) -> list[int]:
-        return [leaf for leaf in self._graph.support(literals) if leaf in self._netlist.registers]
+        # A result must carry the tlast that came with its sample's final beat.
+        given_last = graph.both(valid, last)
+        taken_last = graph.both(valid, self._pins["s_axis_tlast"])
+        self._require_equal(ORDER, [given_last], [taken_last])
 
-    def _only_registers(self, rule: str, literals: Sequence[int]) -> list[int]:
-        """The registers that the literals read. The rule is not shown if they read an input too."""
-        support = self._graph.support(literals)
-        registers = [leaf for leaf in support if leaf in self._netlist.registers]
-        self.violations[rule].append(TRUE if registers != support else FALSE)
-        return registers
+        counter, storage = self._check_beat_registers(valid, result)
+        self.function = self._walk_beats(valid, result, beats, counter, storage)
 
-    def _next(self, registers: Sequence[int], given: dict[int, int]) -> list[int]:
-        return self._graph.substitute(
-            [self._netlist.registers[register] for register in registers], given
-        )
+    def _check_quiet_in_reset(self) -> None:
+        """No transfer may happen in a reset, since the other checks leave those clocks out."""
+        for handshake in ("s_axis_tready", "m_axis_tvalid"):
+            high_in_reset = self._graph.both(self._pins["rst"], self._pins[handshake])
+            self._require_equal(RESET, [high_in_reset], [FALSE])
 
-    def _after(self, literals: Sequence[int], given: dict[int, int]) -> list[int]:
-        """Functions of the registers, one clock later."""
-        registers = self._registers(literals)
-        return self._graph.substitute(
-            literals, dict(zip(registers, self._next(registers, given), strict=True))
-        )
+    def _split_clocks(self, moving: int) -> tuple[Condition, Condition]:
+        """The conditions of a move and of a stall. `moving` is `s_axis_tready` outside a reset.
 
-    def _starts(self, literals: Sequence[int]) -> list[int]:
-        """The literals after a reset. A register that has a power-up value must not change them with it."""
-        reset = self._after(literals, {self._pins["rst"]: TRUE})
-        powered = self._after(
-            self._graph.substitute(literals, self._netlist.initial), {self._pins["rst"]: TRUE}
-        )
-        self._require(RESET, powered, reset)
-        return reset
+        It must be one register or its complement. Setting that register each way then covers every
+        clock outside a reset, and no input can cause a stall at once.
+        """
+        if uninverted(moving) not in self._netlist.registers:
+            self._forbid(HOLD, TRUE)
+            return self._running, self._running
+        return self._running | {moving: TRUE}, self._running | {moving: FALSE}
 
     def _check_holding(self, offer: list[int], moving: int) -> None:
-        graph, running = self._graph, {self._pins["rst"]: FALSE}
-        self._only_registers(HOLD, offer)
-        refused = graph.both(offer[0], self._pins["m_axis_tready"] ^ 1)
-        self._require(HOLD, self._after([moving], running), [refused ^ 1])
-        self._require(RESET, self._starts([moving]), [TRUE])
-        held = graph.substitute(offer, self._stall)
-        self._require(HOLD, held[:1], [TRUE])
-        for clock in (self._move, self._stall):
-            was_refused, *before = graph.substitute([refused, *offer], clock)
-            self.violations[HOLD].append(
-                graph.both(was_refused, graph.differ(self._after(held, clock), before))
-            )
+        """Show that back-pressure neither loses a result nor repeats one."""
+        graph = self._graph
+        netlist = self._netlist
 
-    def _unroll(self, end: list[int], latency: int) -> list[int]:
-        """What the pipeline gives, in terms of the inputs and registers `latency` moves earlier."""
-        ranks, drivers, valid = [], [end], end[:1]
+        # The offer comes from registers alone, so no input can change it while it waits.
+        self._require_only_registers(HOLD, offer)
+
+        # The next clock is a stall if this one's offer is refused, and only then.
+        valid = offer[0]
+        refused = graph.both(valid, negate(self._pins["m_axis_tready"]))
+        self._require_equal(HOLD, after(netlist, [moving], self._running), [negate(refused)])
+
+        # The core starts with a move, as there is no refused result to offer yet.
+        self._require_equal(RESET, self._at_start([moving]), [TRUE])
+
+        # A stall always has a valid offer, so the refused result is not withdrawn.
+        held_offer = graph.substitute(offer, self._stall)
+        held_valid = held_offer[0]
+        self._require_equal(HOLD, [held_valid], [TRUE])
+
+        # That offer is the very one that was refused, be it on a move or on an earlier stall.
+        for clock in (self._move, self._stall):
+            was_refused, *refused_offer = graph.substitute([refused, *offer], clock)
+            has_changed = graph.differ(after(netlist, held_offer, clock), refused_offer)
+            self._forbid(HOLD, graph.both(was_refused, has_changed))
+
+    def _unroll(self, offer: list[int], latency: int) -> list[int]:
+        """A move's `offer`, in terms of the inputs and registers of `latency` moves earlier.
+
+        The pipeline is followed backwards, one *rank* of registers at a time.
+        """
+        netlist = self._netlist
+        ranks = []  # Each rank, with the logic that reads it. The nearest to the ports is first.
+        logic = offer
+        valid = offer[:1]
         for _ in range(latency):
-            self._require(RESET, self._starts(valid), [FALSE])
-            valid = self._after(valid, self._move)
-            ranks.append(self._only_registers(ORDER, drivers[-1]))
-            self._require(STALL, self._next(ranks[-1], self._stall), ranks[-1])
-            drivers.append(self._next(ranks[-1], self._move))
-        values = drivers.pop()
-        for rank, literals in zip(reversed(ranks), reversed(drivers), strict=True):
-            values = self._graph.substitute(literals, dict(zip(rank, values, strict=True)))
+            # `valid` is what will be offered after as many moves as there are ranks so far. From a
+            # reset it must be 0, since no sample can have come through yet.
+            self._require_equal(RESET, self._at_start(valid), [FALSE])
+            valid = after(netlist, valid, self._move)
+
+            # No input may join the pipeline part way, or a result would mix two clocks' inputs.
+            rank = self._require_only_registers(ORDER, logic)
+            # A stall leaves the rank alone. That is why only moves need to be counted.
+            self._require_equal(STALL, next_values(netlist, rank, self._stall), rank)
+
+            ranks.append((rank, logic))
+            logic = next_values(netlist, rank, self._move)
+
+        # Now go forwards, and replace each rank by the logic that loads it.
+        values = logic
+        for rank, reader in reversed(ranks):
+            values = self._graph.substitute(reader, dict(zip(rank, values, strict=True)))
         return values
 
-    def _gather(self, valid: int, result: list[int], beats: int) -> Function:
-        """Walk through the beats of one sample, with the beat counter known and the data as fresh leaves."""
-        graph, data = self._graph, self._netlist.inputs["s_axis_tdata"]
-        offered, last = self._pins["s_axis_tvalid"], self._pins["s_axis_tlast"]
-        counter = self._registers([valid])
-        idle, take = self._move | {offered: FALSE}, self._move | {offered: TRUE}
-        kept = fresh = self._registers([valid, *result])
-        while fresh := sorted(set(self._registers(self._next(fresh, take))) - set(kept)):
-            kept = kept + fresh
-        for clock in (self._stall, idle):
-            self._require(STALL, self._next(kept, clock), kept)
-        first = self._starts(counter)
-        self.violations[RESET].append(TRUE if graph.support(first) else FALSE)
-        self._check_framing(valid)
+    def _check_beat_registers(
+        self, valid: int, result: list[int]
+    ) -> tuple[_BeatCounter, dict[int, int]]:
+        """Find the registers that lie before the pipeline, and show that only beats change them.
 
-        counted, stored = self._next(counter, take), self._next(kept, take | {last: FALSE})
-        following = dict(zip(kept, stored, strict=True))
-        counting = [following.pop(register) for register in counter]
-        reads_more = set(graph.support(stored)) - {*kept, *data} or set(graph.support(counting)) - {
-            *counter
-        }
-        # A core with no bus width has no beats to assemble, but it must not keep anything of other samples either.
+        They are the ones that the unrolled logic still reads. Those that `valid` reads are the beat
+        counter. The others store the earlier beats, and are returned with their values after a
+        beat. A core that takes a sample in one beat should have neither.
+        """
+        graph = self._graph
+        netlist = self._netlist
+        idle = self._move | {self._pins["s_axis_tvalid"]: FALSE}
+        take = self._move | {self._pins["s_axis_tvalid"]: TRUE}
+        take_without_tlast = take | {self._pins["s_axis_tlast"]: FALSE}
+        counter = registers_read(netlist, [valid])
+        state = registers_feeding(netlist, [valid, *result], take)
+
+        # These registers change only when a beat is taken, so gaps and stalls can be ignored.
+        for clock in (self._stall, idle):
+            self._require_equal(STALL, next_values(netlist, state, clock), state)
+
+        # A reset gives the counter one fixed value, from which the walk through the beats starts.
+        first_count = self._at_start(counter)
+        self._forbid(RESET, TRUE if graph.support(first_count) else FALSE)
+
+        self._check_framing_error(valid)
+
+        count_after_any_beat = next_values(netlist, counter, take)
+        next_state = next_values(netlist, state, take_without_tlast)
+        storage = dict(zip(state, next_state, strict=True))
+        next_count = [storage.pop(register) for register in counter]
+
+        # The walk follows only these registers and the data, and it needs the count as a number.
+        # So the state may read nothing else, and the counter nothing but itself. A core with no
+        # bus width has no beats to assemble, but it too must keep nothing of other samples.
+        data = netlist.inputs["s_axis_tdata"]
+        state_is_closed = {*state, *data}.issuperset(graph.support(next_state))
+        counter_is_closed = set(counter).issuperset(graph.support(next_count))
         rule = BEATS if "framing_error" in self._pins else ORDER
-        self.violations[rule].append(TRUE if reads_more else FALSE)
+        self._forbid(rule, FALSE if state_is_closed and counter_is_closed else TRUE)
+
+        beat_counter = _BeatCounter(
+            registers=counter,
+            first=first_count,
+            after_any_beat=count_after_any_beat,
+            after_beat_without_tlast=next_count,
+        )
+        return beat_counter, storage
+
+    def _walk_beats(
+        self,
+        valid: int,
+        result: list[int],
+        beats: int,
+        counter: _BeatCounter,
+        storage: dict[int, int],
+    ) -> Function:
+        """Simulate one sample symbolically, to get `result` as a function of all its beats."""
+        graph = self._graph
+        tvalid = self._pins["s_axis_tvalid"]
+        tlast = self._pins["s_axis_tlast"]
+        data = self._netlist.inputs["s_axis_tdata"]
 
         word: list[int] = []
-        count = dict(zip(counter, first, strict=True))
-        registers = Registers(graph, following, counter, data)
+        count = dict(zip(counter.registers, counter.first, strict=True))
+        registers = SymbolicRegisters(graph, storage, counter.registers, data)
         for _ in range(beats - 1):
-            early, *torn = graph.substitute([valid, *counted], count)
-            self._require(BEATS, [early, *graph.substitute(torn, {last: TRUE})], [FALSE, *first])
+            # A beat before the final one gives no result. If it has tlast, the count starts again,
+            # which drops the sample.
+            gives_result, *either_count = graph.substitute([valid, *counter.after_any_beat], count)
+            count_after_tlast = graph.substitute(either_count, {tlast: TRUE})
+            self._require_equal(BEATS, [gives_result, *count_after_tlast], [FALSE, *counter.first])
+
+            # Otherwise its data, for which new leaves stand, go into the storage. A count that is
+            # no constant has already broken a rule, and the walk is then only a guess.
             beat = graph.leaves(len(data))
             word += beat
-            # A count that is not a plain number has broken a rule above, and the walk is then only a guess.
-            registers.clock(
-                {register: int(value == TRUE) for register, value in count.items()}, beat
-            )
-            count = dict(zip(counter, graph.substitute(counting, count), strict=True))
-        self._require(ORDER, graph.substitute([valid, *counted], count), [offered, *first])
-        return Function(
-            graph, word + data, graph.substitute(result, registers.values | count | {offered: TRUE})
-        )
+            levels = {register: int(value == TRUE) for register, value in count.items()}
+            registers.clock(levels, beat)
+            next_count = graph.substitute(counter.after_beat_without_tlast, count)
+            count = dict(zip(counter.registers, next_count, strict=True))
 
-    def _check_framing(self, valid: int) -> None:
-        if (error := self._pins.get("framing_error")) is not None:
-            graph, pins = self._graph, self._pins
-            self._only_registers(BEATS, [error])
-            torn = graph.both(graph.both(pins["s_axis_tvalid"], pins["s_axis_tlast"]), valid ^ 1)
-            for clock, raised in ((self._move, torn), (self._stall, FALSE)):
-                self._require(
-                    BEATS,
-                    self._after([error], clock),
-                    graph.substitute([graph.either(error, raised)], clock),
-                )
-            self._require(RESET, self._starts([error]), [FALSE])
+        # The final beat gives a result exactly if it is taken, and then the count starts again.
+        # So the next sample goes the same way as this one.
+        on_final_beat = graph.substitute([valid, *counter.after_any_beat], count)
+        self._require_equal(ORDER, on_final_beat, [tvalid, *counter.first])
+
+        # The storage began with arbitrary values. If the result still depends on one, left over
+        # from another sample, then it will not equal the plan.
+        of_beats = graph.substitute(result, registers.values | count | {tvalid: TRUE})
+        return Function(graph=graph, word=word + data, result=of_beats)
+
+    def _check_framing_error(self, valid: int) -> None:
+        """Show that `framing_error` says whether a sample was cut short since the last reset."""
+        error = self._pins.get("framing_error")
+        if error is None:
+            return
+        graph = self._graph
+
+        # It comes from registers alone, so that its next value says all there is to say about it.
+        self._require_only_registers(BEATS, [error])
+
+        # It rises after a move that takes a tlast but completes no sample, and otherwise stays.
+        has_tlast = graph.both(self._pins["s_axis_tvalid"], self._pins["s_axis_tlast"])
+        cut_short = graph.both(has_tlast, negate(valid))
+        for clock, rises in ((self._move, cut_short), (self._stall, FALSE)):
+            actual = after(self._netlist, [error], clock)
+            wanted = graph.substitute([graph.either(error, rises)], clock)
+            self._require_equal(BEATS, actual, wanted)
+
+        # It starts low.
+        self._require_equal(RESET, self._at_start([error]), [FALSE])
+
+    def _at_start(self, literals: Sequence[int]) -> list[int]:
+        """The literals after a reset. This also requires power-up to give them the same values.
+
+        At power-up each register has its initial value. One with none is taken to need the reset.
+        """
+        after_reset = after(self._netlist, literals, self._resetting)
+        initialized = self._graph.substitute(literals, self._netlist.initial)
+        at_power_up = after(self._netlist, initialized, self._resetting)
+        self._require_equal(RESET, at_power_up, after_reset)
+        return after_reset
+
+    def _require_only_registers(self, rule: str, literals: Sequence[int]) -> list[int]:
+        """Require the literals to read nothing but registers, and return those that they read."""
+        support = self._graph.support(literals)
+        registers = [leaf for leaf in support if leaf in self._netlist.registers]
+        self._forbid(rule, FALSE if registers == support else TRUE)
+        return registers
+
+    def _require_equal(self, rule: str, these: Sequence[int], those: Sequence[int]) -> None:
+        self._forbid(rule, self._graph.differ(these, those))
+
+    def _forbid(self, rule: str, violation: int) -> None:
+        """Let `rule` hold only if this literal is always 0. Even FALSE gets the rule listed."""
+        self.violations[rule].append(violation)
 
 
 def function_of(netlist: Netlist, *, latency: int = 0, beats: int = 1) -> Function:
-    """What a core does to a sample, whether or not it keeps the stream's rules."""
+    """What the core `netlist` does to a sample, whether or not it keeps the stream's rules.
+
+    A `latency` of 0 means a combinational core. Otherwise it and `beats` are as for `Stream`.
+    """
     if latency:
         return Stream(netlist, latency=latency, beats=beats).function
-    return Function(netlist.graph, netlist.inputs["x"], netlist.outputs["y"])
+    return Function(graph=netlist.graph, word=netlist.inputs["x"], result=netlist.outputs["y"])
