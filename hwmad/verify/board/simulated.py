@@ -20,7 +20,8 @@ from hwmad.link.uart import MIN_DIVISOR
 from hwmad.logic.literals import FALSE, is_inverted, negate, wire_of
 from hwmad.model.model import Model
 from hwmad.verify.board.pins import PinPort
-from hwmad.verify.netlist.netlist import Netlist, parse_netlist, read_netlist
+from hwmad.verify.netlist.netlist import parse_netlist, read_netlist
+from hwmad.verify.netlist.structure import Netlist
 from hwmad.verify.simulators.stepper import Stepper
 
 # The stepper drives these inputs from the bits of a byte, the first from bit 0.

@@ -17,12 +17,12 @@ from hwmad.errors import HwmadError
 from hwmad.logic.literals import FALSE, wire_of
 from hwmad.verify.cosim.job import SimulationJob, Trace, Wave
 from hwmad.verify.cosim.words import WordRows, byte_count
-from hwmad.verify.netlist.netlist import Netlist, read_netlist
+from hwmad.verify.netlist.netlist import read_netlist
+from hwmad.verify.netlist.structure import Netlist
 from hwmad.verify.simulators.lanes import (
     LANES,
     Lanes,
     NetlistArrays,
-    gate_array,
     initial_state,
     int32_array,
     netlist_arrays,
@@ -31,8 +31,6 @@ from hwmad.verify.simulators.lanes import (
     value_of,
     write_memory,
 )
-
-__all__ = ["LANES", "Lanes", "gate_array", "play", "run", "settle", "simulate"]
 
 # Multiples of this large odd number look random, and are cheap to make in a kernel.
 _NOISE_MULTIPLIER = 0x5851F42D4C957F2D

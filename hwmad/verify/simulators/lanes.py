@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from hwmad.compiled import kernel
 from hwmad.logic.literals import FALSE, literal_of, wire_of
 from hwmad.verify.netlist.graph import Graph
-from hwmad.verify.netlist.netlist import Memory, Netlist
 from hwmad.verify.netlist.operators import UNKNOWN
+from hwmad.verify.netlist.structure import Memory, Netlist
 
 LANES = 64
 Lanes = NDArray[np.int64]

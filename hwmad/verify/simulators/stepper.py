@@ -22,7 +22,7 @@ from scipy.sparse import csr_array
 from hwmad.arithmetic import ceil_div
 from hwmad.compiled import kernel
 from hwmad.logic.literals import FALSE, wire_of
-from hwmad.verify.netlist.netlist import Netlist
+from hwmad.verify.netlist.structure import Netlist
 from hwmad.verify.simulators.lanes import (
     HIGH,
     LOW,
