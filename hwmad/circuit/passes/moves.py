@@ -1,5 +1,10 @@
 """The counters that the search may apply to the lowest column of a heap.
 
+A heap (`heap.py`) is a sum held as columns of bits, where a bit of column k is worth 2**k. What is
+wanted is either that sum in binary, or whether it is at least a threshold. Costs are in logic
+cells. A cell holds one lookup table, or in some families two that have few inputs between them. A
+*link* is one place of a carry chain (`carry_counters.py`).
+
 A *move* is a counter as the search sees it: how many bits it takes from each column, how many it
 gives back, and how many cells it costs. No gate is built until the search has chosen its moves.
 
@@ -42,7 +47,8 @@ class Move(NamedTuple):
         What a counter that rounds adds to the sum, and so to the threshold. It is None for an
         exact counter.
     one_polarity
-        Whether each of its bits needs an inverter unless all have the same polarity.
+        Whether its bits enter a carry chain directly. They must then be all inverted or all
+        uninverted, and each exception costs an inverter.
     """
 
     build: CounterBuilder
@@ -54,8 +60,9 @@ class Move(NamedTuple):
 
 
 def moves(shape: Shape, fabric: Fabric) -> Iterator[Move]:
-    """The moves that are worth trying on a trimmed, unfinished `shape` in this `fabric`.
+    """The moves that are worth trying on a `shape` in this `fabric`.
 
+    The shape's lowest column must still need work, as it does after `Shape.trimmed`.
     The order matters, because the search keeps the first of two moves that are equally good.
     """
     heights = shape.heights
@@ -70,10 +77,11 @@ def moves(shape: Shape, fabric: Fabric) -> Iterator[Move]:
             rounding = _rounding(heights, shape.threshold, takes, rest)
             yield from _rounding_lookups(takes, rounding, rest > 0, fabric)
 
-    if fabric.counter_inputs == 4:
+    if fabric.counter_inputs == 4:  # The family has LUT4s.
         yield from _cascades(shape)
 
     if fabric.paired_inputs >= 5 and len(heights) > 1 and heights[0] >= 5 and heights[1] >= 2:
+        # Its four tables are two pairs, and each pair shares a cell.
         yield Move(build=counters.five_two, takes=(5, 2), gives=(1, 2, 1), cost=2)
 
     if fabric.carry:
@@ -94,6 +102,7 @@ def _lookup_sizes(shape: Shape, total: int, fabric: Fabric) -> Iterable[int]:
 
     # In a taller column, a full table only beats a full adder if it needs few outputs. That is so
     # when few bits of the sum are wanted, or when a threshold near either end saturates the count.
+    # A count that saturates at 3 still fits two outputs.
     if shape.threshold is None:
         few_outputs = shape.width <= 3
     else:
@@ -132,14 +141,16 @@ def _exact_lookups(takes: Heights, width: int, fabric: Fabric) -> list[Move]:
 def _rounding(heights: Heights, threshold: int, takes: Heights, rest: int) -> Rounding:
     """The part of the taken bits' sum that can change the comparison with the threshold.
 
-    `rest` is the largest sum of the bits that are not taken.
+    `rest` is the largest sum of the bits that are not taken. The counter will give
+    `clip((sum + offset) >> shift, low, high) - low`.
 
     For example, take three bits of weight 1, leave one of weight 2, and compare with 4. Then all
     that matters is whether the three add up to 2 or more, which is one table and not two.
     """
     largest = largest_sum(takes)
 
-    # Find the lowest column that keeps a bit. The rest is then a multiple of 2**shift.
+    # Find the lowest column that keeps a bit. The rest is then a multiple of 2**shift. If no bit
+    # remains, any column above the taken sum will do, since the rest is 0.
     shift = len(takes) - 1
     if heights[shift] == takes[shift]:
         occupied = (place for place in range(len(takes), len(heights)) if heights[place])
@@ -188,6 +199,7 @@ def _rounding_lookups(
         return [in_binary, in_unary]
 
     # It is also just what a link of a chain adds, and the link takes one more bit as its carry in.
+    # Column `shift` has that bit, because it is the lowest in which one remains.
     link_takes = list(takes) + [0] * (rounding.shift + 1 - len(takes))
     link_takes[rounding.shift] += 1
     on_a_link = Move(
@@ -201,10 +213,14 @@ def _rounding_lookups(
 
 
 def _cascades(shape: Shape) -> Iterator[Move]:
-    """Full adders in a row, for a family whose tables have four inputs."""
+    """Full adders in a row, for a family whose tables have four inputs.
+
+    `counters.full_adder_cascade` builds two adders from four tables, and three from five.
+    """
     height = shape.heights[0]
     # A column's last bit cannot change a comparison with an even threshold. So if a cascade takes
-    # the whole column, nothing reads its sum bit, and that table is saved.
+    # the whole column, nothing reads its sum bit. The move still gives that bit, but mapping
+    # later drops its table, so the cost leaves it out.
     even_threshold = shape.threshold is not None and shape.threshold % 2 == 0
 
     if height == 5 and even_threshold:
@@ -217,14 +233,15 @@ def _cascades(shape: Shape) -> Iterator[Move]:
 @cache
 def _two_link_counters(heights: Heights, width: int, carry: Carry) -> list[Move]:
     """The counters that give three bits from two links, whose tables have six inputs."""
-    # The third bit is the carry out, which costs nothing if it is above the wanted width.
+    # The third bit is the carry out, which costs nothing if only one or two bits are wanted. A
+    # width of 0 means a comparison, which does need it.
     exit_cost = 0 if width in (1, 2) else carry.exit_cost
     cost = 2 + exit_cost + _CHAIN_PENALTY
     found = []
 
     if heights[0] >= 6:
-        # A seventh bit is the carry in. The first link's data already has the pin by which a carry
-        # enters, so that bit needs a place of its own.
+        # A seventh bit is the carry in. A slice has one spare pin beside the first link's table,
+        # and the sixth bit is already on it. So the carry must enter through an extra link.
         entry_cost = 1 if heights[0] == 7 else 0
         build = partial(carry_counters.seven_to_three, carry=carry)
         found.append(Move(build=build, takes=heights[:1], gives=(1, 1, 1), cost=cost + entry_cost))

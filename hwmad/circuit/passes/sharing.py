@@ -1,5 +1,8 @@
 """Common-subexpression sharing: count a group of bits once for all the heaps that hold it.
 
+A heap (`heap.py`) is one unit's sum, held as columns of bits. Each bit is a literal: a wire or its
+complement (`logic/literals.py`).
+
 The units of a layer read the same wires, so the same few bits often lie together in a column of
 several heaps. If `a + b + c` is in five columns, one full adder serves all five. It also serves a
 column that holds their complements, because `(not a) + (not b) + (not c) = 3 - (a + b + c)`.
@@ -7,14 +10,17 @@ column that holds their complements, because `(not a) + (not b) + (not c) = 3 - 
 The method is greedy. It grows a group from each wire, and shares the groups that save most cells
 first. The outputs of a shared counter are wires like any other, so they may be shared in turn.
 
-The search works on a matrix of 0 and 1 called `holds`, which says what each *place*, meaning one
-column of one heap, holds:
+The search works on a matrix of 0 and 1 called `holds`. A *place* is one column of one heap, and
+`holds[row, member]` says whether a place holds a literal:
 
-- Matrix column `2 * i` is the i-th wire under study, and `2 * i + 1` is its complement. These
-  positions are numbered like literals, so the functions for literals work on them.
+- Member `2 * i` is the i-th wire under study, and `2 * i + 1` is its complement. Members are
+  numbered like literals, so the functions for literals work on them.
 - Row `2 * p` is place p, and row `2 * p + 1` is the same place with every bit inverted.
 
-So a group can be shared by all the rows that have a 1 in each of the group's matrix columns.
+If a place holds a wire more than once, the matrix shows only one of those bits. That can miss a
+saving, but breaks no sum.
+
+So a group can be shared by all the rows that have a 1 for each of its members.
 """
 
 from collections.abc import Iterator, Sequence
@@ -41,13 +47,13 @@ _MOST_PARTNERS = 6
 """A group is grown from a wire and a partner. This many partners are tried in a small tile."""
 
 _PARTNER_BUDGET = 16_000
-"""A larger tile tries one partner, plus this number divided by the ones in its matrix."""
+"""A fuller matrix gets fewer: one, and one more for each time that its ones go into this number."""
 
 _LEAST_GAIN = 0.3
 """A group that saves fewer cells than this is not shared."""
 
 _GAIN_DECAY = 0.7
-"""Each round accepts gains down to this fraction of the best that may be left."""
+"""A round shares only the groups that gain at least this share of the best gain still known."""
 
 _SAMPLED_WIRES = 24
 """How many wires `likely_savings` tries."""
@@ -68,7 +74,7 @@ class _CounterPrice(NamedTuple):
 
 
 class _Group(NamedTuple):
-    """The matrix columns `members`, the `rows` that hold them all, and the cells to `gain`."""
+    """Sharing these `members`, in the `rows` that hold them all, saves `gain` cells."""
 
     gain: float
     members: list[int]
@@ -130,6 +136,8 @@ def likely_savings(signs: NDArray[np.int8], fabric: Fabric) -> Savings:
     sampled = np.searchsorted(wire_bits.cumsum(), positions).tolist()
     bits_per_sample = wire_bits.sum() / _SAMPLED_WIRES
 
+    # Both lists hold the cells saved for each bit. The first spreads a wire's gain over all of its
+    # bits, and the second over only those that are in the group.
     first_gains = []
     full_gains = []
     for index in sampled:
@@ -157,7 +165,9 @@ def _share_tile(gates: Gates, heaps: Sequence[Heap], wires: list[int], fabric: F
     """
     prices = _counter_prices(fabric)
     last_gains = dict.fromkeys(wires, inf)
-    required_gain = len(heaps) * fabric.bit_costs[0] * 2  # Two bits fewer in every heap.
+    # The first round asks for about the most that a group can gain: two bits fewer in every heap.
+    # `bit_costs[0]` is the cells that it takes to get rid of one bit of a heap's lowest column.
+    required_gain = len(heaps) * fabric.bit_costs[0] * 2
 
     while last_gains:
         places = [_Place(heap, column) for heap in heaps for column in range(len(heap.columns))]
@@ -224,7 +234,7 @@ def _holds(signs: NDArray[np.int8]) -> NDArray[np.uint8]:
 def _best_group(
     holds: NDArray[np.uint8], first: int, partners: int, prices: dict[int, _CounterPrice]
 ) -> _Group:
-    """The best group found that has the matrix column `first`. Its gain is 0 if none pays.
+    """The best group found that has the member `first`. Its gain is 0 if none pays.
 
     A group starts as `first` and one of the `partners` literals that lie with it most often. It
     then grows a literal at a time, always by the one that keeps the most rows.
@@ -234,33 +244,34 @@ def _best_group(
     if len(holders) < 2:
         return best
 
-    # Narrow the matrix to the rows that hold `first`, and the literals in two or more of those.
-    table = holds.take(holders, axis=0)
-    counts = table.sum(axis=0, dtype=np.uint16)
+    # `narrowed` has only the rows that hold `first`, and the members that are in two or more of
+    # those. `holders` and `candidates` lead from its indices back to those of `holds`.
+    narrowed = holds.take(holders, axis=0)
+    counts = narrowed.sum(axis=0, dtype=np.uint16)
     counts[first] = 0
     candidates = (counts > 1).nonzero()[0]
-    table = table.take(candidates, axis=1)
+    narrowed = narrowed.take(candidates, axis=1)
 
-    # The counts are unsigned, so their complements sort them from the largest down.
+    # This sorts from the largest count down. Unsigned counts cannot be negated, so ~ stands in.
     most_frequent = (~counts[candidates]).argsort(kind="stable")
     for partner in most_frequent[:partners].tolist():
+        # `chosen` and `sharers` are columns and rows of `narrowed`.
         chosen = [partner]
-        rows = table[:, partner].nonzero()[0]
-
+        sharers = narrowed[:, partner].nonzero()[0]
         for size in range(3, max(prices) + 1):
-            rows_kept = table.take(rows, axis=0).sum(axis=0, dtype=np.uint16)
+            rows_kept = narrowed.take(sharers, axis=0).sum(axis=0, dtype=np.uint16)
             rows_kept[chosen] = 0
             member = int(rows_kept.argmax())
             if rows_kept[member] < 2:
                 break
             chosen.append(member)
-            rows = rows[table[rows, member] > 0]
+            sharers = sharers[narrowed[sharers, member] > 0]
 
             if size in prices:
-                gain = len(rows) * prices[size].saving - prices[size].cost
+                gain = len(sharers) * prices[size].saving - prices[size].cost
                 if gain > best.gain:
                     members = [first, *candidates[chosen].tolist()]
-                    best = _Group(gain=gain, members=members, rows=holders[rows])
+                    best = _Group(gain=gain, members=members, rows=holders[sharers])
     return best
 
 
@@ -277,8 +288,10 @@ def _share_group(
 ) -> list[int]:
     """Build a group's counter, and use it in each of the group's places. Return its wires."""
     literals = [literal_of(wires[wire_of(member)], is_inverted(member)) for member in group.members]
-    counter = Heap(tuple((1, bit) for bit in literals))
-    step = counter.total(gates, fabric, len(literals).bit_length())
+    # The counter is built as a small heap of its own. `step` says that the sum of the literals
+    # equals the binary number in `step.new`.
+    group_sum = Heap(tuple((1, bit) for bit in literals))
+    step = group_sum.total(gates, fabric, len(literals).bit_length())
 
     for row in group.rows.tolist():
         place, inverted = divmod(row, 2)

@@ -1,11 +1,17 @@
 """The compiled steps of `improved-margin`. Start at `run_steps`, at the end.
 
-The package's docstring explains the rule. Arrays keep the samples in their last axis, so that a
+The package's docstring explains the rule, and `kernel_types.py` each array. In short, a unit keeps
+real *latent* weights, and the forward pass uses integers that are rounded from them. Its
+*candidates* are inputs that it does not read yet. Its *direction* says whether its sum should rise
+(+1), fall (-1) or stay (0). The *readout* is the last layer. A layer's *grid* is its table for
+rounding, and is empty if the weights stay real.
+
+Arrays keep the samples in their last axis, so that a
 connection costs a few vector instructions in the forward pass, and a few bit counts to adapt.
 
 The casts are deliberate. Numba widens arithmetic to 64 bits, which makes vectors shorter, and it
-tests a signed index for being negative, which prevents them. All the compiled functions share this
-file because Numba's cache notices changes to no other.
+tests a signed index for being negative, which prevents vector code. All the compiled functions
+share this file because Numba's cache notices changes to no other.
 """
 
 from typing import Any
@@ -18,7 +24,7 @@ from hwmad.compiled import kernel
 from hwmad.learning.margin.kernel_types import Array, LayerState, RoundSamples, StepParameters
 
 BLOCK = 64
-"""How many consecutive rows are read together."""
+"""How many consecutive rows of the training table are read together."""
 BLOCKS = 4
 """The blocks in a batch."""
 BATCH = BLOCK * BLOCKS
@@ -67,10 +73,14 @@ def _pack(values: Array, row: int, least: int, bits: Array, bits_row: int) -> No
 
 @_compiled
 def _load_batch(samples: RoundSamples, step: int, signals: Array, targets: Array) -> None:
-    """Fill `signals` and `targets` with the batch of one step."""
+    """Fill `signals` and `targets` with the batch of one step.
+
+    A signal is +1 if its field's value, plus noise, reaches a threshold. `samples.py` has scaled
+    each value to a byte, its *position*. For an image, a *shift* reads a neighbouring pixel's.
+    """
     positions = samples.positions
     noise = samples.noise
-    noise_mask = len(noise) - BLOCK - 1
+    noise_mask = len(noise) - BLOCK - 1  # The table's length is a power of two, plus one block.
     for block in range(BLOCKS):
         first_row = np.uint64(samples.first_rows[step, block])
         shift = samples.shifts[step, block]
@@ -97,8 +107,8 @@ def _load_batch(samples: RoundSamples, step: int, signals: Array, targets: Array
 def _rewire(layer: LayerState) -> None:
     """Swap each hidden unit's weakest connection for its best candidate, if that is stronger.
 
-    The unit is then rescaled so that its connected latent weights have a length of 1. That changes
-    no sign, and keeps the effect of the rate the same throughout training.
+    The unit is then rescaled so that its connected latent weights have a length of about 1. That
+    changes no sign, and keeps the effect of the rate the same throughout training.
     """
     latent = layer.latent
     sources = layer.sources
@@ -171,7 +181,7 @@ def _round_readout(layer: LayerState, parameters: StepParameters) -> int:
     grid = layer.grid
     connect_at = np.float32(0.5 + HYSTERESIS / 2)
     disconnect_at = np.float32(0.5 - HYSTERESIS / 2)
-    if parameters.connections >= latent.size:
+    if parameters.connections >= latent.size:  # Every connection is wanted, so none is dropped.
         connect_at = disconnect_at = np.float32(0)
 
     connections = 0
@@ -204,6 +214,7 @@ def _steer_sparsity(layer: LayerState, connections: int, parameters: StepParamet
     """
     latent = layer.latent
     wanted = parameters.connections
+    # The decay is six times the relative excess, within limits that keep the control stable.
     decay = min(3.0, max(-0.25, 6 * (connections - wanted) / wanted))
     scale = np.float32(1 - decay * parameters.rate)
     limit = np.float32(len(layer.grid) / 2 if len(layer.grid) else _LARGEST_REAL_WEIGHT)
@@ -249,7 +260,7 @@ def _activate(layer: LayerState, above: LayerState) -> None:
 
 @_compiled
 def _scaled_margin(readout: LayerState, margin: float) -> np.float32:
-    """Multiply `margin` by the root mean square of the readout's norms, or by 1 if that is more."""
+    """Multiply `margin` by the root mean square of the readout's norms, but by no less than 1."""
     squares = 0.0
     for unit in range(len(readout.norms)):
         squares += readout.norms[unit] ** 2
@@ -264,7 +275,9 @@ def _direct_readout(
 
     A sample's *lead* is its smallest gap, and its *rival* is the unit with that gap. Under an
     argmax, a gap is the sum of the sample's class minus that of another. Otherwise it is how far a
-    unit's sum lies on the side of its target, doubled as if an opposite sum were its rival.
+    unit's sum lies on the side of its target. That is doubled, so that one margin suits both.
+
+    Only the first `shown` samples of the batch count.
     """
     sums = readout.sums
     directions = readout.directions
@@ -278,9 +291,9 @@ def _direct_readout(
         for unit in range(len(sums)):
             if argmax:
                 directions[unit, sample] = 0
-                gap = (
-                    np.float32(sums[label, sample] - sums[unit, sample]) if unit != label else lead
-                )
+                # A class is not its own rival. With a gap equal to the lead, it changes nothing.
+                behind = np.float32(sums[label, sample] - sums[unit, sample])
+                gap = behind if unit != label else lead
             else:
                 gap = np.float32(2 * targets[unit, sample] * sums[unit, sample])
                 directions[unit, sample] = targets[unit, sample] if gap < margin else 0
@@ -305,7 +318,8 @@ def _direct_hidden(layer: LayerState, above: LayerState, window: float) -> None:
     """Set a hidden layer's directions by a weighted vote of the units that read each of its units.
 
     Madaline Rule II flips a unit on trial to see whether that helps. The vote estimates the answer
-    without a trial. A unit whose sum is outside the window is left alone.
+    without a trial. A unit is left alone if its sum is further from zero than `window` times the
+    length of its weights.
     """
     directions = layer.directions
     votes = above.directions
@@ -334,21 +348,25 @@ def _direct_hidden(layer: LayerState, above: LayerState, window: float) -> None:
 def _adapt(layer: LayerState, rate: float, bias_rate: float) -> None:
     """Take the perceptron step `w += rate·d·(x - mean)`, summed over the batch.
 
-    Both d and x are signs, so the sum of d·x is the number of samples on which they agree, minus
-    the number on which they differ. Packed bits give those counts for 64 samples at a time.
+    The rate is divided by the root of the unit's *usage*, which is how many samples of a batch
+    usually adapt it.
+
+    Where the direction d is not 0, both it and x are ±1. So the sum of d·x is the number of samples
+    on which they agree, minus the number on which they differ. Packed bits give those counts for 64
+    samples at a time.
     """
     latent = layer.latent
     inputs = layer.bits.view(np.uint64)
-    masks = np.empty((2, BATCH_BYTES), np.uint8)
-    rising, moving = masks.view(np.uint64)
+    # Each mask has a bit for each sample. `_pack` fills the first two, byte by byte.
+    masks = np.empty((3, BATCH_BYTES), np.uint8)
+    rising, not_falling, moving = masks.view(np.uint64)
     for unit in range(len(latent)):
         _pack(layer.directions, unit, 1, masks, 0)
         _pack(layer.directions, unit, 0, masks, 1)
         rises = 0
         moves = 0
         for word in range(_BATCH_WORDS):
-            falling = ~moving[word]  # Until now, this mask has marked the directions of 0 and +1.
-            moving[word] = rising[word] | falling
+            moving[word] = rising[word] | ~not_falling[word]
             rises += _popcount(rising[word])
             moves += _popcount(moving[word])
 

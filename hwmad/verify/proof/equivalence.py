@@ -1,10 +1,15 @@
 """Show that a file's logic equals the planned circuit, or find a counterexample.
 
+The *file* is the Verilog under test, and its signals are *nets*. The *plan* is the circuit that
+hwmad makes of the model. Each of its *nodes* is a small truth table, which drives one *wire*. A
+*word* is one value of the core's whole input.
+
 A SAT solver cannot compare two large adder trees as a whole. So the comparison goes node by node,
 through *cut points*: nets of the file that are already proved equal to wires of the plan. Each node
 is compared only as far back as the cut points of its inputs. There are three ways to go on:
 
-1. Enumeration (`matching.py`) finds every cut point in a file that still has the plan's structure.
+1. Matching (`matching.py`) tries every value of a node's few inputs. That finds every cut point in
+   a file that still has the plan's structure.
 2. Where it fails, a core with few input bits is simulated on every input, which settles it all.
 3. A larger core gets SAT sweeping: simulation proposes nets (`signatures.py`), and the solver
    proves or refutes each one.
@@ -92,7 +97,7 @@ class Equivalence:
         DifferenceError
             If they differ on some input.
         UndecidedError
-            If neither could be shown before the deadline.
+            If neither could be shown: time ran out, or the file reads something that is no input.
         """
         matcher = Matcher(self._graph, self._file_nets)
         nodes = self._circuit.nodes
@@ -108,11 +113,11 @@ class Equivalence:
         outputs = self._function.planned_outputs(self._circuit)
         for actual, planned in zip(self._function.result, outputs, strict=True):
             equal = self._equal[wire_of(planned)]
-            should_equal_wire = negate(actual, when=is_inverted(planned))
-            if should_equal_wire not in equal:
+            net_for_wire = negate(actual, when=is_inverted(planned))
+            if net_for_wire not in equal:
                 if self._prove_exhaustively():
                     return
-                self._prove_output(self._graph.xor(should_equal_wire, equal[0]))
+                self._prove_output(self._graph.xor(net_for_wire, equal[0]))
 
     @cached_property
     def _few_inputs(self) -> list[int] | None:
@@ -128,7 +133,10 @@ class Equivalence:
         return sorted(places) if len(places) <= _MOST_EXHAUSTIVE_BITS else None
 
     def _prove_exhaustively(self) -> bool:
-        """Simulate every input and return True, or return False if that cannot be done."""
+        """Simulate every input, and return True if all agree. One that does not raises an error.
+
+        It returns False if the inputs are too many.
+        """
         places = self._few_inputs
         if places is None:
             return False
@@ -143,7 +151,7 @@ class Equivalence:
         return True
 
     def _sweep(self, node: Node) -> list[int]:
-        """The literals that equal a node which enumeration did not find in the file.
+        """The literals that equal a node which matching did not find in the file.
 
         They are the nets that the solver proves equal, and a copy of the node itself. That copy
         lets the comparison go on even if the file has no such net.
@@ -153,7 +161,7 @@ class Equivalence:
         tried: set[int] = set()
         while len(tried) < _MOST_CANDIDATES and time.monotonic() < self._deadline:
             # A refuted candidate refines the signatures, so they are asked afresh each time.
-            candidates = self._simulate().candidates(node.wire, _MOST_CANDIDATES)
+            candidates = self._simulated_signatures().candidates(node.wire, _MOST_CANDIDATES)
             untried = [literal for literal in candidates if literal not in tried]
             if not untried:
                 break
@@ -173,7 +181,7 @@ class Equivalence:
         if self._is_zero_in_window(difference):
             return
         # Simulation finds most faults much sooner than the solver would.
-        self._simulate()
+        self._simulated_signatures()
         # A witness is simulated too, which should raise DifferenceError. If it does not, the
         # difference depends on something that is no input.
         if not self._is_zero(difference, self._deadline):
@@ -188,7 +196,8 @@ class Equivalence:
         for size in _WINDOW_SIZES:
             border = _window_border(self._graph, difference, size)
             with suppress(UndecidedError):
-                if satisfy(self._graph, difference, ONE_TURN, cut_points=border) is None:
+                # The solver gets only one short turn for each window.
+                if satisfy(self._graph, difference, ONE_TURN, free_nets=border) is None:
                     return True
         return False
 
@@ -206,18 +215,18 @@ class Equivalence:
     def _is_zero(self, difference: int, deadline: float) -> bool:
         """Whether `difference` is always 0. If it is not, the input that shows so is simulated.
 
-        The units' signs are made cut points first, which leaves the solver only one layer. A
-        witness may then need signs that no input gives. If no such input is found, the solver
-        gets the whole cone.
+        At first the nets that carry the units' outputs, their *signs*, are left free. That leaves
+        the solver only one layer. Its witness then has values for signs, and `_justify` looks for
+        an input that gives them. If it finds none, the solver gets the whole cone.
         """
         sign_nets = self._sign_nets()
-        witness = satisfy(self._graph, difference, deadline, cut_points=sign_nets)
+        witness = satisfy(self._graph, difference, deadline, free_nets=sign_nets)
         if witness and any(wire_of(literal) in sign_nets for literal in witness):
             justified = self._justify(difference, witness, sign_nets)
             witness = justified or satisfy(self._graph, difference, deadline)
         if witness is None:
             return True
-        self._simulate().refine_around(witness)
+        self._simulated_signatures().refine_around(witness)
         return False
 
     def _sign_nets(self) -> dict[int, _SignNet]:
@@ -226,9 +235,9 @@ class Equivalence:
         for layer, signs in enumerate(self._circuit.units):
             for unit, sign in enumerate(signs):
                 if not sign:
-                    continue
+                    continue  # The unit is not built, or is a constant.
                 for literal in self._equal.get(wire_of(sign), ()):
-                    if self._graph.gates[wire_of(literal)]:
+                    if self._graph.gates[wire_of(literal)]:  # A leaf is free already.
                         inverted = is_inverted(literal) ^ is_inverted(sign)
                         nets[wire_of(literal)] = _SignNet(layer, unit, inverted)
         return nets
@@ -266,7 +275,7 @@ class Equivalence:
                 del needed[literal]
         return needed
 
-    def _simulate(self) -> Signatures:
+    def _simulated_signatures(self) -> Signatures:
         """The nets' signatures. The first call simulates, and so may raise `DifferenceError`."""
         if self._signatures is None:
             miter = Miter(self._function, self._circuit)

@@ -14,7 +14,7 @@ ONE_TURN = 0.0
 """A deadline that has always passed, so that the solver gets only its first turn."""
 
 Witness = dict[int, int]
-"""A satisfying assignment: 0 or 1 for the literal of each leaf and each cut point."""
+"""A satisfying assignment: 0 or 1 for the literal of each leaf and each free net."""
 
 
 class UndecidedError(Exception):
@@ -22,7 +22,7 @@ class UndecidedError(Exception):
 
 
 def satisfy(
-    graph: Graph, literal: int, deadline: float, cut_points: Container[int] = ()
+    graph: Graph, literal: int, deadline: float, free_nets: Container[int] = ()
 ) -> Witness | None:
     """Values that make a literal 1, or None if there are none.
 
@@ -33,7 +33,7 @@ def satisfy(
     deadline
         When to give up, as a time of `time.monotonic`. The solver works in short turns, and it
         always gets the first.
-    cut_points
+    free_nets
         Nets to treat as free inputs, without the gates that drive them. An answer of None holds
         for the whole graph too, but a witness may give them values that they can never have.
 
@@ -44,7 +44,7 @@ def satisfy(
     """
     if literal == FALSE:
         return None
-    nets = graph.cone([literal], stop=cut_points)
+    nets = graph.cone([literal], stop=free_nets)
     variables = {net: variable for variable, net in enumerate([0, *nets], start=1)}
 
     def signed(pin: int) -> int:
@@ -54,18 +54,18 @@ def satisfy(
 
     # The constant is 0, and the literal must be 1.
     with Cadical195(bootstrap_with=[[-signed(FALSE)], [signed(literal)]]) as solver:
-        free_nets = []
+        inputs = []
         for net in nets:
             gate = graph.gates[net]
-            if gate and net not in cut_points:
+            if gate and net not in free_nets:
                 select, high, low = map(signed, gate)
                 solver.append_formula(_mux_clauses(select, high, low, output=variables[net]))
             else:
-                free_nets.append(net)
+                inputs.append(net)
         if not _solve(solver, deadline):
             return None
         true_variables = set(solver.get_model() or ())
-    return {literal_of(net): int(variables[net] in true_variables) for net in free_nets}
+    return {literal_of(net): int(variables[net] in true_variables) for net in inputs}
 
 
 def _mux_clauses(select: int, high: int, low: int, output: int) -> list[list[int]]:

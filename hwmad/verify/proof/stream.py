@@ -1,19 +1,27 @@
 """Prove a streaming core's handshake by induction, and extract the function of each sample.
 
+A sample arrives in one or more *beats*, which are transfers on `s_axis`. The netlist is a graph of
+gates. Its *leaves* are the inputs and the registers' outputs, and a literal's *support* is the
+leaves that it depends on (`netlist/graph.py`).
+
 Outside a reset, call a clock a *move* if `s_axis_tready` is high, and a *stall* if it is low. The
 *offer* is what the core shows on `m_axis_tvalid`, `m_axis_tlast` and `m_axis_tdata`. It is
 *refused* if it is valid and `m_axis_tready` is low. These facts together are the stream's rules:
 
-- A stall takes nothing and changes nothing in the pipeline. So the moves alone decide what the
-  pipeline gives.
-- A move offers what was taken `latency` moves earlier: its `tvalid`, its `tlast` and the function
-  of its data.
-- A refused result is offered again, unchanged, on a stall. Nothing else causes a stall, so each
-  result is delivered exactly once.
-- After a reset, the first `latency` moves offer nothing.
+- STALL. A stall takes nothing and changes nothing in the pipeline. So the moves alone decide what
+  the pipeline gives.
+- ORDER. A move offers what was taken `latency` moves earlier: its `tvalid`, its `tlast` and the
+  function of its data.
+- HOLD. A refused result is offered again, unchanged, on a stall. Nothing else causes a stall, so
+  each result is delivered exactly once.
+- BEATS. The beat counter goes from its first value through a sample's beats, and back to that
+  value. An early `tlast` also takes it back.
+- RESET. After a reset the core moves, the beat counter has its first value, `framing_error` is
+  low, and the first `latency` moves offer nothing.
 
-The last is the base case. The others are the inductive step: each is shown for *every* state of the
-registers, reachable or not, and so holds for ever.
+RESET is the base case, and the others are the inductive step. They are shown for every state of
+the registers, reachable or not, and so hold for ever. Only the beat counter is not left free: it is
+followed round its cycle of values, which BEATS shows that it never leaves.
 
 This module decides nothing itself. For each fact it builds a *violation*, a literal that is 1 if
 the fact fails, and the caller has the solver show that none can be 1. No register is known by its
@@ -118,10 +126,10 @@ class Stream:
         """The conditions of a move and of a stall. `moving` is `s_axis_tready` outside a reset.
 
         It must be one register or its complement. Setting that register each way then covers every
-        clock outside a reset, and no input can cause a stall at once.
+        clock outside a reset, and no input can cause a stall within the same clock.
         """
         if uninverted(moving) not in self._netlist.registers:
-            self._forbid(HOLD, TRUE)
+            self._require(HOLD, False)
             return self._running, self._running
         return self._running | {moving: TRUE}, self._running | {moving: FALSE}
 
@@ -146,7 +154,8 @@ class Stream:
         held_valid = held_offer[0]
         self._require_equal(HOLD, [held_valid], [TRUE])
 
-        # That offer is the very one that was refused, be it on a move or on an earlier stall.
+        # Suppose that an offer is refused now, on a move or on a stall. The next clock is a stall,
+        # and what it offers then must equal what was refused.
         for clock in (self._move, self._stall):
             was_refused, *refused_offer = graph.substitute([refused, *offer], clock)
             has_changed = graph.differ(after(netlist, held_offer, clock), refused_offer)
@@ -155,7 +164,9 @@ class Stream:
     def _unroll(self, offer: list[int], latency: int) -> list[int]:
         """A move's `offer`, in terms of the inputs and registers of `latency` moves earlier.
 
-        The pipeline is followed backwards, one *rank* of registers at a time.
+        The pipeline is followed backwards, one *rank* at a time. A rank is the registers that the
+        logic so far reads. `next_values` gives what registers will hold one clock later, and
+        `after` does the same for logic that reads them.
         """
         netlist = self._netlist
         ranks = []  # Each rank, with the logic that reads it. The nearest to the ports is first.
@@ -204,7 +215,7 @@ class Stream:
 
         # A reset gives the counter one fixed value, from which the walk through the beats starts.
         first_count = self._at_start(counter)
-        self._forbid(RESET, TRUE if graph.support(first_count) else FALSE)
+        self._require(RESET, not graph.support(first_count))
 
         self._check_framing_error(valid)
 
@@ -215,12 +226,12 @@ class Stream:
 
         # The walk follows only these registers and the data, and it needs the count as a number.
         # So the state may read nothing else, and the counter nothing but itself. A core with no
-        # bus width has no beats to assemble, but it too must keep nothing of other samples.
+        # `framing_error` takes each sample in one beat, and for it this check is part of ORDER.
         data = netlist.inputs["s_axis_tdata"]
         state_is_closed = {*state, *data}.issuperset(graph.support(next_state))
         counter_is_closed = set(counter).issuperset(graph.support(next_count))
         rule = BEATS if "framing_error" in self._pins else ORDER
-        self._forbid(rule, FALSE if state_is_closed and counter_is_closed else TRUE)
+        self._require(rule, state_is_closed and counter_is_closed)
 
         beat_counter = _BeatCounter(
             registers=counter,
@@ -250,12 +261,15 @@ class Stream:
         for _ in range(beats - 1):
             # A beat before the final one gives no result. If it has tlast, the count starts again,
             # which drops the sample.
-            gives_result, *either_count = graph.substitute([valid, *counter.after_any_beat], count)
-            count_after_tlast = graph.substitute(either_count, {tlast: TRUE})
+            gives_result, *count_by_tlast = graph.substitute(
+                [valid, *counter.after_any_beat], count
+            )
+            count_after_tlast = graph.substitute(count_by_tlast, {tlast: TRUE})
             self._require_equal(BEATS, [gives_result, *count_after_tlast], [FALSE, *counter.first])
 
-            # Otherwise its data, for which new leaves stand, go into the storage. A count that is
-            # no constant has already broken a rule, and the walk is then only a guess.
+            # Otherwise its data, for which new leaves stand, go into the storage. `levels` is the
+            # count as plain 0s and 1s. If the count is no constant, a rule above has already
+            # failed, so it does not matter what the walk gives.
             beat = graph.leaves(len(data))
             word += beat
             levels = {register: int(value == TRUE) for register, value in count.items()}
@@ -269,7 +283,7 @@ class Stream:
         self._require_equal(ORDER, on_final_beat, [tvalid, *counter.first])
 
         # The storage began with arbitrary values. If the result still depends on one, left over
-        # from another sample, then it will not equal the plan.
+        # from another sample, then it will not equal the model, and `equivalence.py` says so.
         of_beats = graph.substitute(result, registers.values | count | {tvalid: TRUE})
         return Function(graph=graph, word=word + data, result=of_beats)
 
@@ -297,7 +311,8 @@ class Stream:
     def _at_start(self, literals: Sequence[int]) -> list[int]:
         """The literals after a reset. This also requires power-up to give them the same values.
 
-        At power-up each register has its initial value. One with none is taken to need the reset.
+        At power-up each register has its initial value. Any that has none must get its value from
+        a reset. So the initial values go in first, and a reset then fills in what is left.
         """
         after_reset = after(self._netlist, literals, self._resetting)
         initialized = self._graph.substitute(literals, self._netlist.initial)
@@ -309,8 +324,12 @@ class Stream:
         """Require the literals to read nothing but registers, and return those that they read."""
         support = self._graph.support(literals)
         registers = [leaf for leaf in support if leaf in self._netlist.registers]
-        self._forbid(rule, FALSE if registers == support else TRUE)
+        self._require(rule, registers == support)
         return registers
+
+    def _require(self, rule: str, holds: bool) -> None:
+        """Add a condition on the netlist's structure, which needs no solver."""
+        self._forbid(rule, FALSE if holds else TRUE)
 
     def _require_equal(self, rule: str, these: Sequence[int], those: Sequence[int]) -> None:
         self._forbid(rule, self._graph.differ(these, those))
