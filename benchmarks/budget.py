@@ -20,7 +20,7 @@ from hwmad.circuit.options import CoreOptions
 from hwmad.export.design import make_design
 from hwmad.files import write_file
 from hwmad.model.rows import load_rows
-from hwmad.reports.charts import BLUE, GREY, ORANGE, to_svg
+from hwmad.reports.charts import BLUE, ORANGE, to_svg
 
 BUDGETS = {
     "shuttle": (125, 60, 90),
@@ -31,7 +31,7 @@ BUDGETS = {
 }
 """The first of each is about half of TreeLUT's cells."""
 
-# The peers' cells and test accuracy. docs/measurements.md says how they were found.
+# TreeLUT's cells and test accuracy. docs/measurements.md says how they were found.
 TREELUT = {
     "shuttle": [(251, 99.97)],
     "pendigits": [(955, 96.2)],
@@ -39,8 +39,6 @@ TREELUT = {
     "letter": [(5606, 92.8)],
     "mnist": [(4478, 96.6)],
 }
-DWN = {"mnist": [(692, 97.1), (1413, 97.9), (4082, 98.3)]}
-"""As published, in Vivado's LUTs, with no encoder."""
 
 TICKS = (50, 100, 200, 500, 1000, 2000, 5000)
 
@@ -71,11 +69,7 @@ def plot(curves):
         )
         axes.plot(*zip(*sorted(points), strict=True), "o-", color=BLUE, label="hwmad")
         axes.plot(*zip(*TREELUT[name], strict=True), "s", color=ORANGE, label="TreeLUT")
-        if name in DWN:
-            axes.plot(
-                *zip(*DWN[name], strict=True), "^--", color=GREY, label="DWN, without its encoder"
-            )
-        cells = [cells for cells, _ in (*points, *TREELUT[name], *DWN.get(name, ()))]
+        cells = [cells for cells, _ in (*points, *TREELUT[name])]
         lowest, highest = min(cells) / 1.3, max(cells) * 1.3
         ticks = [tick for tick in TICKS if lowest <= tick <= highest]
         axes.set_xticks(ticks, map(str, ticks))

@@ -6,10 +6,10 @@ The constants in use are bounds, so each should be the largest measured ratio, r
 script changes nothing, and needs the board's tools but not the board.
 """
 
-import argparse
 import tempfile
 from typing import NamedTuple
 
+from common import argument_parser
 from designs import random_network
 
 import hwmad
@@ -75,7 +75,7 @@ def report(board, models):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = argument_parser(__doc__)
     parser.add_argument("boards", nargs="+")
     parser.add_argument("--models", type=int, default=len(MODELS), help="how many models to build")
     arguments = parser.parse_args()

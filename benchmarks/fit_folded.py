@@ -5,14 +5,15 @@
 Run it after a change to the folded core's gateware. It prints the fitted constants beside those in
 use, with the errors of both, and changes nothing.
 
-Only the iCE40's `stored_bit` can be fitted here. The other families keep a small memory in LUT RAM,
-which their measuring scripts turn off, so their `stored_bit` stays as it is.
+The estimate is for a real design, which keeps a small memory in LUT RAM if its family has that. So
+these cores are synthesized with LUT RAM, which `emit --synth` turns off.
 """
 
-import argparse
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from unittest import mock
 
 import numpy as np
+from common import argument_parser
 from designs import random_network
 from scipy.optimize import nnls
 
@@ -20,6 +21,7 @@ from hwmad.circuit.options import CoreOptions
 from hwmad.cost.folded import folded_terms
 from hwmad.export.design import make_design
 from hwmad.fpga.synthesis import measure
+from hwmad.fpga.tools import ToolError
 from hwmad.targets import find_target
 
 ONE_BIT = [-1, 1]
@@ -47,12 +49,33 @@ CORES = (
     ((60, 20, 10, 4), FOUR_BITS, 100),
 )
 
+XC7_RAM_SITES = {"RAM32M": 4, "RAM64M": 4, "RAM32X1D": 2, "RAM64X1D": 2, "RAM128X1D": 4}
+"""The LUT sites that each 7-series LUT RAM takes. On an ECP5, nextpnr counts them itself."""
+
+
+def with_lut_ram(target):
+    """The `target`, but with a measuring script that uses LUT RAM, and a count that includes it."""
+    recipe = target.synthesis
+
+    def count_cells(module):
+        kinds = [cell["type"] for cell in module["cells"].values()]
+        rams = [kind for kind in kinds if kind.startswith("RAM") and not kind.startswith("RAMB")]
+        return recipe.count_cells(module) + sum(XC7_RAM_SITES[kind] for kind in rams)
+
+    changed = replace(
+        recipe,
+        script=recipe.script.replace(" -nolutram", ""),
+        count_cells=recipe.count_cells and count_cells,
+    )
+    return replace(target, synthesis=changed)
+
 
 def measure_core(family, shape, values, fold):
     """The terms of a generated core's estimate, and the cells that the tools give it."""
     model = random_network(shape, values, seed=31)
     design = make_design(model, CoreOptions(family=family, fold=fold))
-    cells = measure(design.verilog, design.manifest.name, family, place=False).cells
+    with mock.patch(f"hwmad.targets.{family}.TARGET", with_lut_ram(find_target(family))):
+        cells = measure(design.verilog, design.manifest.name, family, place=False).cells
     return folded_terms(model, design.core.folding, family), cells
 
 
@@ -60,18 +83,17 @@ def estimated_cells(terms, constants):
     return terms.known + sum(count * constants[name] for name, count in terms.counts.items())
 
 
-def fit(samples, constants, free):
-    """The `constants`, with those named in `free` fitted to the (terms, cells) `samples`.
+def fit(samples, names):
+    """The constants with these `names`, fitted to the (terms, cells) `samples`.
 
     It is least squares on the relative error, with no constant below 0.
     """
-    held = constants | dict.fromkeys(free, 0)
-    rows = [[terms.counts[name] / cells for name in free] for terms, cells in samples]
-    unexplained = [1 - estimated_cells(terms, held) / cells for terms, cells in samples]
-    if np.linalg.matrix_rank(rows) < len(free):
+    rows = [[terms.counts[name] / cells for name in names] for terms, cells in samples]
+    unexplained = [1 - terms.known / cells for terms, cells in samples]
+    if np.linalg.matrix_rank(rows) < len(names):
         raise SystemExit("these cores are too few to tell the constants apart: raise --cores")
     solution, _ = nnls(rows, unexplained)
-    return held | dict(zip(free, solution.tolist(), strict=True))
+    return dict(zip(names, solution.tolist(), strict=True))
 
 
 def describe(samples, constants):
@@ -86,22 +108,23 @@ def report(family, cores):
 
     samples = []
     for shape, values, fold in cores:
-        terms, cells = measure_core(family, shape, values, fold)
+        try:
+            terms, cells = measure_core(family, shape, values, fold)
+        except ToolError as error:
+            print(f"{family} {shape} fold {fold} is left out: {error}")
+            continue
         samples.append((terms, cells))
         estimate = estimated_cells(terms, in_use)
         print(
             f"{family} {shape} fold {fold}: {cells:,} cells, estimate {estimate:,.0f}", flush=True
         )
 
-    free = list(in_use)
-    if target.block_ram.has_lut_ram:
-        free.remove("stored_bit")
     print(family, "in use:", describe(samples, in_use))
-    print(family, "fitted:", describe(samples, fit(samples, in_use, free)))
+    print(family, "fitted:", describe(samples, fit(samples, list(in_use))))
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = argument_parser(__doc__)
     parser.add_argument("families", nargs="*", default=["ice40", "ecp5", "xc7", "generic"])
     parser.add_argument("--cores", type=int, default=len(CORES), help="how many cores to measure")
     arguments = parser.parse_args()

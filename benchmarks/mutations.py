@@ -188,7 +188,7 @@ def main():
             manifest = emitted.manifest
             endless = mutants(model, manifest, emitted.verilog.read_text(), random.Random(index))
             for mutant in itertools.islice(endless, skipped, arguments.each):
-                folder = Path(scratch, "mutant")
+                folder = Path(scratch, f"mutant{index}")
                 columns = judge(name, model, manifest, mutant, folder, arguments.timeout)
                 counts[mutant.kind].update(columns)
 

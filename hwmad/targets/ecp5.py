@@ -9,6 +9,7 @@ and its carry out is the first carry of the next.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from hwmad.logic.block import Block
@@ -135,8 +136,8 @@ _SLOWNESS = 1.3
 TARGET = Target(
     name="ecp5",
     fabric=FABRIC,
-    block_ram=RAM_18K,
-    folded_costs=FoldedCosts(stored_bit=0.12, counted_bit=2.7, layer=60, fixed=320),
+    block_ram=replace(RAM_18K, least_bits=1280),  # Its LUT RAMs are only 16 words deep.
+    folded_costs=FoldedCosts(stored_bit=0.123, counted_bit=2.41, layer=107, fixed=252),
     resources=Resources(
         cells=("TRELLIS_COMB",), block_rams=("DP16KD",), flip_flops=("TRELLIS_FF",)
     ),

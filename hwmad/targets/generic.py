@@ -1,11 +1,10 @@
 """Portable logic: full adders and small truth tables, which any synthesis tool maps by itself."""
 
-from dataclasses import replace
 
 from hwmad.logic.fabric import EstimateFactors, Fabric
 from hwmad.targets import ecp5
 from hwmad.targets.block_ram import RAM_4K
-from hwmad.targets.target import Target
+from hwmad.targets.target import FoldedCosts, Target
 
 # The two outputs of an adder count as one cell, as they do in a fabric of six-input tables.
 FABRIC = Fabric(
@@ -26,7 +25,7 @@ TARGET = Target(
     fabric=FABRIC,
     block_ram=ecp5.TARGET.block_ram,
     padded_ram=RAM_4K,  # The core may be put into an iCE40.
-    folded_costs=replace(ecp5.TARGET.folded_costs, counted_bit=3.2),
+    folded_costs=FoldedCosts(stored_bit=0.107, counted_bit=2.29, layer=99.5, fixed=256),
     resources=ecp5.TARGET.resources,
     synthesis=ecp5.TARGET.synthesis,
     cell_fabric=ecp5.FABRIC,
