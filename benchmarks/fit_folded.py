@@ -47,6 +47,11 @@ CORES = (
     ((8, 6, 2), FOUR_BITS, 3),
     ((90, 60, 12), TWO_BITS, 60),
     ((60, 20, 10, 4), FOUR_BITS, 100),
+    # These read hundreds of weight bits on each clock, as a core that fills a board does.
+    ((300, 100, 6), FOUR_BITS, 250),
+    ((600, 80, 8), ONE_BIT, 100),
+    ((250, 150, 5), TWO_BITS, 150),
+    ((500, 60, 30, 10), TWO_BITS, 220),
 )
 
 XC7_RAM_SITES = {"RAM32M": 4, "RAM64M": 4, "RAM32X1D": 2, "RAM64X1D": 2, "RAM128X1D": 4}

@@ -137,7 +137,7 @@ TARGET = Target(
     name="ecp5",
     fabric=FABRIC,
     block_ram=replace(RAM_18K, least_bits=1280),  # Its LUT RAMs are only 16 words deep.
-    folded_costs=FoldedCosts(stored_bit=0.123, counted_bit=2.41, layer=107, fixed=252),
+    folded_costs=FoldedCosts(stored_bit=0.109, counted_bit=2.86, layer=109, fixed=237),
     resources=Resources(
         cells=("TRELLIS_COMB",), block_rams=("DP16KD",), flip_flops=("TRELLIS_FF",)
     ),

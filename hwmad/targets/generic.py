@@ -1,6 +1,5 @@
 """Portable logic: full adders and small truth tables, which any synthesis tool maps by itself."""
 
-
 from hwmad.logic.fabric import EstimateFactors, Fabric
 from hwmad.targets import ecp5
 from hwmad.targets.block_ram import RAM_4K
@@ -25,7 +24,7 @@ TARGET = Target(
     fabric=FABRIC,
     block_ram=ecp5.TARGET.block_ram,
     padded_ram=RAM_4K,  # The core may be put into an iCE40.
-    folded_costs=FoldedCosts(stored_bit=0.107, counted_bit=2.29, layer=99.5, fixed=256),
+    folded_costs=FoldedCosts(stored_bit=0.0943, counted_bit=2.72, layer=99.7, fixed=242),
     resources=ecp5.TARGET.resources,
     synthesis=ecp5.TARGET.synthesis,
     cell_fabric=ecp5.FABRIC,

@@ -128,7 +128,7 @@ TARGET = Target(
     fabric=FABRIC,
     block_ram=RAM_4K,
     padded_ram=RAM_4K,
-    folded_costs=FoldedCosts(stored_bit=1.3, counted_bit=2.77, layer=88, fixed=290),
+    folded_costs=FoldedCosts(stored_bit=1.3, counted_bit=2.89, layer=87.5, fixed=284),
     resources=Resources(
         cells=("ICESTORM_LC",), block_rams=("ICESTORM_RAM",), flip_flops=("SB_DFF",)
     ),

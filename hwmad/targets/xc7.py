@@ -158,7 +158,7 @@ TARGET = Target(
     name="xc7",
     fabric=FABRIC,
     block_ram=RAM_18K,
-    folded_costs=FoldedCosts(stored_bit=0.0316, counted_bit=0.691, layer=39.1, fixed=170),
+    folded_costs=FoldedCosts(stored_bit=0.0259, counted_bit=1.11, layer=39.7, fixed=154),
     resources=Resources(block_rams=("RAMB",), flip_flops=("FD",)),
     synthesis=Synthesis(
         script="synth_xilinx -flatten -noiopad -noclkbuf -nowidelut -nodsp -nolutram -abc9",
