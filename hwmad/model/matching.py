@@ -13,7 +13,7 @@ from hwmad.errors import HwmadError
 from hwmad.wording import listed
 
 
-class Match(NamedTuple):
+class ColumnMatch(NamedTuple):
     """The index of each field's column in a table, and that of the labels' column or -1."""
 
     fields: list[int]
@@ -28,7 +28,7 @@ def match_columns(
     *,
     separate_labels: bool = False,
     header: bool = True,
-) -> Match:
+) -> ColumnMatch:
     """Find the model's columns in a table, or refuse the table.
 
     Parameters
@@ -71,7 +71,7 @@ def _was_trained_without_header(schema: Schema) -> bool:
 
 def _match_by_name(
     schema: Schema, source: str, names: tuple[str, ...], target: int
-) -> Match | None:
+) -> ColumnMatch | None:
     """Match by the header. If that fails, a model that never saw a header gives None."""
     wanted = [field.name for field in schema.fields]
     indices = find_names(wanted, names)
@@ -94,12 +94,12 @@ def _match_by_name(
     if target < 0 and _was_trained_without_header(schema) and len(names) == len(wanted) + 1:
         # The model has no name for the labels, but one column is left over, as in `x0,x1,y`.
         (target,) = set(range(len(names))) - set(indices)
-    return Match(fields=indices, target=-1 if target in indices else target)
+    return ColumnMatch(fields=indices, target=-1 if target in indices else target)
 
 
 def _match_training_layout(
     schema: Schema, count: int, target: int, ignored: set[int]
-) -> Match | None:
+) -> ColumnMatch | None:
     """Match a table that has as many columns as the training table, if no field's is ignored.
 
     So the user may give training's --target and --ignore again, or leave them out.
@@ -112,12 +112,12 @@ def _match_training_layout(
         return None
     if target < 0:
         (target,) = find_names([schema.target or ""], schema.columns)
-    return Match(fields=indices, target=target)
+    return ColumnMatch(fields=indices, target=target)
 
 
 def _match_by_position(
     schema: Schema, source: str, free: list[int], target: int, *, separate_labels: bool
-) -> Match:
+) -> ColumnMatch:
     """Match the `free` columns, which are not ignored, to the first layout of the same length."""
     wanted = [field.name for field in schema.fields]
     target_name = schema.target or ""
@@ -134,7 +134,7 @@ def _match_by_position(
             continue
         if len(layout) == len(free) and set(wanted) <= set(layout):
             index_of = dict(zip(layout, free, strict=True))
-            return Match(
+            return ColumnMatch(
                 fields=[index_of[name] for name in wanted], target=index_of.get(target_name, target)
             )
     raise HwmadError(

@@ -56,11 +56,11 @@ def test_measuring_the_disturbance_leaves_the_run_as_it_was():
 
 def test_a_hopeless_contender_loses(monkeypatch):
     contenders = {
-        name: design.Contender(rule, grid[-1:])
+        name: design.RuleForm(rule, grid[-1:])
         for name, (rule, grid) in design.CONTENDERS.items()
         if rule == "improved"
     }
-    contenders["stuck"] = design.Contender(
+    contenders["stuck"] = design.RuleForm(
         "mr2",
         [{"update": "increment", "rate": 1e-9, "level": 1, "dead_zone": 0}],
     )

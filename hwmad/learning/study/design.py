@@ -19,7 +19,7 @@ _STUDIED_RATES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 _TUNED_RATES = [float(f"{rate:.2g}") for rate in np.geomspace(0.001, 10, 16)]
 
 
-class Contender(NamedTuple):
+class RuleForm(NamedTuple):
     """A form of a `rule`, and the `grid` of options from which tuning chooses its best."""
 
     rule: str
@@ -29,20 +29,20 @@ class Contender(NamedTuple):
 _UNTIL_THE_FLIP = "improved, until the flip"
 
 CONTENDERS = {
-    _UNTIL_THE_FLIP: Contender(
+    _UNTIL_THE_FLIP: RuleForm(
         "improved", [{"steps": "flip", "rate": rate} for rate in _TUNED_RATES]
     ),
-    "improved, single step": Contender(
+    "improved, single step": RuleForm(
         "improved", [{"steps": "single", "rate": rate} for rate in _TUNED_RATES]
     ),
-    "Mays's relaxation": Contender(
+    "Mays's relaxation": RuleForm(
         "mr2",
         [
             {"update": "relaxation", "rate": rate, "level": level, "dead_zone": zone * level}
             for rate, level, zone in product((0.5, 1.0, 1.4, 1.8), (0.5, 20.0), (0, 0.5))
         ],
     ),
-    "Mays's increment": Contender(
+    "Mays's increment": RuleForm(
         "mr2",
         [
             {"update": "increment", "rate": rate, "dead_zone": zone * rate}

@@ -15,7 +15,7 @@ from hwmad.errors import HwmadError
 from hwmad.model.network import Layer, sign
 from hwmad.model.onnx.chain import Operation, Stage, run_steps
 from hwmad.model.onnx.integers import ROUNDING, Integers
-from hwmad.model.onnx.layers import Levels, Sums, chosen_class
+from hwmad.model.onnx.layers import Levels, StageSums, chosen_class
 from hwmad.model.onnx.tensors import Tensor
 
 CHECKED_ROWS = 256
@@ -63,7 +63,7 @@ class ImportedLayer:
         For an argmax readout, the graph's steps after the scores, such as a Softmax.
     """
 
-    sums: Sums
+    sums: StageSums
     layer: Layer
     levels: Levels | None
     choice: tuple[Operation, ...] = ()

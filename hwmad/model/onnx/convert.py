@@ -17,7 +17,7 @@ from hwmad.model.onnx.check import CHECKED_ROWS, ImportedInput, ImportedLayer, c
 from hwmad.model.onnx.graph import read_graph
 from hwmad.model.onnx.layers import (
     Levels,
-    Sums,
+    StageSums,
     argmax_readout,
     input_cuts,
     sign_layer,
@@ -56,7 +56,7 @@ def convert(
     layers = []
     levels = inputs.levels
     for before, stage, after in zip(stages, stages[1:], stages[2:], strict=False):
-        sums = Sums.of(stage, levels, before.output_example)
+        sums = StageSums.of(stage, levels, before.output_example)
         layer, levels = sign_layer(sums, after.product_node)
         layers.append(ImportedLayer(sums=sums, layer=layer, levels=levels))
     last, readout_note = _import_readout(stages[-1], levels, stages[-2].output_example)
@@ -87,9 +87,9 @@ def _import_input(
 
 
 def _import_readout(stage: Stage, inputs: Levels, example: Tensor) -> tuple[ImportedLayer, str]:
-    """The last layer, and a note on how it is read. The arguments are those of `Sums.of`."""
+    """The last layer, and a note on how it is read. The arguments are those of `StageSums.of`."""
     scoring, choice = without_choice(stage)
-    sums = Sums.of(scoring, inputs, example)
+    sums = StageSums.of(scoring, inputs, example)
 
     ends_in_quantizer = not choice and any(step.node.op in QUANTIZERS for step in scoring.steps)
     if ends_in_quantizer:

@@ -58,7 +58,7 @@ class Levels:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Sums:
+class StageSums:
     """A stage's product in terms of ±1 signals: `scale * (weights @ signals + shift) + bias`.
 
     The units are in the order in which their values leave the stage.
@@ -84,7 +84,7 @@ class Sums:
     bias: Reals
 
     @classmethod
-    def of(cls, stage: Stage, inputs: Levels, example: Tensor) -> "Sums":
+    def of(cls, stage: Stage, inputs: Levels, example: Tensor) -> "StageSums":
         """The sums of `stage`, which takes a tensor like `example` that has the levels `inputs`."""
         assert stage.product is not None and stage.matrix is not None
         matrix = stage.matrix[stage.order] * inputs.amplitude
@@ -183,7 +183,7 @@ def input_cuts(
     return Encoding(tuple(fields), cuts), Levels.between(switches.initial, switches.final)
 
 
-def sign_layer(sums: Sums, reader: GraphNode) -> tuple[Layer, Levels]:
+def sign_layer(sums: StageSums, reader: GraphNode) -> tuple[Layer, Levels]:
     """The layer for `sums` whose units give +1 where the graph gives the higher of two values.
 
     The graph's values come with it. `reader` is the node that takes them, for messages.
@@ -210,7 +210,7 @@ def sign_layer(sums: Sums, reader: GraphNode) -> tuple[Layer, Levels]:
     return Layer(weights, biases), Levels.between(low, high)
 
 
-def sign_readout(sums: Sums) -> tuple[Layer, Levels]:
+def sign_readout(sums: StageSums) -> tuple[Layer, Levels]:
     """The last layer for `sums`, and its levels, where the model's output is that layer's signs.
 
     `sign_layer` makes every constant unit +1, and leaves it to the next layer to make up for that.
@@ -256,7 +256,7 @@ def chosen_class(output: Tensor) -> int:
     return int(output.argmax() if is_scores else output.flat[0])
 
 
-def argmax_readout(sums: Sums, choice: tuple[Operation, ...]) -> Layer:
+def argmax_readout(sums: StageSums, choice: tuple[Operation, ...]) -> Layer:
     """The last layer for `sums`, where the model's output is the class with the largest score.
 
     `choice` has the steps after the scores, as `without_choice` gives them.

@@ -8,7 +8,7 @@ from hwmad.logic.literals import FALSE, TRUE, literal_of, negate
 from hwmad.verify.netlist.graph import Graph, constant
 from hwmad.verify.netlist.operators import BITWISE, UNKNOWN, Pins, Word, operate
 from hwmad.verify.netlist.primitives import PRIMITIVES, find_primitive
-from hwmad.verify.netlist.rtlil import MemoryShape, RtlilCell, RtlilModule, UnsupportedVerilogError
+from hwmad.verify.netlist.rtlil import RtlilCell, RtlilMemory, RtlilModule, UnsupportedVerilogError
 
 MAX_BITS = 1 << 24
 MAX_DEPTH = 64
@@ -46,7 +46,7 @@ class FlatMemory:
         The pins of its `$meminit` and `$memwr` cells, by priority. The higher priority wins.
     """
 
-    shape: MemoryShape
+    shape: RtlilMemory
     fills: dict[int, Pins] = field(default_factory=dict)
     writes: dict[int, Pins] = field(default_factory=dict)
 

@@ -69,7 +69,7 @@ class RtlilPort(NamedTuple):
     direction: str
 
 
-class MemoryShape(NamedTuple):
+class RtlilMemory(NamedTuple):
     """A memory has `size` words of `width` bits, and its first word is at address `offset`."""
 
     width: int
@@ -100,7 +100,7 @@ class RtlilModule:
     widths: dict[str, int] = field(default_factory=dict)
     initial: dict[str, str] = field(default_factory=dict)
     ports: dict[int, RtlilPort] = field(default_factory=dict)
-    memories: dict[str, MemoryShape] = field(default_factory=dict)
+    memories: dict[str, RtlilMemory] = field(default_factory=dict)
     cells: list[RtlilCell] = field(default_factory=list)
     assignments: list[list[str]] = field(default_factory=list)
 
@@ -157,7 +157,7 @@ def _parse(text: str) -> dict[str, RtlilModule]:
         elif keyword == "attribute" and words[0] == "\\init":
             initial = words[1]
         elif keyword == "memory":
-            module.memories[words[-1]] = MemoryShape(
+            module.memories[words[-1]] = RtlilMemory(
                 width=_option(words, "width", default=1),
                 size=_option(words, "size"),
                 offset=_option(words, "offset"),
