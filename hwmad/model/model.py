@@ -12,9 +12,6 @@ from hwmad.data.schema import Schema
 from hwmad.errors import HwmadError
 from hwmad.model.network import Network
 
-# The most values that one layer may have for a batch of rows.
-_BATCH_VALUES = 1 << 22
-
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -140,9 +137,8 @@ class Model:
         ------
         The ±1 inputs of the next rows. With no rows at all, there is one empty batch.
         """
-        size = max(1, _BATCH_VALUES // max(self.network.shape))
-        for start in range(0, max(1, len(codes)), size):
-            yield self.encoding.signals(codes[start : start + size])
+        for block in self.network.row_blocks(len(codes)):
+            yield self.encoding.signals(codes[block])
 
     def decide(self, codes: Codes) -> NDArray[np.int64]:
         """Classify rows that are already encoded. For a table, use `hwmad.predict`.

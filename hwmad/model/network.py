@@ -6,7 +6,8 @@ from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array, issparse, sparray
 
 from hwmad.data.encoding import Signals, as_signals
 from hwmad.errors import HwmadError
@@ -18,6 +19,14 @@ MAX_BIAS = 1 << 48
 
 # Single precision holds every integer below this exactly.
 _FLOAT32_INTEGER_LIMIT = 1 << 24
+
+# A layer is multiplied as a dense matrix if it has no more weights than this, zeros included,
+_SMALL_LAYER = 1 << 12
+# or if its zeros do not outweigh how much quicker BLAS is for each weight than a sparse product.
+_BLAS_SPEEDUP = 12
+
+# Rows go through a network in blocks, so that no layer holds more sums than this at once.
+_BLOCK_SUMS = 1 << 22
 
 
 def sign(sums: NDArray[Any]) -> Signals:
@@ -31,17 +40,17 @@ def signed_width(lowest: int, highest: int) -> int:
     return max(highest, -lowest - 1).bit_length() + 1
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, init=False)
 class Layer:
     """Adalines, or *units*, that read the same ±1 inputs x. Each gives +1 if `w·x + b >= 0`.
 
     It is an integer layer if both arrays have an integer type, and otherwise a real one. It keeps
-    read-only copies of them.
+    read-only copies of them. A weight that is not 0 is a *connection*, and only those are stored.
 
     Parameters
     ----------
     weights
-        The weights w, of shape (units, inputs).
+        The weights w, of shape (units, inputs): a dense array, or any SciPy sparse one.
     biases
         The bias b of each unit. In an integer layer, its magnitude is at most 2**48.
     weight_bits
@@ -49,63 +58,102 @@ class Layer:
         of 1 means that every weight is -1 or +1. The default is the narrowest width that holds
         the weights. A real layer has none.
 
+    Attributes
+    ----------
+    connections
+        The weights as a `scipy.sparse.csr_array`. It stores no zero, and each row's inputs rise.
+
     Raises
     ------
     HwmadError
         If the shapes do not match, or a value is not finite or does not fit.
     """
 
-    weights: NDArray[Any]
+    connections: csr_array
     biases: NDArray[Any]
-    weight_bits: int | None = None
+    weight_bits: int | None
 
-    def __post_init__(self) -> None:
-        weights = np.asarray(self.weights)
-        biases = np.asarray(self.biases)
-        if weights.ndim != 2 or 0 in weights.shape or biases.shape != weights.shape[:1]:
+    def __init__(
+        self, weights: ArrayLike | sparray, biases: ArrayLike, weight_bits: int | None = None
+    ) -> None:
+        matrix: Any = weights if issparse(weights) else np.asarray(weights)
+        biases = np.asarray(biases)
+        if matrix.ndim != 2 or 0 in matrix.shape or biases.shape != matrix.shape[:1]:
             raise HwmadError(
                 f"a layer needs weights of shape (units, inputs) and a bias for each unit, "
-                f"not shapes {weights.shape} and {biases.shape}"
+                f"not shapes {matrix.shape} and {biases.shape}"
             )
 
-        # The dataclass is frozen, so its attributes can only be set through `object`.
-        is_integer = weights.dtype.kind in "iu" and biases.dtype.kind in "iu"
+        is_integer = matrix.dtype.kind in "iu" and biases.dtype.kind in "iu"
+        if is_integer and max(int(biases.max()), -int(biases.min())) > MAX_BIAS:
+            raise HwmadError(f"a bias is past the limit of ±{MAX_BIAS}: scale the layer down")
+        if is_integer and matrix.dtype == np.uint64:
+            # The largest of these would wrap round to small negative weights.
+            _checked_width(csr_array(matrix), weight_bits)
+
+        number_type = np.int64 if is_integer else np.float64
+        connections = csr_array(matrix.astype(number_type))
+        connections.sum_duplicates()
+        connections.eliminate_zeros()
+        biases = biases.astype(number_type)
         if is_integer:
-            object.__setattr__(self, "weight_bits", _checked_width(weights, self.weight_bits))
-            if max(int(biases.max()), -int(biases.min())) > MAX_BIAS:
-                raise HwmadError(f"a bias is past the limit of ±{MAX_BIAS}: scale the layer down")
-        elif not (np.isfinite(weights).all() and np.isfinite(biases).all()):
+            weight_bits = _checked_width(connections, weight_bits)
+        elif not (np.isfinite(connections.data).all() and np.isfinite(biases).all()):
             raise HwmadError("a layer's weights and biases must be finite numbers")
 
-        for name, values in (("weights", weights), ("biases", biases)):
-            copy = values.astype(np.int64 if is_integer else np.float64)
-            copy.flags.writeable = False
-            object.__setattr__(self, name, copy)
+        for array in (connections.data, connections.indices, connections.indptr, biases):
+            array.flags.writeable = False
+        # The dataclass is frozen, so its attributes can only be set through `object`.
+        object.__setattr__(self, "connections", connections)
+        object.__setattr__(self, "biases", biases)
+        object.__setattr__(self, "weight_bits", weight_bits)
 
     @property
     def units(self) -> int:
         """The number of units."""
-        return int(self.weights.shape[0])
+        return int(self.connections.shape[0])
 
     @property
     def inputs(self) -> int:
         """The number of inputs."""
-        return int(self.weights.shape[1])
+        return int(self.connections.shape[1])
 
     @property
     def is_integer(self) -> bool:
         """Whether the weights and biases are integers."""
-        return bool(self.weights.dtype.kind == "i")
+        return bool(self.biases.dtype.kind == "i")
 
     @cached_property
-    def _float_weights(self) -> NDArray[Any]:
-        """The transposed weights as floats, since BLAS multiplies nothing else.
+    def weights(self) -> NDArray[Any]:
+        """The weights as a dense array of shape (units, inputs), which is built on first use.
 
-        Floats add integers exactly: below 2**24 in single precision, and 2**53 in double.
+        It takes 8 bytes for every zero too, so use `connections` or `row` on a large layer.
         """
-        largest_sum = np.abs(self.weights).sum(axis=1).max()
-        fits_single = self.is_integer and largest_sum < _FLOAT32_INTEGER_LIMIT
-        return self.weights.T.astype(np.float32 if fits_single else np.float64)
+        weights: NDArray[Any] = self.connections.toarray()
+        weights.flags.writeable = False
+        return weights
+
+    @cached_property
+    def reach(self) -> NDArray[Any]:
+        """For each unit, the largest magnitude that `w·x` can have: the sum of every `|w|`."""
+        reach: NDArray[Any] = abs(self.connections).sum(axis=1)
+        reach.flags.writeable = False
+        return reach
+
+    def row(self, unit: int) -> tuple[NDArray[Any], NDArray[Any]]:
+        """List one unit's connections.
+
+        Parameters
+        ----------
+        unit
+            The unit's index, from 0.
+
+        Returns
+        -------
+        The indices of the inputs that it reads, in rising order, and its weight on each.
+        """
+        span = slice(self.connections.indptr[unit], self.connections.indptr[unit + 1])
+        return self.connections.indices[span], self.connections.data[span]
 
     def sums(self, signals: Signals) -> NDArray[Any]:
         """Compute each unit's sum, before its sign is taken.
@@ -119,16 +167,67 @@ class Layer:
         -------
         `w·x + b`, of shape (rows, units). For an integer layer, it is exact.
         """
-        products = signals.astype(self._float_weights.dtype) @ self._float_weights
-        sums: NDArray[Any] = products.astype(self.biases.dtype) + self.biases
+        sums: NDArray[Any] = self._products(signals).astype(self.biases.dtype, copy=False)
+        sums += self.biases
         return sums
 
+    def signs(self, signals: Signals) -> Signals:
+        """Compute each unit's output. It equals `sign(sums(signals))`, and is quicker.
 
-def _checked_width(weights: NDArray[Any], declared: int | None) -> int:
+        Parameters
+        ----------
+        signals
+            The ±1 inputs x, of shape (rows, inputs).
+
+        Returns
+        -------
+        The ±1 outputs, of shape (rows, units).
+        """
+        return as_signals(self._products(signals) >= self._thresholds)
+
+    def _products(self, signals: Signals) -> NDArray[Any]:
+        """`w·x` for each row of `signals` and each unit, in the number type of `_matrix`."""
+        products: NDArray[Any]
+        if issparse(self._matrix):
+            # SciPy adds whole rows of the dense operand, so each input's values must be adjacent.
+            by_input = np.ascontiguousarray(signals.T, dtype=self._matrix.dtype)
+            products = (self._matrix @ by_input).T
+        else:
+            products = signals.astype(self._matrix.dtype) @ self._matrix.T
+        return products
+
+    @cached_property
+    def _matrix(self) -> Any:
+        """The weights in the form that multiplies quickest, and still exactly."""
+        largest_sum = self.reach.max()
+        size = self.units * self.inputs
+        if size > max(_SMALL_LAYER, _BLAS_SPEEDUP * self.connections.nnz):
+            if not self.is_integer:
+                return self.connections
+            # The type also holds a threshold, which is at most one past the largest sum.
+            return self.connections.astype(np.min_scalar_type(-int(largest_sum) - 2))
+
+        # BLAS multiplies only floats. They add integers exactly: below 2**24 in single
+        # precision, and 2**53 in double.
+        fits_single = self.is_integer and largest_sum < _FLOAT32_INTEGER_LIMIT
+        return self.connections.astype(np.float32 if fits_single else np.float64).toarray()
+
+    @cached_property
+    def _thresholds(self) -> NDArray[Any]:
+        """The value of `w·x` from which each unit gives +1, in the number type of `_matrix`."""
+        if not self.is_integer:
+            return -self.biases
+        # Any threshold out of reach acts like the first one that is.
+        thresholds: NDArray[Any] = np.clip(-self.biases, -self.reach, self.reach + 1)
+        return thresholds.astype(self._matrix.dtype)
+
+
+def _checked_width(connections: csr_array, declared: int | None) -> int:
     """The declared width of the weights if it holds them, or the narrowest if there is none."""
-    low, high = int(weights.min()), int(weights.max())
+    low, high = int(connections.min()), int(connections.max())
     # One bit means ±1, so weights of 0 and -1 take two.
-    is_bipolar = np.isin(weights, (-1, 1)).all()
+    has_no_zero = connections.nnz == connections.shape[0] * connections.shape[1]
+    is_bipolar = has_no_zero and low >= -1 and high <= 1
     needed = 1 if is_bipolar else max(2, signed_width(low, high))
 
     bits = needed if declared is None else declared
@@ -177,10 +276,10 @@ class Network:
             raise HwmadError(f"the readout must be 'sign' or 'argmax', not {self.readout!r}")
         if not self.layers:
             raise HwmadError("a network needs at least one layer")
-        for index, (before, after) in enumerate(pairwise(self.layers)):
+        for number, (before, after) in enumerate(pairwise(self.layers), start=1):
             if before.units != after.inputs:
                 raise HwmadError(
-                    f"layer {index} has {before.units} units, "
+                    f"layer {number} has {before.units} units, "
                     f"but the next takes {after.inputs} inputs"
                 )
 
@@ -199,6 +298,43 @@ class Network:
         """The number of bits in the decision: a class index, or a sign for each unit."""
         units = self.layers[-1].units
         return units if self.readout == "sign" else max(1, (units - 1).bit_length())
+
+    @property
+    def connection_count(self) -> int:
+        """The number of weights that are not 0, in all layers."""
+        return sum(int(layer.connections.nnz) for layer in self.layers)
+
+    def row_blocks(self, rows: int) -> list[slice]:
+        """Split some rows into blocks that are small enough to `trace`.
+
+        Parameters
+        ----------
+        rows
+            The number of rows. Even 0 rows give one block.
+        """
+        step = max(1, _BLOCK_SUMS // max(self.shape))
+        return [slice(start, start + step) for start in range(0, max(rows, 1), step)]
+
+    def scores(self, signals: Signals) -> NDArray[Any]:
+        """Run the network, and keep only the sums of the last layer.
+
+        Parameters
+        ----------
+        signals
+            The ±1 inputs, of shape (rows, inputs).
+
+        Returns
+        -------
+        The last layer's sums, of shape (rows, units).
+        """
+        *hidden, last = self.layers
+        scores = np.empty((len(signals), last.units), last.biases.dtype)
+        for block in self.row_blocks(len(signals)):
+            signs = signals[block]
+            for layer in hidden:
+                signs = layer.signs(signs)
+            scores[block] = last.sums(signs)
+        return scores
 
     def trace(self, signals: Signals) -> list[NDArray[Any]]:
         """Run the network, and keep the sums of every layer.
@@ -230,7 +366,7 @@ class Network:
         For "argmax", each row's class index, of shape (rows,). For "sign", the signs as 0 and 1,
         of shape (rows, units).
         """
-        sums = self.trace(signals)[-1]
+        sums = self.scores(signals)
         decisions: NDArray[np.int64]
         if self.readout == "argmax":
             decisions = sums.argmax(axis=1)

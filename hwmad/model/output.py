@@ -33,9 +33,8 @@ class OutputLayout:
         if not scores:
             return cls(decision_width=network.output_width)
         last = network.layers[-1]
-        largest_product = np.abs(last.weights).sum(axis=1)
-        lowest = int((last.biases - largest_product).min())
-        highest = int((last.biases + largest_product).max())
+        lowest = int((last.biases - last.reach).min())
+        highest = int((last.biases + last.reach).max())
         return cls(
             decision_width=network.output_width,
             scores=last.units,
@@ -82,7 +81,7 @@ def output_words(
             batch = [int.from_bytes(row.tobytes(), "little") for row in packed]
 
         if layout.scores:
-            for row, sums in enumerate(network.trace(signals)[-1].tolist()):
+            for row, sums in enumerate(network.scores(signals).tolist()):
                 for unit, score in enumerate(sums):
                     batch[row] |= (score & mask) << layout.score_offset(unit)
         words += batch

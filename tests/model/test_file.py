@@ -176,7 +176,7 @@ def test_pixels_need_a_threshold(tmp_path):
         ({"w3": [[1]], "b3": [0]}, {}, "lacks 'w2', 'b2'"),
         ({"w0": [[0.5, 1], [1, 1]]}, {}, "w0 must hold integers"),
         ({"w0": [[np.inf, 1], [1, 1]]}, {}, "w0 has values past"),
-        ({"w1": [[1, 1, 1]], "b1": [0]}, {}, "layer 0 has 2 units, but the next takes 3"),
+        ({"w1": [[1, 1, 1]], "b1": [0]}, {}, "layer 1 has 2 units, but the next takes 3"),
         ({"readout": "softmax"}, {}, "'sign' or 'argmax', not 'softmax'"),
         ({}, {"threshold": 0}, "would be constant"),
         ({}, {"input_scale": 0.5}, "has no input scale"),
