@@ -218,8 +218,8 @@ class Layer:
         if not self.is_integer:
             return -self.biases
         # Any threshold out of reach acts like the first one that is.
-        thresholds: NDArray[Any] = np.clip(-self.biases, -self.reach, self.reach + 1)
-        return thresholds.astype(self._matrix.dtype)
+        thresholds = np.clip(-self.biases, -self.reach, self.reach + 1)
+        return np.asarray(thresholds, dtype=self._matrix.dtype)
 
 
 def _checked_width(connections: csr_array, declared: int | None) -> int:
