@@ -1,9 +1,10 @@
 """The core's input: fields of bits, and the comparators that make ±1 signals of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
-from typing import Literal
+from itertools import pairwise
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from hwmad.errors import HwmadError
 
 MAX_FIELD_BITS = 53  # A double holds every code of this width exactly.
 MAX_EXPONENT = 960
+MAX_POSITION = 65_535
 
 _LIMB_BITS = 64
 
@@ -48,6 +50,9 @@ class Field:
     missing
         The code of a missing value, or None if the field has none. For numbers, it is the lowest
         or the highest code. For categories, it is any code that no category has.
+    position
+        Where its lowest bit lies in the input word, from 0 to 65,535. None puts it just above the
+        field before it, or at bit 0 if it is the first.
 
     Raises
     ------
@@ -66,12 +71,17 @@ class Field:
     exponent: int = 0
     categories: tuple[str, ...] | None = None
     missing: int | None = None
+    position: int | None = None
 
     def __post_init__(self) -> None:
         if not 1 <= self.width <= MAX_FIELD_BITS:
             raise self._error(f"has {self.width} bits: give a width from 1 to {MAX_FIELD_BITS}")
         if abs(self.exponent) > MAX_EXPONENT:
             raise self._error(f"has the exponent {self.exponent}: keep it within ±{MAX_EXPONENT}")
+        if self.position is not None and self.position not in range(MAX_POSITION + 1):
+            raise self._error(
+                f"has the position {self.position!r}: give a bit from 0 to {MAX_POSITION:,}"
+            )
         if self.categories is not None:
             self._check_categories(self.categories)
         if self.missing is not None:
@@ -122,6 +132,25 @@ class Field:
         return len(self.categories or ()) if self.missing is None else self.missing
 
 
+def place_fields(fields: Sequence[Field]) -> tuple[int, ...]:
+    """Where the lowest bit of each of the `fields` lies in the input word. None may overlap."""
+    offsets = []
+    next_bit = 0
+    for field in fields:
+        offsets.append(next_bit if field.position is None else int(field.position))
+        next_bit = offsets[-1] + field.width
+
+    lowest_first = sorted(zip(offsets, fields, strict=True), key=lambda placed: placed[0])
+    for (lower_offset, lower), (offset, upper) in pairwise(lowest_first):
+        top_bit = lower_offset + lower.width - 1
+        if offset <= top_bit:
+            raise HwmadError(
+                f"field {upper.name!r} begins at bit {offset}, inside field {lower.name!r}, which "
+                f"has bits {lower_offset} to {top_bit}: give one of them another position"
+            )
+    return tuple(offsets)
+
+
 @dataclass(frozen=True)
 class Cut:
     """A comparator that makes one input of the network: +1 if its test holds, and -1 if not.
@@ -148,7 +177,8 @@ class Encoding:
     Attributes
     ----------
     fields
-        The fields, packed from bit 0 upward with no gaps.
+        The fields. They are packed from bit 0 upward, except where one has a `position`. Bits
+        that belong to no field are ignored by a core, and are 0 in the words that are made here.
     cuts
         One comparator for each input of the network.
     """
@@ -157,6 +187,7 @@ class Encoding:
     cuts: tuple[Cut, ...]
 
     def __post_init__(self) -> None:
+        _ = self.offsets  # Placing the fields refuses an overlap.
         for cut in self.cuts:
             if not 0 <= cut.field < len(self.fields):
                 raise HwmadError(
@@ -179,12 +210,31 @@ class Encoding:
     @cached_property
     def offsets(self) -> tuple[int, ...]:
         """The position of each field's lowest bit."""
-        return tuple(accumulate((field.width for field in self.fields[:-1]), initial=0))
+        return place_fields(self.fields)
+
+    @cached_property
+    def width(self) -> int:
+        """The number of bits in the input word, which ends with its highest field."""
+        placed = zip(self.fields, self.offsets, strict=True)
+        return max(offset + field.width for field, offset in placed)
 
     @property
-    def width(self) -> int:
-        """The number of bits in the input word."""
-        return self.offsets[-1] + self.fields[-1].width
+    def field_records(self) -> list[tuple[Any, ...]]:
+        """All that defines each field, as plain values from which a digest can be made.
+
+        The offsets are there only if the fields leave a gap or are out of order. So it makes no
+        difference whether a packed field's position is spelled out.
+        """
+        pairs = list(zip(self.fields, self.offsets, strict=True))
+        ends = [offset + field.width for field, offset in pairs]
+        is_packed = list(self.offsets) == [0, *ends[:-1]]
+
+        records: list[tuple[Any, ...]] = []
+        for field, offset in pairs:
+            number = (field.width, field.signed, field.exponent)
+            record = (field.name, *number, field.categories, field.missing)
+            records.append(record if is_packed else (*record, offset))
+        return records
 
     def signals(self, codes: Codes) -> Signals:
         """The output of every cut, for each row of `codes`."""
@@ -195,7 +245,7 @@ class Encoding:
 
     def bits(self, codes: Codes) -> NDArray[np.uint8]:
         """The input word of each row of `codes` as 0 and 1, of shape (rows, width), bit 0 first."""
-        bits = np.empty((len(codes), self.width), dtype=np.uint8)
+        bits = np.zeros((len(codes), self.width), dtype=np.uint8)
         for column, field, offset in zip(codes.T, self.fields, self.offsets, strict=True):
             shifted = column.astype(np.int64)[:, None] >> np.arange(field.width)
             bits[:, offset : offset + field.width] = shifted & 1

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from hwmad.data.encoding import Field
+from hwmad.data.encoding import Field, place_fields
 from hwmad.data.opening import read_json, reading
 from hwmad.errors import HwmadError
 from hwmad.files import PathLike
@@ -34,7 +34,9 @@ class _FileWithFields(msgspec.Struct):
 
 def as_fields(source: FieldsSource) -> tuple[Field, ...]:
     """The fields that `source` gives, read from a file if it is a path."""
-    return _read_fields(source) if isinstance(source, str | os.PathLike) else tuple(source)
+    fields = _read_fields(source) if isinstance(source, str | os.PathLike) else tuple(source)
+    place_fields(fields)  # An overlap is refused now, and not after the data has been read.
+    return fields
 
 
 def _read_fields(path: PathLike) -> tuple[Field, ...]:
@@ -43,7 +45,7 @@ def _read_fields(path: PathLike) -> tuple[Field, ...]:
         if not isinstance(found, _FileWithFields):
             return parse_fields(found)
         if found.model_id:
-            # A manifest adds each field's offset, which follows from the widths.
+            # A manifest adds each field's offset, which follows from the widths and positions.
             for entry in found.fields:
                 entry.pop("offset", None)
         return parse_fields(found.fields)
@@ -69,6 +71,11 @@ def is_wildcard(fields: Sequence[Field]) -> bool:
 
 def repeat_field(field: Field, names: Sequence[str]) -> tuple[Field, ...]:
     """A copy of `field` under each of the `names`."""
+    if field.position is not None and len(names) > 1:
+        raise HwmadError(
+            f"field {field.name!r} stands for {len(names):,} inputs, which cannot share one "
+            "position: list a field for each, or leave out the position"
+        )
     return tuple(dataclasses.replace(field, name=name) for name in names)
 
 

@@ -13,7 +13,10 @@ MAX_COLUMNS = 20_000
 MAX_CELLS = 250_000_000
 MAX_CLASSES = 1_024
 MAX_CATEGORIES = 4_095
+MAX_MODEL_VALUES = 30_000_000
+MAX_CONNECTIONS = 10_000_000
 MAX_WEIGHTS = 10_000_000
+"""The most weights, zeros included, of a network that has to be held as dense matrices."""
 
 
 def check_limit(source: object, count: int, limit: int, things: str) -> None:
@@ -24,9 +27,20 @@ def check_limit(source: object, count: int, limit: int, things: str) -> None:
         )
 
 
+def check_json(source: object, content: bytes) -> None:
+    """Refuse the JSON `content` of `source` if decoding it would take too much memory."""
+    check_limit(source, len(content), MAX_MODEL_BYTES, "bytes")
+    check_limit(source, content.count(b","), MAX_MODEL_VALUES, "values")
+
+
+def dense_weights(shape: Sequence[int]) -> int:
+    """A network's weights, zeros included. `shape` counts its inputs and each layer's units."""
+    return sum(inputs * units for inputs, units in pairwise(shape))
+
+
 def check_network(shape: Sequence[int]) -> None:
-    """Refuse a network with too many weights. `shape` counts its inputs and each layer's units."""
-    weights = sum(inputs * units for inputs, units in pairwise(shape))
+    """Refuse a network of this `shape` if it is too large to be trained as dense matrices."""
+    weights = dense_weights(shape)
     if weights > MAX_WEIGHTS:
         raise HwmadError(
             f"the network would have {weights:,} weights or more, counting zeros, past the "

@@ -11,7 +11,7 @@ from typing import Any
 import numpy.lib.format as npy
 from numpy.typing import NDArray
 
-from hwmad.data.limits import MAX_FILE_BYTES, MAX_MODEL_BYTES, MAX_WEIGHTS, check_limit
+from hwmad.data.limits import MAX_FILE_BYTES, MAX_MODEL_BYTES, check_json, check_limit
 from hwmad.errors import HwmadError
 from hwmad.files import PathLike
 
@@ -48,10 +48,7 @@ def read_json(path: PathLike) -> bytes:
     check_limit(path, size, MAX_MODEL_BYTES, "bytes")
     with open(path, "rb") as file:
         content = file.read(size or MAX_MODEL_BYTES)  # A pipe has no size.
-
-    # A model holds its weights at most twice, and has fewer other values than weights. So it has
-    # at most three commas for each weight.
-    check_limit(path, content.count(b",") // 3, MAX_WEIGHTS, "weights")
+    check_json(path, content)
     return content.removeprefix(codecs.BOM_UTF8)
 
 

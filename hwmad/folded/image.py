@@ -28,7 +28,7 @@ _LITTLE_ENDIAN_WORD = "<u4"
 
 # What to say of each part of `compatibility` that is a digest, whose value would mean nothing.
 _DIGEST_DIFFERENCES = {
-    "fields": "its encoding has other fields (names, widths, scales or categories)",
+    "fields": "its encoding has other fields (names, widths, scales, categories or positions)",
     "cuts": "its encoding has other cuts",
 }
 
@@ -131,8 +131,8 @@ def compatibility(model: Model) -> dict[str, Any]:
         "weight widths": [layer.weight_bits for layer in network.layers],
         "readout": network.readout,
         "input width": encoding.width,
-        "fields": _short_digest(encoding.fields),
-        "cuts": _short_digest(encoding.cuts),
+        "fields": _short_digest(encoding.field_records),
+        "cuts": _short_digest(map(astuple, encoding.cuts)),
     }
 
 
@@ -158,9 +158,9 @@ def _first_word(hex_digest: str) -> int:
     return int(hex_digest[:_WORD_HEX_DIGITS], 16)
 
 
-def _short_digest(records: Iterable[Any]) -> str:
-    """A digest of some dataclasses, which may hold NumPy's integers."""
-    text = json.dumps([astuple(record) for record in records], default=int)
+def _short_digest(records: Iterable[tuple[Any, ...]]) -> str:
+    """A digest of some tuples, which may hold NumPy's integers."""
+    text = json.dumps(list(records), default=int)
     return digest(text)[:_WORD_HEX_DIGITS]
 
 
@@ -186,9 +186,8 @@ def _last_biases(layer: Layer, folding: Folding) -> NDArray[np.int64]:
 
 
 def _check_scores_fit(layer: Layer, width: int) -> None:
-    swing = np.abs(layer.weights).sum(axis=1)
-    highest = (layer.biases + swing).max()
-    lowest = (layer.biases - swing).min()
+    highest = (layer.biases + layer.reach).max()
+    lowest = (layer.biases - layer.reach).min()
     limit = 1 << (width - 1)
     if highest >= limit or lowest < -limit:
         raise HwmadError(

@@ -1,23 +1,30 @@
 """The model file: versioned JSON, validated on reading, with one unit's weights on each line."""
 
 import os
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
-from hwmad.data.encoding import Cut, Encoding
+from hwmad.data.encoding import Cut, Encoding, Field
 from hwmad.data.fields_file import parse_fields
-from hwmad.data.limits import check_network
+from hwmad.data.limits import MAX_CONNECTIONS, check_json, check_limit, dense_weights
 from hwmad.data.opening import read_json, reading
 from hwmad.errors import HwmadError
 from hwmad.files import PathLike, digest, write_file
 from hwmad.model.model import Model
 from hwmad.model.network import Layer, Network, Readout
+from hwmad.model.stored_layers import StoredLayer, read_layers, store_layer
 
 FORMAT = "hwmad-model"
-VERSION = 1
+VERSION = 2
+"""The latest version of the format. Each version allows all that the one before does."""
+
+_MOST_WEIGHTS_HASHED_DENSE = 10_000_000
+"""Version 1 held this many weights, zeros included. Changing this would change models' ids."""
 
 _ZIP_MAGIC = b"PK"
 
@@ -32,17 +39,6 @@ class _Stamp(msgspec.Struct):
     version: int = 0
 
 
-class _IntegerLayer(msgspec.Struct, forbid_unknown_fields=True):
-    weight_bits: int
-    biases: list[int]
-    weights: list[list[int]]
-
-
-class _RealLayer(msgspec.Struct, forbid_unknown_fields=True):
-    biases: list[float]
-    weights: list[list[float]]
-
-
 class _Document(_Stamp, kw_only=True, forbid_unknown_fields=True):
     """The whole file, with its keys in the order in which they are written."""
 
@@ -50,10 +46,11 @@ class _Document(_Stamp, kw_only=True, forbid_unknown_fields=True):
     columns: tuple[str, ...]
     classes: tuple[str, ...]
     fields: list[dict[str, Any]]
-    cuts: list[tuple[int, Literal[">=", "=="], int]]
+    cuts: list[tuple[int, Literal[">=", "=="], int] | dict[str, Any]]
+    scan: dict[str, Any] | msgspec.UnsetType = msgspec.UNSET
     readout: Readout
-    integer: list[_IntegerLayer] | None
-    real: list[_RealLayer] | None
+    integer: list[StoredLayer[int]] | None
+    real: list[StoredLayer[float]] | None
     training: dict[str, Any]
 
 
@@ -87,13 +84,15 @@ def load_model(path: PathLike) -> Model:
             raise HwmadError(
                 f"{path} is not a model file: give one that `hwmad train` or `hwmad import` wrote"
             )
-        if stamp.version != VERSION:
+        if not 1 <= stamp.version <= VERSION:
             raise HwmadError(
-                f"{path} has format version {stamp.version}, and this hwmad reads {VERSION}: "
-                "upgrade hwmad"
+                f"{path} has format version {stamp.version}, and this hwmad reads 1 to "
+                f"{VERSION}: upgrade hwmad"
             )
 
         document = msgspec.json.decode(content, type=_Document)
+        if part := _unsupported_part(document):
+            raise HwmadError(f"{path} uses {part}, which this release cannot run: upgrade hwmad")
         try:
             return _model_of(document)
         except (ValueError, OverflowError) as error:
@@ -105,11 +104,20 @@ def as_model(source: ModelSource) -> Model:
     return load_model(source) if isinstance(source, str | os.PathLike) else source
 
 
+def _unsupported_part(document: _Document) -> str | None:
+    """The name of a part that the format defines, and `document` uses, but hwmad lacks."""
+    if document.scan is not msgspec.UNSET:
+        return "scanning"
+    if any(isinstance(cut, dict) for cut in document.cuts):
+        return "cuts on weighted sums"
+    return None
+
+
 def _model_of(document: _Document) -> Model:
-    integer = tuple(_layer_of(stored) for stored in document.integer or ())
-    real = tuple(_layer_of(stored) for stored in document.real or ())
     fields = parse_fields(document.fields)
-    cuts = tuple(Cut(field=field, test=test, code=code) for field, test, code in document.cuts)
+    cuts = tuple(Cut(*cut) for cut in document.cuts if isinstance(cut, tuple))
+    integer = read_layers(document.integer or (), len(cuts), int)
+    real = read_layers(document.real or (), len(cuts), float)
     return Model(
         encoding=Encoding(fields, cuts),
         classes=document.classes,
@@ -118,18 +126,6 @@ def _model_of(document: _Document) -> Model:
         target=document.target,
         training=document.training,
         columns=document.columns,
-    )
-
-
-def _layer_of(stored: _IntegerLayer | _RealLayer) -> Layer:
-    if len(set(map(len, stored.weights))) > 1:
-        raise HwmadError("a layer's rows of weights differ in length")
-    if isinstance(stored, _RealLayer):
-        return Layer(weights=np.array(stored.weights, float), biases=np.array(stored.biases, float))
-    return Layer(
-        weights=np.array(stored.weights, np.int64),
-        biases=np.array(stored.biases, np.int64),
-        weight_bits=stored.weight_bits,
     )
 
 
@@ -165,47 +161,54 @@ def check_output(path: PathLike) -> None:
 
 def model_json(model: Model) -> str:
     """The text of the file for `model`."""
-    check_network(model.network.shape)  # A larger one could not be read back.
-
-    integer = None
-    if model.integer is not None:
-        integer = [
-            _IntegerLayer(
-                weight_bits=layer.weight_bits or 0,
-                biases=layer.biases.tolist(),
-                weights=layer.weights.tolist(),
-            )
-            for layer in model.integer.layers
-        ]
-    real = None
-    if model.real is not None:
-        real = [
-            _RealLayer(biases=layer.biases.tolist(), weights=layer.weights.tolist())
-            for layer in model.real.layers
-        ]
-
+    check_limit("the network", model.network.connection_count, MAX_CONNECTIONS, "connections")
     document = _Document(
         format=FORMAT,
         version=VERSION,
         target=model.target,
         columns=model.columns,
         classes=model.classes,
-        fields=[vars(field) for field in model.encoding.fields],
+        fields=[_stored_field(field) for field in model.encoding.fields],
         cuts=[(cut.field, cut.test, cut.code) for cut in model.encoding.cuts],
         readout=model.network.readout,
-        integer=integer,
-        real=real,
+        integer=_stored_layers(model.integer),
+        real=_stored_layers(model.real),
         training=model.training,
     )
-    return _indented_json(document, "") + "\n"
+    document.version = _oldest_version(document)
+    text = _indented_json(document, "") + "\n"
+    check_json("the model's file", text.encode())  # A larger one could not be read back.
+    return text
+
+
+def _stored_field(field: Field) -> dict[str, Any]:
+    stored = asdict(field)
+    if field.position is None:
+        del stored["position"]
+    return stored
+
+
+def _stored_layers(network: Network | None) -> list[StoredLayer[Any]] | None:
+    return None if network is None else [store_layer(layer) for layer in network.layers]
+
+
+def _oldest_version(document: _Document) -> int:
+    """The first version that has all that `document` uses, so that most readers can open it."""
+    layers: list[StoredLayer[Any]] = [*(document.integer or ()), *(document.real or ())]
+    has_sparse_layer = any(layer.units is not msgspec.UNSET for layer in layers)
+    has_position = any("position" in field for field in document.fields)
+    return 2 if has_sparse_layer or has_position else 1
 
 
 def _indented_json(value: Any, indent: str) -> str:
-    """JSON in which each field, cut and row of weights has a line of its own."""
+    """JSON in which each field, cut and unit has a line of its own."""
     inner = indent + "  "
-    if isinstance(value, msgspec.Struct):
-        items = msgspec.structs.asdict(value).items()
-        lines = [f'{inner}"{key}": {_indented_json(item, inner)}' for key, item in items]
+    if isinstance(value, _Document | StoredLayer):
+        lines = [
+            f'{inner}"{key}": {_indented_json(item, inner)}'
+            for key, item in msgspec.structs.asdict(value).items()
+            if item is not msgspec.UNSET
+        ]
         return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
 
     is_sequence = isinstance(value, list | tuple) and len(value) > 0
@@ -241,17 +244,25 @@ def model_id(model: Model) -> str:
     A SHA-256 digest, in hexadecimal.
     """
     network = model.network
-    fields = [
-        (field.name, field.width, field.signed, field.exponent, field.categories, field.missing)
-        for field in model.encoding.fields
-    ]
+    fields = model.encoding.field_records
     cuts = [(cut.field, cut.test, cut.code) for cut in model.encoding.cuts]
     # The byte order is explicit, so that every machine gives the same id.
     dtype = "<i8" if network.is_integer else "<f8"
     structure = _compact_json([fields, cuts, model.classes, network.readout, network.shape, dtype])
-    arrays = (
-        values.astype(dtype).tobytes()
-        for layer in network.layers
-        for values in (layer.weights, layer.biases)
-    )
-    return digest(structure, *arrays)
+    as_matrices = dense_weights(network.shape) <= _MOST_WEIGHTS_HASHED_DENSE
+    arrays = []
+    for layer in network.layers:
+        arrays += _hashed_weights(layer, dtype, as_matrix=as_matrices)
+        arrays.append(layer.biases.astype(dtype))
+    return digest(structure, *(array.tobytes() for array in arrays))
+
+
+def _hashed_weights(layer: Layer, dtype: str, *, as_matrix: bool) -> list[NDArray[Any]]:
+    """The arrays that stand for the weights of `layer` in an id: its matrix, or its connections."""
+    connections = layer.connections
+    if as_matrix:
+        # `layer.weights` would keep the matrix in memory for as long as the layer lives.
+        matrix = layer.weights if layer.has_negative_zero else connections.toarray()
+        return [np.asarray(matrix, dtype)]
+    indices = connections.indices
+    return [layer.fan_ins.astype("<i8"), indices.astype("<i8"), connections.data.astype(dtype)]

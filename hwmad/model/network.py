@@ -62,6 +62,9 @@ class Layer:
     ----------
     connections
         The weights as a `scipy.sparse.csr_array`. It stores no zero, and each row's inputs rise.
+    has_negative_zero
+        Whether real weights came as a dense array with a -0.0 in it. That changes no sum, but a
+        model's id covers the sign, so `weights` and the model file keep it.
 
     Raises
     ------
@@ -72,6 +75,7 @@ class Layer:
     connections: csr_array
     biases: NDArray[Any]
     weight_bits: int | None
+    has_negative_zero: bool
 
     def __init__(
         self, weights: ArrayLike | sparray, biases: ArrayLike, weight_bits: int | None = None
@@ -102,11 +106,17 @@ class Layer:
             raise HwmadError("a layer's weights and biases must be finite numbers")
 
         for array in (connections.data, connections.indices, connections.indptr, biases):
-            array.flags.writeable = False
+            _read_only(array)
         # The dataclass is frozen, so its attributes can only be set through `object`.
         object.__setattr__(self, "connections", connections)
         object.__setattr__(self, "biases", biases)
         object.__setattr__(self, "weight_bits", weight_bits)
+
+        is_dense_and_real = not issparse(matrix) and matrix.dtype.kind == "f"
+        has_negative_zero = is_dense_and_real and bool(np.signbit(matrix[matrix == 0]).any())
+        object.__setattr__(self, "has_negative_zero", has_negative_zero)
+        if has_negative_zero:
+            object.__setattr__(self, "weights", _read_only(matrix.astype(np.float64)))
 
     @property
     def units(self) -> int:
@@ -129,16 +139,23 @@ class Layer:
 
         It takes 8 bytes for every zero too, so use `connections` or `row` on a large layer.
         """
-        weights: NDArray[Any] = self.connections.toarray()
-        weights.flags.writeable = False
-        return weights
+        return _read_only(self.connections.toarray())
 
     @cached_property
     def reach(self) -> NDArray[Any]:
         """For each unit, the largest magnitude that `w·x` can have: the sum of every `|w|`."""
-        reach: NDArray[Any] = abs(self.connections).sum(axis=1)
-        reach.flags.writeable = False
-        return reach
+        return _read_only(abs(self.connections).sum(axis=1))
+
+    @cached_property
+    def fan_ins(self) -> NDArray[Any]:
+        """For each unit, the number of its connections."""
+        return _read_only(np.diff(self.connections.indptr))
+
+    @cached_property
+    def lengths(self) -> NDArray[np.float64]:
+        """For each unit, the Euclidean length of its weights."""
+        squares = self.connections.astype(np.float64).power(2)
+        return _read_only(np.sqrt(squares.sum(axis=1)))
 
     def row(self, unit: int) -> tuple[NDArray[Any], NDArray[Any]]:
         """List one unit's connections.
@@ -187,14 +204,11 @@ class Layer:
 
     def _products(self, signals: Signals) -> NDArray[Any]:
         """`w·x` for each row of `signals` and each unit, in the number type of `_matrix`."""
-        products: NDArray[Any]
         if issparse(self._matrix):
             # SciPy adds whole rows of the dense operand, so each input's values must be adjacent.
             by_input = np.ascontiguousarray(signals.T, dtype=self._matrix.dtype)
-            products = (self._matrix @ by_input).T
-        else:
-            products = signals.astype(self._matrix.dtype) @ self._matrix.T
-        return products
+            return np.asarray(self._matrix @ by_input).T
+        return np.asarray(signals.astype(self._matrix.dtype) @ self._matrix.T)
 
     @cached_property
     def _matrix(self) -> Any:
@@ -218,8 +232,14 @@ class Layer:
         if not self.is_integer:
             return -self.biases
         # Any threshold out of reach acts like the first one that is.
-        thresholds = np.clip(-self.biases, -self.reach, self.reach + 1)
-        return np.asarray(thresholds, dtype=self._matrix.dtype)
+        clipped = np.clip(-self.biases, -self.reach, self.reach + 1)
+        thresholds: NDArray[Any] = clipped.astype(self._matrix.dtype)
+        return thresholds
+
+
+def _read_only(array: NDArray[Any]) -> NDArray[Any]:
+    array.flags.writeable = False
+    return array
 
 
 def _checked_width(connections: csr_array, declared: int | None) -> int:

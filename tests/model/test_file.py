@@ -68,7 +68,7 @@ def test_the_id_follows_behaviour_alone(old, new, same, tmp_path):
     [
         (TEXT[300:], "", "truncated"),
         ("hwmad-model", "other", "is not a model file"),
-        ('"version": 1', '"version": 2', "version 2, and this hwmad reads 1: upgrade"),
+        ('"version": 1', '"version": 3', "version 3, and this hwmad reads 1 to 2: upgrade"),
         ("[2,-1]", "[2.5,-1]", "Expected `int`, got `float` - at `$.integer[0].weights[0][0]`"),
         ("[2,-1]", "[9,-1]", "need 5 bits, but the layer declares 3"),
         ("[2,-1]", "[2,-1],[1]", "rows of weights differ in length"),
@@ -106,6 +106,7 @@ def test_any_replaced_value_is_refused_or_kept(tmp_path, data, value):
         model = load_model(write(tmp_path, json.dumps(document)))
     except HwmadError:
         return
+    document["version"] = 1  # A model that needs nothing of version 2 is saved as version 1.
     assert {key: value or None for key, value in json.loads(model_json(model)).items()} == {
         key: value or None for key, value in document.items()
     }
