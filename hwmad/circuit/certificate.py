@@ -20,11 +20,14 @@ from hwmad.circuit.circuit import Circuit
 from hwmad.circuit.claims import (
     Contender,
     Literals,
+    Signals,
     Sums,
     bit_sum,
+    cone_sums,
     contending,
     cut_form,
     greater_form,
+    relative_forms,
     sign_literal,
     unit_form,
     value_bits,
@@ -36,14 +39,12 @@ from hwmad.logic.forms import Form, binary
 from hwmad.logic.gates import cone
 from hwmad.logic.literals import literal_of
 from hwmad.logic.nets import wires_of
-from hwmad.logic.tables import COPY, MUX, as_variables
+from hwmad.logic.tables import COPY, MUX, as_variables, packed, rows
 from hwmad.model.model import Model
 from hwmad.model.network import Layer, Network
 from hwmad.model.output import OutputLayout
 
 __all__ = ["CertificateError", "check_certificate", "check_encoder", "check_sum"]
-
-_Signals = Sequence[Sign | None]
 
 
 def check_certificate(model: Model, circuit: Circuit) -> None:
@@ -51,15 +52,12 @@ def check_certificate(model: Model, circuit: Circuit) -> None:
     network = model.hardware
     certificate = circuit.certificate
     with _checking(circuit, model.encoding.width) as checker:
-        cuts, *layers = certificate.signs
-        _check_cuts(checker, model.encoding, cuts)
+        _check_cuts(checker, model.encoding, certificate.signs[0])
 
         # A last layer that gives sums has no signs. Reading the outputs fails if any other lacks
         # them.
-        signals = cuts
-        for layer, signs in zip(network.layers, layers, strict=False):
-            _check_layer(checker, layer, signals, signs)
-            signals = signs
+        for depth in range(1, len(certificate.signs)):
+            _check_layer(checker, network.layers[:depth], certificate.signs[: depth + 1])
 
         layout = OutputLayout.of(network, scores=circuit.scores)
         _check_outputs(checker, circuit, _checked_readout(checker, network, certificate, layout))
@@ -127,21 +125,44 @@ def _check_nodes(circuit: Circuit, input_width: int) -> None:
     require(driven.issuperset(wires_of(circuit.outputs)), "an output has no node")
 
 
-def _check_cuts(checker: SumChecker, encoding: Encoding, signs: _Signals) -> None:
+def _check_cuts(checker: SumChecker, encoding: Encoding, signs: Signals) -> None:
     """Each comparator that was built gives its cut's signal."""
     for cut, sign in zip(encoding.cuts, signs, strict=True):
         if sign is not None:
             checker.check_sign(cut_form(encoding, cut), sign)
 
 
-def _check_layer(checker: SumChecker, layer: Layer, inputs: _Signals, signs: _Signals) -> None:
-    """Each unit that was built gives the sign of its sum.
+def _check_layer(checker: SumChecker, layers: Sequence[Layer], signs: Sequence[Signals]) -> None:
+    """Each unit that was built in the last of the layers gives the sign of its sum.
 
-    It is safe to skip the others, because `unit_form` fails on any use of a missing signal.
+    `signs` has the outputs of the encoder and of each layer. It is safe to skip the other units,
+    because `sign_literal` fails on any use of a missing signal.
     """
-    for weights, bias, sign in zip(layer.weights, layer.biases, signs, strict=True):
-        if sign is not None:
-            checker.check_sign(unit_form(weights, bias, inputs), sign)
+    layer = layers[-1]
+    *earlier, outputs = signs
+    require(len(earlier) == len(layers) and len(outputs) == layer.units, "a layer is another size")
+    for unit, sign in enumerate(outputs):
+        if sign is None:
+            continue
+        if sign.source is None:
+            checker.check_sign(unit_form(*layer.row(unit), layer.biases[unit], earlier[-1]), sign)
+        else:
+            require(0 <= sign.source < len(layers), "a table starts from no earlier layer")
+            _check_table(checker, layers[sign.source :], earlier[sign.source], unit, sign)
+
+
+def _check_table(
+    checker: SumChecker, layers: Sequence[Layer], inputs: Signals, unit: int, sign: Sign
+) -> None:
+    """The sign equals the model's unit, for every value of the few wires that both depend on."""
+    count = len(sign.wires)
+    table_of = checker.tables_over(sign.wires)
+
+    def input_values(index: int) -> NDArray[np.uint8]:
+        return rows(table_of(sign_literal(inputs[index])), count)
+
+    (sums,) = cone_sums(layers, [unit], input_values, 1 << count)
+    require(table_of(sign.literal) == packed(sums >= 0), "a table is not its unit")
 
 
 def _checked_readout(
@@ -170,16 +191,17 @@ def _checked_readout(
     return sums.output_word(decision, layout)
 
 
-def _checked_sums(checker: SumChecker, layer: Layer, inputs: _Signals, totals: Totals) -> Sums:
+def _checked_sums(checker: SumChecker, layer: Layer, inputs: Signals, totals: Totals) -> Sums:
     """The layer's sums, once each of the totals is shown to be the number that it claims to be.
 
     The planner may choose any common weights, offset and divisor. They are the same for all units,
     so they keep the order of the sums. The remainders are worked out here, from the model.
     """
-    common = np.array(totals.common)
+    require(len(totals.common) == layer.inputs, "the common weights are another size")
+    forms = relative_forms(layer, np.array(totals.common, dtype=np.int64), inputs)
     remainders = []
-    for weights, bias, step in zip(layer.weights, layer.biases, totals.values, strict=True):
-        form = unit_form(weights - common, int(bias) - totals.offset, inputs)
+    for form, step in zip(forms, totals.values, strict=True):
+        form.constant -= totals.offset
 
         # The step must start from this unit's sum, end in a plain binary number, and be exact.
         quotient = checked_quotient(form, totals.divisor)

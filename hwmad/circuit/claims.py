@@ -5,12 +5,14 @@ here builds or checks anything. The proof trusts this module, so the tests compa
 an oracle that shares none of its code.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from hwmad.data.encoding import Cut, Encoding
 from hwmad.logic.facts import Sign, Step, Totals
@@ -24,6 +26,9 @@ Literals = tuple[int, ...]
 
 Contender = tuple[Literals, Literals]
 """A class in the argmax's tournament: the bits of its value, and the bits of its index."""
+
+Signals = Sequence[Sign | None]
+"""The outputs of the encoder or of a layer, with None for each that is not built."""
 
 
 def cut_form(encoding: Encoding, cut: Cut) -> Form:
@@ -46,18 +51,80 @@ def cut_form(encoding: Encoding, cut: Cut) -> Form:
     return Form.of((-1, literal) for literal in differing)
 
 
-def unit_form(weights: NDArray[np.int64], bias: int, signals: Sequence[Sign | None]) -> Form:
-    """A unit's sum `weights·x + bias`, over the literals of the `signals` that it reads.
+def unit_form(inputs: NDArray[Any], weights: NDArray[Any], bias: int, signals: Signals) -> Form:
+    """A unit's sum `weights·x + bias`, where x are the `signals` with the indices `inputs`.
 
     A signal x is ±1 and its literal is 0 or 1, so x is `2 * literal - 1`.
     """
-    used = np.flatnonzero(weights).tolist()
-    coefficients = (2 * weights[used]).tolist()
-    literals = [sign_literal(signals[index]) for index in used]
-
+    literals = [sign_literal(signals[index]) for index in inputs.tolist()]
     form = Form(constant=int(bias) - int(weights.sum()))
-    form.add(zip(coefficients, literals, strict=True))
+    form.add(zip((2 * weights).tolist(), literals, strict=True))
     return form
+
+
+def weights_less(layer: Layer, common: NDArray[np.int64]) -> csr_array:
+    """The weights of a `layer`, with the row `common` subtracted from each unit's."""
+    every_unit = csr_array(np.ones((layer.units, 1), dtype=np.int64))
+    difference: csr_array = layer.connections - every_unit @ csr_array(common[None, :])
+    return difference
+
+
+def relative_forms(layer: Layer, common: NDArray[np.int64], signals: Signals) -> list[Form]:
+    """The sum of each unit of a `layer` that reads the `signals`, less `common·x`."""
+    weights = weights_less(layer, common)
+    return [
+        unit_form(weights.indices[start:end], weights.data[start:end], bias, signals)
+        for (start, end), bias in zip(pairwise(weights.indptr), layer.biases, strict=True)
+    ]
+
+
+def inputs_of(layer: Layer, units: Sequence[int]) -> list[int]:
+    """The inputs that any of these `units` of a `layer` reads, in rising order."""
+    read: set[int] = set()
+    for unit in units:
+        inputs, _ = layer.row(unit)
+        read.update(inputs.tolist())
+    return sorted(read)
+
+
+def cone_sums(
+    layers: Sequence[Layer],
+    units: Sequence[int],
+    input_values: Callable[[int], NDArray[Any]],
+    cases: int,
+) -> NDArray[np.int64]:
+    """Run some units, and only the earlier units that they depend on.
+
+    Parameters
+    ----------
+    layers
+        Layers that follow one another.
+    units
+        Units of the last of them.
+    input_values
+        For an input of the first layer, its value in each case: 1 for +1, and 0 for -1.
+    cases
+        The number of cases.
+
+    Returns
+    -------
+    The sums, of shape (units, cases).
+    """
+    *earlier, layer = layers
+    read = inputs_of(layer, units)
+    if earlier:
+        is_high = cone_sums(earlier, read, input_values, cases) >= 0
+    else:
+        is_high = np.array([input_values(index) for index in read]).reshape(len(read), cases)
+
+    weights = np.zeros((len(units), len(read)), dtype=np.int64)
+    read_array = np.array(read)
+    for row, unit in zip(weights, units, strict=True):
+        inputs, values = layer.row(unit)
+        row[read_array.searchsorted(inputs)] = values
+
+    sums: NDArray[np.int64] = weights @ np.where(is_high, 1, -1) + layer.biases[units, None]
+    return sums
 
 
 def sign_literal(sign: Sign | None) -> int:
@@ -107,11 +174,17 @@ def contending(layer: Layer, *, scores: bool) -> tuple[list[int], Layer]:
     if scores:
         return list(range(layer.units)), layer
 
-    lowest_sums = layer.biases - np.abs(layer.weights).sum(axis=1)
+    lowest_sums = layer.biases - layer.reach
     leader = int(lowest_sums.argmax())
 
-    # The least, over all inputs, of the leader's sum minus each unit's.
-    weight_gaps = np.abs(layer.weights - layer.weights[leader]).sum(axis=1)
+    # The least, over all inputs, of the leader's sum minus each unit's. Where a unit has no weight,
+    # the gap between their weights is the leader's. Each of its connections changes that gap.
+    own = layer.connections
+    leading = own[[leader]].toarray()[0, own.indices]
+    changes = csr_array(
+        (abs(own.data - leading) - abs(leading), own.indices, own.indptr), own.shape
+    )
+    weight_gaps = layer.reach[leader] + changes.sum(axis=1)
     least_leads = layer.biases[leader] - layer.biases - weight_gaps
 
     units = []
@@ -121,7 +194,7 @@ def contending(layer: Layer, *, scores: bool) -> tuple[list[int], Layer]:
         can_win_a_tie = least_lead == 0 and unit <= leader
         if can_pass or can_win_a_tie:
             units.append(unit)
-    return units, Layer(layer.weights[units], layer.biases[units])
+    return units, Layer(layer.connections[units], layer.biases[units])
 
 
 def greater_form(second: Sequence[int], first: Sequence[int]) -> Form:

@@ -1,38 +1,40 @@
-"""Estimate a model's logic cells in milliseconds, by costing a sample of its units.
+"""Estimate a model's logic cells quickly, by costing a sample of its units.
 
-It follows the planner's choices without building any gate. A unit with few inputs becomes lookup
-tables, and any other becomes a bit heap: columns of bits that counters add up.
+It follows the planner's choices, and builds no gate but the encoder's. A unit that depends on few
+signals becomes lookup tables, and any other becomes a bit heap: columns of bits that counters add.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from hwmad.arithmetic import ceil_div
-from hwmad.circuit.claims import contending
+from hwmad.circuit.claims import contending, weights_less
+from hwmad.circuit.passes.collapse import Units, choose_units
 from hwmad.circuit.passes.heap import Heap, signed_digits
+from hwmad.circuit.passes.pairing import find_pairs
 from hwmad.circuit.passes.readout import common_weights
 from hwmad.circuit.passes.references import IntMatrix, digit_counts, find_references
 from hwmad.circuit.passes.search import cheapest
 from hwmad.circuit.passes.sharing import likely_savings
 from hwmad.circuit.passes.shrink import MOST_SHRUNK_INPUTS
 from hwmad.circuit.passes.units import lone_cost
-from hwmad.circuit.plan import needed_signals, plan
-from hwmad.data.encoding import Encoding
+from hwmad.circuit.plan import needed_signals, plan, plan_encoder
 from hwmad.logic.fabric import Fabric
 from hwmad.logic.forms import Form
-from hwmad.logic.literals import TRUE
+from hwmad.logic.literals import TRUE, wire_of
 from hwmad.model.model import Model
-from hwmad.model.network import Layer
+from hwmad.model.network import Network
 from hwmad.model.output import OutputLayout
 from hwmad.targets import find_target
 
 _PLANNED_WEIGHTS = 600
-"""A network with no more nonzero weights is simply planned. That is nearly as quick, and chance
-decides much of its size."""
+"""A network is simply planned if no more weights than this could share logic. That is nearly as
+quick, and chance decides much of its size."""
 _SMALL_UNIT_SAMPLES = 16
 _HEAP_SAMPLES = 4
 _LEAST_SHARE = 0.25
@@ -90,65 +92,72 @@ def estimate(model: Model, family: str) -> Estimate:
     """Roughly the cells that `plan` would give the `model` on the named `family`."""
     network = model.hardware
     fabric = find_target(family).fabric
-    if sum(np.count_nonzero(layer.weights) for layer in network.layers) <= _PLANNED_WEIGHTS:
-        encoder, *planned_layers, readout = plan(model, family=family).part_cells
-        return Estimate(encoder=encoder, layers=tuple(planned_layers), readout=readout)
+    needed = needed_signals(network, OutputLayout.of(network))
+    encoder = plan_encoder(model.encoding, fabric, needed[0])
+    cut_bits = [encoder.gates.support(wire_of(literal)) for literal in encoder.outputs]
+    sign_layers = network.layers[: len(needed) - 1]
+    chosen = choose_units(sign_layers, needed[-1], cut_bits, fabric.table_inputs)
 
-    needed_cuts, *needed_units = needed_signals(network, OutputLayout.of(network))
+    if _shareable_weights(network, chosen) <= _PLANNED_WEIGHTS:
+        planned_encoder, *planned_layers, readout = plan(model, family=family).part_cells
+        return Estimate(encoder=planned_encoder, layers=tuple(planned_layers), readout=readout)
 
     # A signal that is unused or constant costs nothing, and neither do the weights on it.
-    varying = needed_cuts
+    varying = needed[0]
     layers = []
-    for layer, needed in zip(network.layers, needed_units, strict=False):
-        weights = layer.weights * varying
-        varying = needed & _can_take_both_signs(layer)
-        layers.append(_sign_cells(weights[varying], layer.biases[varying], fabric))
+    for layer, units in zip(sign_layers, chosen, strict=True):
+        can_vary = (layer.biases - layer.reach < 0) & (layer.biases + layer.reach >= 0)
+        summed = [unit for unit in _summed(units) if can_vary[unit]]
+        weights = _dense(layer.connections[summed], varying)
+        cells = _sign_cells(weights, layer.biases[summed], fabric)
+        layers.append(cells + _table_cells(units, can_vary, fabric))
+        varying = can_vary
 
     argmax = 0.0
     if network.readout == "argmax":
         _, last = contending(network.layers[-1], scores=False)
-        weights = (last.weights - common_weights(last, 0)) * varying
+        weights = _dense(weights_less(last, common_weights(last, 0)), varying)
         weights //= np.gcd.reduce(weights, axis=None) or 1
         layers.append(_heap_cells(weights, fabric, totals=True))
         width = int(np.abs(weights).sum(axis=1).max()).bit_length()
         argmax = _argmax_cells(last.units, width, fabric)
 
     return Estimate(
-        encoder=round(_encoder_cells(model.encoding, needed_cuts, fabric)),
-        layers=tuple(map(round, layers)),
-        readout=round(argmax),
+        encoder=encoder.part_cells[0], layers=tuple(map(round, layers)), readout=round(argmax)
     )
 
 
-def _can_take_both_signs(layer: Layer) -> NDArray[np.bool_]:
-    reach = np.abs(layer.weights).sum(axis=1)
-    varies: NDArray[np.bool_] = (layer.biases - reach < 0) & (layer.biases + reach >= 0)
-    return varies
+def _summed(units: Units) -> list[int]:
+    """The units that are not single tables."""
+    return [unit for unit, cone in units.items() if cone is None]
 
 
-def _encoder_cells(encoding: Encoding, needed: NDArray[np.bool_], fabric: Fabric) -> float:
-    """A comparator is tables in series, each of which reads a few bits and the table below it."""
-    table_inputs = fabric.counter_inputs
-    tables = {}
-    for index in np.flatnonzero(needed):
-        cut = encoding.cuts[index]
-        field = encoding.fields[cut.field]
-        code = cut.code - field.lowest
-
-        # A test for `>=` ignores the bits below its constant's lowest 1.
-        bottom = 0 if cut.test == "==" else _trailing_zeros(code, field.width)
-        for top in range(field.width, bottom + 1, -(table_inputs - 1)):
-            # Cuts whose constants agree below bit `top` share this table, so they have one key.
-            key = cut.field, cut.test, top, code % (1 << top)
-            tables[key] = _cells_a_table(min(top - bottom, table_inputs), fabric)
-    return sum(tables.values())
+def _shareable_weights(network: Network, chosen: Sequence[Units]) -> int:
+    """The connections that take the planner most time: those of sums that may share counters."""
+    layers = zip(network.layers, chosen, strict=False)
+    count = sum(layer.connections[_summed(units)].nnz for layer, units in layers)
+    if network.readout == "argmax":
+        # An input that only one class reads is in no shared counter.
+        inputs = network.layers[-1].connections.indices
+        count += len(inputs) - len(np.unique(inputs))
+    return int(count)
 
 
-def _trailing_zeros(code: int, width: int) -> int:
-    if code == 0:
-        return width
-    lowest_one = code & -code
-    return lowest_one.bit_length() - 1
+def _dense(weights: csr_array, varying: NDArray[np.bool_]) -> IntMatrix:
+    """The columns of the weights whose inputs vary and are read."""
+    read = np.unique(weights.indices)
+    dense: IntMatrix = weights[:, read[varying[read]]].toarray()
+    return dense
+
+
+def _table_cells(units: Units, can_vary: NDArray[np.bool_], fabric: Fabric) -> int:
+    """The cells of the units that are single tables. A table of one signal is only a wire."""
+    tables = {
+        unit: frozenset(cone.signals)
+        for unit, cone in units.items()
+        if cone and can_vary[unit] and len(cone.signals) > 1
+    }
+    return len(tables) - len(find_pairs(tables, fabric.paired_inputs, lambda one, other: True))
 
 
 def _cells_a_table(inputs: int, fabric: Fabric) -> float:

@@ -8,9 +8,20 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from hwmad.circuit.circuit import Circuit
-from hwmad.circuit.claims import Sums, bit_sum, contending, cut_form, sign_literal, unit_form
+from hwmad.circuit.claims import (
+    Signals,
+    Sums,
+    bit_sum,
+    contending,
+    cut_form,
+    sign_literal,
+    unit_form,
+    weights_less,
+)
+from hwmad.circuit.passes.collapse import Units, build_table, choose_units
 from hwmad.circuit.passes.mapping import map_blocks
 from hwmad.circuit.passes.readout import build_argmax, build_totals, common_weights
 from hwmad.circuit.passes.stages import check_stages
@@ -19,13 +30,11 @@ from hwmad.data.encoding import Encoding
 from hwmad.logic.fabric import Fabric
 from hwmad.logic.facts import Certificate, Match, Sign, Totals
 from hwmad.logic.gates import Gates
+from hwmad.logic.literals import FALSE, wire_of
 from hwmad.model.model import Model
 from hwmad.model.network import Layer, Network
 from hwmad.model.output import OutputLayout
 from hwmad.targets import find_target
-
-_Signals = tuple[Sign | None, ...]
-"""The outputs of the encoder or of a layer, with None for each that is not built."""
 
 
 def plan(
@@ -52,12 +61,15 @@ def plan(
     check_stages(stages)
     network = model.hardware
     layout = OutputLayout.of(network, scores=scores)
-    needed_cuts, *needed_units = needed_signals(network, layout)
-    builder = _Builder(model.encoding.width, find_target(family).fabric)
+    needed = needed_signals(network, layout)
+    fabric = find_target(family).fabric
+    builder = _Builder(model.encoding.width, fabric)
 
-    signals = builder.add_encoder(model.encoding, needed_cuts)
-    for layer, needed in zip(network.layers, needed_units, strict=False):
-        signals = builder.add_layer(layer, signals, needed)
+    signals = builder.add_encoder(model.encoding, needed[0])
+    layers = network.layers[: len(needed) - 1]
+    chosen = choose_units(layers, needed[-1], builder.cut_bits(), fabric.table_inputs)
+    for depth, units in enumerate(chosen, 1):
+        signals = builder.add_layer(layers[:depth], units)
 
     if _needs_sums(network, layout):
         outputs = builder.add_readout(network, signals, layout)
@@ -66,14 +78,19 @@ def plan(
     return builder.finish(outputs, stages=stages, scores=scores)
 
 
-def plan_encoder(encoding: Encoding, fabric: Fabric) -> Circuit:
+def plan_encoder(
+    encoding: Encoding, fabric: Fabric, needed: NDArray[np.bool_] | None = None
+) -> Circuit:
     """Plan the comparators of an `encoding` alone, in the cells of a `fabric`.
 
-    Output i is 1 where cut i gives +1.
+    Output i is 1 where cut i gives +1. With a mask of `needed` cuts, the other outputs are 0.
     """
+    if needed is None:
+        needed = np.ones(len(encoding.cuts), dtype=bool)
     builder = _Builder(encoding.width, fabric)
-    signals = builder.add_encoder(encoding, np.ones(len(encoding.cuts), dtype=bool))
-    return builder.finish([sign_literal(sign) for sign in signals], stages=0, scores=False)
+    signals = builder.add_encoder(encoding, needed)
+    outputs = [sign.literal if sign else FALSE for sign in signals]
+    return builder.finish(outputs, stages=0, scores=False)
 
 
 def plan_sum(weights: NDArray[np.int64], fabric: Fabric, *, stages: int) -> Circuit:
@@ -97,16 +114,20 @@ def needed_signals(network: Network, layout: OutputLayout) -> list[NDArray[np.bo
     last = network.layers[-1]
     if _needs_sums(network, layout):
         _, last = contending(last, scores=bool(layout.scores))
-        differs = last.weights != common_weights(last, layout.score_width)
-        needed = [differs.any(axis=0)]
+        needed = [_has_weight(weights_less(last, common_weights(last, layout.score_width)))]
     else:
-        needed = [last.weights.any(axis=0), np.ones(last.units, dtype=bool)]
+        needed = [_has_weight(last.connections), np.ones(last.units, dtype=bool)]
 
     # Going backwards, a signal is needed if a needed unit gives it any weight.
     for layer in reversed(network.layers[:-1]):
-        needed_units = needed[0]
-        needed.insert(0, layer.weights[needed_units].any(axis=0))
+        needed_units = np.flatnonzero(needed[0])
+        needed.insert(0, _has_weight(layer.connections[needed_units]))
     return needed
+
+
+def _has_weight(weights: csr_array) -> NDArray[np.bool_]:
+    """Which inputs any row of the weights reads."""
+    return np.bincount(weights.indices, minlength=weights.shape[1]) > 0
 
 
 def _needs_sums(network: Network, layout: OutputLayout) -> bool:
@@ -121,7 +142,7 @@ class _Builder:
         self._fabric = fabric
         self._gates = Gates(input_width)
         self._part_ends: list[int] = []
-        self._signs: list[_Signals] = []
+        self._signs: list[tuple[Sign | None, ...]] = []
         self._totals: Totals | None = None
         self._matches: tuple[Match, ...] = ()
 
@@ -129,7 +150,7 @@ class _Builder:
         """Note that the gates so far belong to earlier parts, so that each part can be counted."""
         self._part_ends.append(len(self._gates.gates))
 
-    def add_encoder(self, encoding: Encoding, needed: NDArray[np.bool_]) -> _Signals:
+    def add_encoder(self, encoding: Encoding, needed: NDArray[np.bool_]) -> Signals:
         """Build a comparator for each cut that is needed."""
         signs = tuple(
             build_sign(self._gates, cut_form(encoding, cut), self._fabric) if is_needed else None
@@ -139,11 +160,26 @@ class _Builder:
         self.end_part()
         return signs
 
-    def add_layer(self, layer: Layer, inputs: _Signals, needed: NDArray[np.bool_]) -> _Signals:
-        """Build the sign of each unit that is needed. They are built together, to share logic."""
-        units = np.flatnonzero(needed).tolist()
-        forms = [unit_form(layer.weights[unit], layer.biases[unit], inputs) for unit in units]
-        built = dict(zip(units, build_signs(self._gates, forms, self._fabric), strict=True))
+    def cut_bits(self) -> list[frozenset[int]]:
+        """For each cut, the wires of the input word that its comparator reads."""
+        return [
+            self._gates.support(wire_of(sign.literal) if sign else 0) for sign in self._signs[0]
+        ]
+
+    def add_layer(self, layers: Sequence[Layer], units: Units) -> Signals:
+        """Build the signs of some units in the last of the layers."""
+        layer = layers[-1]
+        built = {
+            unit: build_table(self._gates, layers, unit, cone, self._signs)
+            for unit, cone in units.items()
+            if cone is not None
+        }
+
+        # The other units are built together, to share logic.
+        summed = [unit for unit in units if unit not in built]
+        inputs = self._signs[-1]
+        forms = [unit_form(*layer.row(unit), layer.biases[unit], inputs) for unit in summed]
+        built.update(zip(summed, build_signs(self._gates, forms, self._fabric), strict=True))
 
         signs = tuple(built.get(unit) for unit in range(layer.units))
         self._signs.append(signs)
@@ -157,7 +193,7 @@ class _Builder:
         self.end_part()
         return Sums.of(totals, remainders)
 
-    def add_readout(self, network: Network, inputs: _Signals, layout: OutputLayout) -> list[int]:
+    def add_readout(self, network: Network, inputs: Signals, layout: OutputLayout) -> list[int]:
         """Build the last layer's sums and the decision, and return the output word."""
         units, last = contending(network.layers[-1], scores=bool(layout.scores))
         sums = self.add_sums(last, inputs, layout.score_width)

@@ -8,7 +8,7 @@ Each check may consider values of the wires that no input can produce. That can 
 true fact, but never accept a false one.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from math import gcd
@@ -22,7 +22,7 @@ from hwmad.logic.forms import Form, Terms
 from hwmad.logic.gates import cone
 from hwmad.logic.literals import FALSE, TRUE, is_inverted, literal_of, negate, wire_of
 from hwmad.logic.nets import wires_of
-from hwmad.logic.tables import compose, rows, variables
+from hwmad.logic.tables import as_variables, compose, rows, variables
 
 _MOST_ENUMERATED = 20
 """The most wires whose every combination of values is tried."""
@@ -89,6 +89,15 @@ class SumChecker:
         actual = cone(self._gates, literal, known, inputs)
         operand_tables = tuple(cone(self._gates, bit, known, inputs) for bit in operands)
         return actual == compose(table, operand_tables, inputs)
+
+    def tables_over(self, wires: Sequence[int]) -> Callable[[int], int]:
+        """A function that gives a literal's truth table, with these `wires` as its inputs.
+
+        It raises LookupError for a literal that depends on anything else.
+        """
+        require(len(wires) <= _MOST_ENUMERATED, "a table has too many inputs to enumerate")
+        known = as_variables(wires)
+        return lambda literal: cone(self._gates, literal, known, len(wires))
 
     def is_equality(self, step: Step) -> bool:
         """Whether the two sides of a `step` are shown to be equal on every input."""

@@ -62,12 +62,20 @@ class Sign:
         The sum is divided by this before the first step.
     inverted
         Whether the steps work on the sum's complement, and so prove the literal's complement.
+    source
+        If this is not None, there are no steps, and the fact is checked by enumeration. The unit
+        is run, with the units behind it, from the outputs of this layer. The encoder is layer 0.
+    wires
+        With a `source`, the wires whose every combination of values is tried. The literal must
+        be a function of them, and so must the source's outputs that the unit depends on.
     """
 
     literal: int
     steps: Steps = ()
     divisor: int = 1
     inverted: bool = False
+    source: int | None = None
+    wires: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -98,6 +98,7 @@ class Gates:
         self._literal_of_gate: dict[Gate, int] = {}
         # For a wire that is needed in both polarities, an equal literal with the opposite net.
         self._inverters: dict[int, int] = {}
+        self._supports: dict[int, frozenset[int]] = {}
 
     def gate(self, table: int, *literals: int) -> int:
         """The literal of the function `table` of the `literals`.
@@ -173,6 +174,14 @@ class Gates:
     def depth_of(self, literal: int) -> float:
         """How late the `literal` settles, in delays of one lookup table."""
         return self.depth[literal >> 1]  # This is a hot sort key, so it spells out `wire_of`.
+
+    def support(self, wire: int) -> frozenset[int]:
+        """The wires of the input word that the gates behind a `wire` read."""
+        if wire not in self._supports:
+            sources, table = self.gates[wire]
+            own = [wire] if table == INPUT else []
+            self._supports[wire] = frozenset(own).union(*map(self.support, sources))
+        return self._supports[wire]
 
     def _are_free(self, literals: Sequence[int]) -> bool:
         wires = tuple(map(wire_of, literals))

@@ -50,15 +50,19 @@ def as_variables(wires: Sequence[int]) -> dict[int, int]:
 
 def tabulate(values: Iterable[object]) -> int:
     """The table that is 1 in each row whose item of `values` is true."""
-    packed = np.packbits(np.fromiter(values, dtype=bool), bitorder="little")
-    return int.from_bytes(packed.tobytes(), "little")
+    return packed(np.fromiter(values, dtype=bool))
+
+
+def packed(values: NDArray[np.bool_]) -> int:
+    """`tabulate`, for `values` that are an array already."""
+    return int.from_bytes(np.packbits(values, bitorder="little").tobytes(), "little")
 
 
 def rows(table: int, inputs: int) -> NDArray[np.uint8]:
     """The value, 0 or 1, in each row of a `table` of this many `inputs`."""
     row_count = 1 << inputs
-    packed = np.frombuffer(table.to_bytes(max(1, row_count // 8), "little"), dtype=np.uint8)
-    return np.unpackbits(packed, bitorder="little")[:row_count]
+    octets = np.frombuffer(table.to_bytes(max(1, row_count // 8), "little"), dtype=np.uint8)
+    return np.unpackbits(octets, bitorder="little")[:row_count]
 
 
 def weighted_sums(weights: Iterable[int]) -> NDArray[np.int64]:

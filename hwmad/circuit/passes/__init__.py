@@ -4,7 +4,8 @@
 it makes to a sum as a `Step`. `circuit/certificate.py` checks those steps without trusting the
 passes, so a mistake here fails the proof, and a poor heuristic only costs cells.
 
-A layer goes through the passes in this order:
+First `collapse` makes one lookup table of each unit that depends on few enough signals, however
+many layers lie between. The other units of a layer go through these passes:
 
 1. `units` builds the sign of each sum, and `readout` builds the last layer's sums as numbers.
 2. A unit with few inputs gets smaller weights from `shrink`. If it is small enough, `decompose`
@@ -16,7 +17,7 @@ A layer goes through the passes in this order:
 
 Then, for the whole circuit:
 
-5. `mapping` packs the gates into blocks of the family's cells.
+5. `mapping` packs the gates into blocks of the family's cells, with `merging` and `pairing`.
 6. `stages` decides between which blocks the pipeline registers go.
 
 A few words are used throughout. A *literal* is a wire or its complement (`logic/literals.py`). A

@@ -4,32 +4,26 @@ The earlier passes make no gate that is too wide for a lookup table, so no gener
 mapper is needed. What is left is to drop waste, and to fill the cells better:
 
 1. Gates that no output depends on are dropped, such as the unread sum bits of counters.
-2. A small table is merged into the tables that read it, if all of them have inputs to spare.
-3. Each table and carry chain gets a *level*, which is one more than the highest that it reads.
-4. Where a LUT has two outputs, tables with few inputs between them are paired in one cell.
-5. Where the family allows it, carry chains are joined end to end.
-
-Only blocks of one level are paired or joined. Neither can then depend on the other, so the result
-has no loop, and can go into one pipeline stage.
+2. A small table is merged into the tables that read it, if those have room (`merging.py`).
+3. Where a LUT has two outputs, tables with few inputs between them share a cell (`pairing.py`).
+4. Each cell and carry chain gets a *level*, which is one more than the highest that it reads.
+5. Where the family allows it, carry chains of one level are joined end to end. Neither can depend
+   on the other, so the result has no loop, and can go into one pipeline stage.
 
 A table is known here only by the wire that it drives and the wires that it reads. Its contents
 are worked out later, from the gates between those.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from hwmad.circuit.passes.merging import merge_tables
+from hwmad.circuit.passes.pairing import pair_tables
 from hwmad.logic.block import Block, Tables
 from hwmad.logic.fabric import Fabric
 from hwmad.logic.gates import Chain, Gates
 from hwmad.logic.literals import FALSE, wire_of
-
-_MOST_READERS = 4
-"""A table that more tables read is not merged into them."""
-
-_PAIRING_CANDIDATES = 48
-"""How many other tables each one is compared with, to find a partner for its cell."""
 
 
 def map_blocks(
@@ -66,16 +60,19 @@ def map_blocks(
     if fabric.primitives:
         must_stay = {wire_of(bit) for bit in outputs}
         must_stay.update(*(block.inputs for block in chain_blocks))
-        _merge_into_readers(tables, must_stay, fabric)
+        merge_tables(tables, must_stay, fabric)
 
     table_blocks = [
         Block(level=0, inputs=inputs, outputs=(wire,), tables={wire: inputs})
         for wire, inputs in tables.items()
     ]
+    # Wires are numbered as they are built, so in this order a block follows those that it reads.
+    ordered = sorted(chain_blocks + table_blocks, key=lambda block: min(block.outputs))
+    cells = [_joined(cell) for cell in pair_tables(ordered, fabric.paired_inputs)]
 
     blocks: list[Block] = []
-    for level in _by_level(chain_blocks + table_blocks):
-        blocks += _pair_tables([block for block in level if not block.chains], fabric.paired_inputs)
+    for level in _by_level(cells):
+        blocks += [block for block in level if not block.chains]
         if fabric.carry:
             unclocked_places, clocked_places = fabric.carry.most_places
             most_places = clocked_places if clocked else unclocked_places
@@ -128,51 +125,11 @@ def _chain_block(chain: Chain, live: set[int]) -> Block | None:
     return Block(level=0, inputs=read - {wire_of(FALSE)}, outputs=outputs, chains=(trimmed,))
 
 
-def _merge_into_readers(tables: Tables, must_stay: set[int], fabric: Fabric) -> None:
-    """Remove from `tables` each one whose readers all have room to read its inputs instead.
-
-    The wires in `must_stay` are read by something other than a table.
-    """
-    readers = defaultdict(set)
-    for wire, inputs in tables.items():
-        for source in inputs:
-            readers[source].add(wire)
-
-    # Small tables with the same inputs will share a cell. It saves nothing to remove one of them,
-    # and costs a cell to let one outgrow the pair.
-    small_tables = Counter(
-        inputs for inputs in tables.values() if len(inputs) <= fabric.paired_inputs
-    )
-
-    def will_pair(wire: int) -> bool:
-        return small_tables[tables[wire]] > 1
-
-    def most_inputs(wire: int) -> int:
-        return fabric.paired_inputs if will_pair(wire) else fabric.table_inputs
-
-    for wire in list(tables):
-        if wire in must_stay or len(readers[wire]) > _MOST_READERS or will_pair(wire):
-            continue
-
-        merged = {reader: (tables[reader] - {wire}) | tables[wire] for reader in readers[wire]}
-        if any(len(inputs) > most_inputs(reader) for reader, inputs in merged.items()):
-            continue
-
-        for reader, inputs in merged.items():
-            small_tables[tables[reader]] -= 1
-            if len(inputs) <= fabric.paired_inputs:
-                small_tables[inputs] += 1
-            tables[reader] = inputs
-        for source in tables.pop(wire):
-            readers[source] = (readers[source] - {wire}) | merged.keys()
-
-
 def _by_level(blocks: Sequence[Block]) -> list[list[Block]]:
-    """Give each block its level, and group them by it, lowest first."""
+    """Group blocks by their level, lowest first. Each must come after those that it reads."""
     wire_levels: dict[int, int] = {}
     levels = defaultdict(list)
-    # Wires are numbered as they are built, so in this order a block follows those that it reads.
-    for block in sorted(blocks, key=lambda block: min(block.outputs)):
+    for block in blocks:
         level = 1 + max((wire_levels.get(wire, 0) for wire in block.inputs), default=0)
         wire_levels.update(dict.fromkeys(block.outputs, level))
         # This runs for every cell, and `dataclasses.replace` is several times slower.
@@ -188,7 +145,9 @@ def _by_level(blocks: Sequence[Block]) -> list[list[Block]]:
 
 
 def _joined(blocks: Sequence[Block]) -> Block:
-    """One block that has all the tables and chains of some blocks of one level."""
+    """One block that has all the tables and chains of some blocks, of which none reads another."""
+    if len(blocks) == 1:
+        return blocks[0]
     return Block(
         level=blocks[0].level,
         inputs=frozenset().union(*(block.inputs for block in blocks)),
@@ -196,35 +155,6 @@ def _joined(blocks: Sequence[Block]) -> Block:
         tables={wire: inputs for block in blocks for wire, inputs in block.tables.items()},
         chains=tuple(chain for block in blocks for chain in block.chains),
     )
-
-
-def _pair_tables(blocks: Iterable[Block], most_inputs: int) -> Iterator[Block]:
-    """Put two tables in one cell wherever they have at most `most_inputs` between them."""
-    # First pair the tables that have the very same inputs, such as a full adder's two.
-    unpaired: dict[frozenset[int], Block] = {}
-    for block in blocks:
-        if len(block.inputs) > most_inputs:
-            yield block
-        elif block.inputs in unpaired:
-            yield _joined([unpaired.pop(block.inputs), block])
-        else:
-            unpaired[block.inputs] = block
-
-    # Sorting the others by their inputs brings likely partners near to each other.
-    waiting = sorted(unpaired.values(), key=lambda block: sorted(block.inputs), reverse=True)
-    while waiting:
-        block = waiting.pop()
-        partner = _best_partner(block.inputs, waiting, most_inputs)
-        yield block if partner is None else _joined([block, waiting.pop(partner)])
-
-
-def _best_partner(inputs: frozenset[int], waiting: list[Block], most_inputs: int) -> int | None:
-    """The index of the block near the end of `waiting` that fits and has most inputs in common."""
-    nearest_first = reversed(range(max(0, len(waiting) - _PAIRING_CANDIDATES), len(waiting)))
-    fitting = [
-        index for index in nearest_first if len(inputs | waiting[index].inputs) <= most_inputs
-    ]
-    return max(fitting, key=lambda index: len(inputs & waiting[index].inputs), default=None)
 
 
 def _join_chains(blocks: Iterable[Block], most_places: int) -> Iterator[Block]:

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hwmad.circuit.claims import Literals, greater_form, unit_form
+from hwmad.circuit.claims import Literals, greater_form, relative_forms
 from hwmad.circuit.passes.carry_counters import ripple
 from hwmad.circuit.passes.references import IntMatrix, sparsest_shift
 from hwmad.circuit.passes.sums import shared_heaps
@@ -49,9 +49,14 @@ def common_weights(layer: Layer, score_width: int) -> IntMatrix:
     An argmax ignores what all sums have in common. But a `score_width` above 0 means that the sums
     themselves are wanted, and then the row is all 0.
     """
-    if score_width:
-        return np.zeros(layer.inputs, dtype=np.int64)
-    return sparsest_shift(layer.weights)
+    common = np.zeros(layer.inputs, dtype=np.int64)
+
+    # Where half of the units or more have no weight, a shift adds as many digits as it cancels.
+    readers = np.bincount(layer.connections.indices, minlength=layer.inputs)
+    crowded = np.flatnonzero(2 * readers > layer.units)
+    if not score_width:
+        common[crowded] = sparsest_shift(layer.connections[:, crowded].toarray())
+    return common
 
 
 def build_totals(
@@ -80,10 +85,7 @@ def build_totals(
         For each unit, the constant that the division drops.
     """
     common = common_weights(layer, score_width)
-    forms = [
-        unit_form(weights - common, bias, signals)
-        for weights, bias in zip(layer.weights, layer.biases, strict=True)
-    ]
+    forms = relative_forms(layer, common, signals)
 
     offset, divisor, width = _score_format(score_width) if score_width else _narrowest_format(forms)
     for form in forms:

@@ -83,6 +83,14 @@ def sparsest_shift(weights: IntMatrix, price: float = 0) -> IntMatrix:
     return shift
 
 
+def is_too_sparse(connections: int, size: int) -> bool:
+    """Whether so few `connections` in a matrix of this `size` leave no use for a reference.
+
+    With most weights 0, a reference adds more digits than it cancels.
+    """
+    return connections <= size / 4
+
+
 def find_references(weights: IntMatrix) -> References:
     """Cluster the rows of `weights` around 1, 2, 4 or more references, for as long as that pays."""
     units = len(weights)
@@ -90,8 +98,7 @@ def find_references(weights: IntMatrix) -> References:
     plain_cost = float(digit_counts(weights).sum())
     best = References(rows=weights[:0], choices=zeros, signs=zeros, cost=plain_cost)
 
-    # With most weights 0, a reference adds more digits than it cancels.
-    if np.count_nonzero(weights) <= weights.size / 4:
+    if is_too_sparse(int(np.count_nonzero(weights)), weights.size):
         return best
 
     count = 1

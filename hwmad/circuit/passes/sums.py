@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from hwmad.circuit.passes.heap import Heap
-from hwmad.circuit.passes.references import IntMatrix, find_references
+from hwmad.circuit.passes.references import IntMatrix, find_references, is_too_sparse
 from hwmad.circuit.passes.sharing import share_counters
 from hwmad.logic.fabric import Fabric
 from hwmad.logic.forms import Form, Terms
@@ -32,6 +32,11 @@ def shared_heaps(gates: Gates, forms: Sequence[Form], fabric: Fabric) -> list[He
         A heap for each form, with the same sum, ready for `Heap.sign` or `Heap.total`.
     """
     wires = sorted({wire for form in forms for wire in form.coefficients})
+    if is_too_sparse(sum(len(form.coefficients) for form in forms), len(forms) * len(wires)):
+        heaps = [Heap(form.terms()) for form in forms]
+        share_counters(gates, heaps, fabric)
+        return heaps
+
     found = find_references(_weight_matrix(forms, wires))
     uses = list(zip(found.choices.tolist(), found.signs.tolist(), strict=True))
 

@@ -1,0 +1,46 @@
+"""Models whose units are small Madalines that each fit one table."""
+
+import numpy as np
+
+from hwmad import Model
+from tests.networks import model_of
+
+
+def parity_layers(inputs, groups):
+    """Two layers, as (weights, biases), that give the parity of each group of inputs.
+
+    The first has an Adaline for each count that a group may reach. The second adds those with
+    alternating signs.
+    """
+    counters = sum(map(len, groups))
+    first = np.zeros((counters, inputs), dtype=int), np.zeros(counters, dtype=int)
+    second = np.zeros((len(groups), counters), dtype=int), np.full(len(groups), -1)
+    unit = 0
+    for index, group in enumerate(groups):
+        for count in range(1, len(group) + 1):
+            first[0][unit, list(group)] = 1
+            first[1][unit] = len(group) - 2 * count
+            second[0][index, unit] = 1 if count % 2 else -1
+            unit += 1
+    return first, second
+
+
+def table_model(tables_a_class, *, pins, classes_a_table=1, inputs=60):
+    """A model over plain bits, in which each class counts some parities of `pins` random inputs."""
+    random = np.random.default_rng(0)
+    classes = len(tables_a_class)
+    tables = sum(tables_a_class)
+    groups = [random.choice(inputs, pins, replace=False) for _ in range(tables)]
+
+    readout = np.zeros((classes, tables), dtype=int)
+    for table, owner in enumerate(np.repeat(range(classes), tables_a_class)):
+        readout[random.choice(classes, classes_a_table - 1, replace=False), table] = -1
+        readout[owner, table] = 1
+    layers = *parity_layers(inputs, groups), (readout, tables_a_class)
+    return model_of(*layers, readout="argmax")
+
+
+def with_encoding(encoding, *layers, readout="sign"):
+    """Like `model_of`, with these cuts in place of plain bits."""
+    plain = model_of(*layers, readout=readout)
+    return Model(encoding, plain.classes, integer=plain.integer)
