@@ -26,6 +26,7 @@ need() {
 }
 
 need iverilog iverilog iverilog icarus-verilog
+need ghdl ghdl ghdl ghdl
 need make make make make
 need gcc build-essential gcc gcc
 need icebox_vlog fpga-icestorm icestorm icestorm || echo "The test of a bitstream needs IceStorm." >&2

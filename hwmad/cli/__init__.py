@@ -5,9 +5,11 @@ Each command imports its workflow when it runs, so that `hwmad --help` starts qu
 
 import gc
 import sys
+from typing import Annotated
 
 import typer
 
+from hwmad import __version__
 from hwmad.cli import (
     build,
     check,
@@ -55,6 +57,24 @@ app.command("import")(import_model.import_model)
 app.command()(report.report)
 app.command()(sweep.sweep)
 app.command()(doctor.doctor)
+
+
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        print(f"hwmad {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common_options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version and exit."
+        ),
+    ] = False,
+) -> None:
+    """Take the options that come before any command."""
 
 
 def main() -> None:

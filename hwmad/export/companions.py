@@ -6,13 +6,17 @@ The file `NAME.h` is made from `templates/core.h.jinja`, and so on for each endi
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Protocol
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from hwmad import __version__
 from hwmad.arithmetic import ceil_div
 from hwmad.cost.core import Size
 from hwmad.export import quoting
+from hwmad.export.field_runs import MOST_LISTED, field_runs
 from hwmad.export.manifest import MANIFEST, Manifest
+from hwmad.folded.image import Register
 from hwmad.targets import find_target
 
 DEFAULT_CLOCK_MHZ = 100.0
@@ -22,6 +26,8 @@ _MODEL_ID = re.compile(rb'(?:_MODEL_ID "|from model `)([0-9a-f]+)')
 _ENDINGS = (
     ".md",
     ".veo",
+    "_pkg.vhd",
+    ".core",
     "_tb.v",
     "_vectors.hex",
     ".h",
@@ -31,6 +37,23 @@ _ENDINGS = (
     "_vivado.tcl",
     "_quartus.tcl",
 )
+_PRIMITIVE_MODELS = ".vlib"
+"""The ending of one more file, for a mapped family. A script that takes `*.v` passes over it."""
+
+
+class Measurement(Protocol):
+    """What the datasheet reads of a `hwmad.fpga.report.Measured`, which it may not import."""
+
+    @property
+    def device(self) -> str: ...
+    @property
+    def cells(self) -> int: ...
+    @property
+    def flip_flops(self) -> int: ...
+    @property
+    def block_rams(self) -> int: ...
+    @property
+    def fmax(self) -> float | None: ...
 
 
 def companion_files(
@@ -40,6 +63,8 @@ def companion_files(
     clock_mhz: float | None = None,
     size: Size | None = None,
     memory_bits: int = 0,
+    measured: Measurement | None = None,
+    image: object = None,
 ) -> dict[str, str]:
     """The text of each file, by its name.
 
@@ -53,11 +78,19 @@ def companion_files(
         The clock for the timing constraints. By default, `DEFAULT_CLOCK_MHZ`.
     size, memory_bits
         For a folded core's datasheet: its estimated size, and the bits in its memories.
+    measured
+        What synthesis found, for the datasheet.
+    image
+        The height and width of the image whose pixels the fields are, for the datasheet. It is
+        `model.training.get("image")`, which may hold anything, so any other value is ignored.
     """
+    target = find_target(manifest.family)
+    image = _image_shape(image, len(manifest.fields))
     sample_port, result_port = manifest.data_ports
     values = {
         "core": manifest,
-        "target": find_target(manifest.family),
+        "version": __version__,
+        "target": target,
         "name": manifest.name,
         "sample_port": sample_port,
         "result_port": result_port,
@@ -66,11 +99,17 @@ def companion_files(
         "clock_mhz": clock_mhz or DEFAULT_CLOCK_MHZ,
         "size": size,
         "memory_bits": memory_bits,
+        "measured": measured,
+        "image": image,
+        "runs": field_runs(manifest.fields, are_pixels=image is not None),
+        "most_listed": MOST_LISTED,
+        "registers": list(Register),
     }
+    endings = _ENDINGS if target.is_portable else (*_ENDINGS, _PRIMITIVE_MODELS)
     templates = _environment()
     return {
         manifest.name + ending: templates.get_template(f"core{ending}.jinja").render(values)
-        for ending in _ENDINGS
+        for ending in endings
     }
 
 
@@ -90,6 +129,13 @@ def file_of_another_model(folder: Path, manifest: Manifest, model_id: str) -> Pa
     return None
 
 
+def _image_shape(recorded: object, pixels: int) -> tuple[int, int] | None:
+    match recorded:
+        case [int(height), int(width)] if height > 0 and height * width == pixels:
+            return height, width
+    return None
+
+
 def _environment() -> Environment:
     templates = Environment(
         loader=PackageLoader("hwmad.export"),
@@ -102,6 +148,7 @@ def _environment() -> Environment:
         comment=quoting.comment,
         markdown=quoting.markdown,
         c_string=quoting.c_string,
+        vhdl_name=quoting.vhdl_name,
         identifiers=quoting.identifiers,
     )
     templates.globals.update(bit_range=_bit_range, ceil_div=ceil_div, hex_word=_hex_word)

@@ -14,6 +14,20 @@ _MARKUP = re.compile(
 _SAFE_IN_C = re.compile(rb"[\w +\-.,:;=<>()]")
 _LONGEST_IDENTIFIER = 48
 
+_BASIC_VHDL_IDENTIFIER = re.compile(r"[A-Za-z](_?[A-Za-z0-9])*")
+# The reserved words of VHDL up to 2019, and then the names that a component must not hide.
+_TAKEN_IN_VHDL = """
+abs access after alias all and architecture array assert assume assume_guarantee attribute begin
+block body buffer bus case component configuration constant context cover default disconnect downto
+else elsif end entity exit fairness file for force function generate generic group guarded if impure
+in inertial inherit inout is label library linkage literal loop map mod nand new next nor not null
+of on open or others out package parameter port postponed private procedure process property
+protected pure range record register reject release rem report restrict restrict_guarantee return
+rol ror select sequence severity shared signal sla sll sra srl strong subtype then to transport type
+unaffected units until use variable view vmode vpkg vprop vunit wait when while with xnor xor
+ieee std work std_logic std_logic_vector
+"""
+
 
 def comment(text: str) -> str:
     """`text` in quotes, on one line, for a comment in Verilog or C.
@@ -39,6 +53,12 @@ def c_string(text: str) -> str:
             # An octal escape ends after three digits. One in hex would swallow a following digit.
             pieces.append(f"\\{byte:03o}")
     return '"' + "".join(pieces) + '"'
+
+
+def vhdl_name(name: str) -> str:
+    """The Verilog identifier `name` in VHDL: as it is if it may be, or else an extended one."""
+    is_basic = _BASIC_VHDL_IDENTIFIER.fullmatch(name) is not None
+    return name if is_basic and name.lower() not in _TAKEN_IN_VHDL.split() else f"\\{name}\\"
 
 
 def identifiers(names: Sequence[str]) -> list[str]:
