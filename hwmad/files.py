@@ -42,7 +42,7 @@ def write_file(path: PathLike, content: str | bytes) -> None:
     write_files({Path(path): content})
 
 
-def digest(*parts: str | bytes) -> str:
+def digest(*parts: str | bytes | memoryview) -> str:
     """A SHA-256 of the `parts`, in hex.
 
     Each part is first hashed by itself, so that ("ab", "c") and ("a", "bc") differ.
@@ -51,5 +51,5 @@ def digest(*parts: str | bytes) -> str:
     return hashlib.sha256(b"".join(hashes)).hexdigest()
 
 
-def _as_bytes(content: str | bytes) -> bytes:
+def _as_bytes(content: str | bytes | memoryview) -> bytes | memoryview:
     return content.encode() if isinstance(content, str) else content

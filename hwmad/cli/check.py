@@ -138,7 +138,10 @@ def _details(result: "Checked") -> Iterator[str]:
     if result.causes:
         yield "Integer units that disagree with the real ones, and on how many of those rows:"
         yield from _listed(
-            [f"layer {each.layer}, unit {each.unit}: on {each.rows:,}" for each in result.causes]
+            [
+                f"layer {each.layer + 1}, unit {each.unit}: on {each.rows:,}"
+                for each in result.causes
+            ]
         )
 
     if result.exact is not None:
@@ -153,12 +156,14 @@ def _details(result: "Checked") -> Iterator[str]:
 
 def _verdict_line(verdict: "Verdict") -> str:
     unit = "the argmax" if verdict.unit is None else f"unit {verdict.unit}"
-    name = f"layer {verdict.layer}, {unit}"
+    name = f"layer {verdict.layer + 1}, {unit}"
     if verdict.signals is None:
         return f"{name}: undecided"
     if verdict.word is not None:
         return f"{name}: differs at x = {verdict.word:#x}"
     bits = "".join("1" if signal > 0 else "0" for signal in verdict.signals)
+    if verdict.inputs is not None:
+        return f"{name}: differs where the inputs {', '.join(map(str, verdict.inputs))} are {bits}"
     return f"{name}: differs at the inputs {bits}"
 
 

@@ -236,11 +236,19 @@ class Encoding:
             records.append(record if is_packed else (*record, offset))
         return records
 
+    @cached_property
+    def _cut_arrays(self) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.bool_]]:
+        """Each cut's field, its constant, and whether it tests for equality."""
+        return (
+            np.array([cut.field for cut in self.cuts], dtype=np.int64),
+            np.array([cut.code for cut in self.cuts], dtype=np.int64),
+            np.array([cut.test == "==" for cut in self.cuts], dtype=bool),
+        )
+
     def signals(self, codes: Codes) -> Signals:
         """The output of every cut, for each row of `codes`."""
-        values = codes[:, [cut.field for cut in self.cuts]]
-        constants = np.array([cut.code for cut in self.cuts], dtype=np.int64)
-        is_equality = np.array([cut.test == "==" for cut in self.cuts], dtype=bool)
+        fields, constants, is_equality = self._cut_arrays
+        values = codes[:, fields]
         return as_signals(np.where(is_equality, values == constants, values >= constants))
 
     def bits(self, codes: Codes) -> NDArray[np.uint8]:

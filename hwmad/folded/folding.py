@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from hwmad.arithmetic import ceil_div
 from hwmad.circuit.circuit import Circuit
 from hwmad.circuit.plan import plan_sum
+from hwmad.data.limits import MAX_WEIGHTS, dense_weights
 from hwmad.errors import HwmadError
 from hwmad.model.model import Model
 from hwmad.model.network import Network, Readout
@@ -24,6 +25,9 @@ from hwmad.targets import find_target
 MAX_CLOCKS = 1 << 30
 MAX_BITS_A_CLOCK = 1 << 14
 """The most weight bits that a layer may read on one clock. More would take over 30,000 cells."""
+MAX_SPARSE_BITS = 1 << 24
+"""The most weight bits that are stored for a network which is nearly all zeros."""
+_SPARSE_SHARE = 0.1
 
 # For choosing between foldings: the rough cost of their parts.
 _CELLS_PER_ADDED_BIT = 3
@@ -197,13 +201,38 @@ def fold(
         )
     if stages == 0:
         raise HwmadError("a folded core has a clock: leave out --stages 0, or else --fold")
+    _check_storable(network)
     least = least_clocks(model)
     if clocks < least:
         raise HwmadError(
             f"a fold of {clocks} is hardly smaller than the parallel core: "
             f"give {least} or more, or none"
         )
+    return _cheapest_folding(network, clocks, scores=scores, stages=stages, score_width=score_width)
 
+
+def _check_storable(network: Network) -> None:
+    """Refuse a network whose weights, with all their zeros, are too many to keep in RAM."""
+    weights = dense_weights(network.shape)
+    bits = sum(shape.inputs * shape.units * shape.weight_bits for shape in _shapes(network))
+    is_sparse = network.connection_count < _SPARSE_SHARE * weights
+    if weights > MAX_WEIGHTS or (is_sparse and bits > MAX_SPARSE_BITS):
+        raise HwmadError(
+            f"this network is too large to fold: a folded core stores the zeros too, so its "
+            f"{network.connection_count:,} connections would take {bits / 1e6:,.0f} Mbit of RAM. "
+            "Leave out --fold, or train a network that folds well, with a few dense units, as in "
+            "`hwmad train DATA --hidden 128 --weight-bits 1`"
+        )
+
+
+def _cheapest_folding(
+    network: Network,
+    clocks: int,
+    *,
+    scores: bool = False,
+    stages: int | None = None,
+    score_width: int = 0,
+) -> Folding:
     shapes = _shapes(network)
     sum_widths = [_sum_width(shape) for shape in shapes]
     layout = OutputLayout.of(network, scores=scores)
@@ -228,10 +257,13 @@ def least_clocks(model: Model) -> int:
 
 
 def foldings(model: Model) -> list[Folding]:
-    """Every folding of `model` that some number of clocks gives, the fastest first."""
-    slowest_first = [fold(model, MAX_CLOCKS)]
+    """Every folding of `model` that some number of clocks gives, the fastest first.
+
+    Some may be far too large to build. It is for the caller to compare them with a chip.
+    """
+    slowest_first = [_cheapest_folding(model.hardware, MAX_CLOCKS)]
     while slowest_first[-1].interval > least_clocks(model):
-        slowest_first.append(fold(model, slowest_first[-1].interval - 1))
+        slowest_first.append(_cheapest_folding(model.hardware, slowest_first[-1].interval - 1))
     return slowest_first[::-1]
 
 

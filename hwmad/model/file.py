@@ -254,7 +254,7 @@ def model_id(model: Model) -> str:
     for layer in network.layers:
         arrays += _hashed_weights(layer, dtype, as_matrix=as_matrices)
         arrays.append(layer.biases.astype(dtype))
-    return digest(structure, *(array.tobytes() for array in arrays))
+    return digest(structure, *(np.ascontiguousarray(array).data for array in arrays))
 
 
 def _hashed_weights(layer: Layer, dtype: str, *, as_matrix: bool) -> list[NDArray[Any]]:

@@ -133,6 +133,12 @@ class Layer:
         """Whether the weights and biases are integers."""
         return bool(self.biases.dtype.kind == "i")
 
+    @property
+    def is_sparse(self) -> bool:
+        """Whether the layer has so many zeros that it pays to work on its connections alone."""
+        size = self.units * self.inputs
+        return size > max(_SMALL_LAYER, _BLAS_SPEEDUP * int(self.connections.nnz))
+
     @cached_property
     def weights(self) -> NDArray[Any]:
         """The weights as a dense array of shape (units, inputs), which is built on first use.
@@ -172,6 +178,11 @@ class Layer:
         span = slice(self.connections.indptr[unit], self.connections.indptr[unit + 1])
         return self.connections.indices[span], self.connections.data[span]
 
+    def real_matrix(self) -> Any:
+        """The weights as doubles, for products with real numbers: sparse if `is_sparse`."""
+        matrix = self.connections.astype(np.float64)
+        return matrix if self.is_sparse else matrix.toarray()
+
     def sums(self, signals: Signals) -> NDArray[Any]:
         """Compute each unit's sum, before its sign is taken.
 
@@ -204,7 +215,7 @@ class Layer:
 
     def _products(self, signals: Signals) -> NDArray[Any]:
         """`w·x` for each row of `signals` and each unit, in the number type of `_matrix`."""
-        if issparse(self._matrix):
+        if self.is_sparse:
             # SciPy adds whole rows of the dense operand, so each input's values must be adjacent.
             by_input = np.ascontiguousarray(signals.T, dtype=self._matrix.dtype)
             return np.asarray(self._matrix @ by_input).T
@@ -214,8 +225,7 @@ class Layer:
     def _matrix(self) -> Any:
         """The weights in the form that multiplies quickest, and still exactly."""
         largest_sum = self.reach.max()
-        size = self.units * self.inputs
-        if size > max(_SMALL_LAYER, _BLAS_SPEEDUP * self.connections.nnz):
+        if self.is_sparse:
             if not self.is_integer:
                 return self.connections
             # The type also holds a threshold, which is at most one past the largest sum.

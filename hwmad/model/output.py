@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hwmad.data.encoding import Codes
+from hwmad.data.encoding import Codes, Signals
 from hwmad.model.model import Model
 from hwmad.model.network import Network, signed_width
 
@@ -69,20 +69,25 @@ def output_words(
     """
     network = model.hardware
     layout = layout or OutputLayout.of(network, scores=scores)
-    mask = (1 << layout.score_width) - 1
-
     words: list[int] = []
     for signals in model.batches(codes):
-        decisions = network.decide(signals)
-        if network.readout == "argmax":
-            batch = decisions.tolist()
-        else:
-            packed = np.packbits(decisions, axis=1, bitorder="little")
-            batch = [int.from_bytes(row.tobytes(), "little") for row in packed]
+        words += network_words(network, signals, layout)
+    return words
 
-        if layout.scores:
-            for row, sums in enumerate(network.scores(signals).tolist()):
-                for unit, score in enumerate(sums):
-                    batch[row] |= (score & mask) << layout.score_offset(unit)
-        words += batch
+
+def network_words(network: Network, signals: Signals, layout: OutputLayout) -> list[int]:
+    """The output word, in this `layout`, that `network` gives for each row of `signals`."""
+    decisions = network.decide(signals)
+    words: list[int]
+    if network.readout == "argmax":
+        words = decisions.tolist()
+    else:
+        packed = np.packbits(decisions, axis=1, bitorder="little")
+        words = [int.from_bytes(row.tobytes(), "little") for row in packed]
+
+    if layout.scores:
+        mask = (1 << layout.score_width) - 1
+        for row, sums in enumerate(network.scores(signals).tolist()):
+            for unit, score in enumerate(sums):
+                words[row] |= (score & mask) << layout.score_offset(unit)
     return words

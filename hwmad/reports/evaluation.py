@@ -12,7 +12,12 @@ from hwmad.data.dataset import Labels
 from hwmad.data.encoding import Codes, Field
 from hwmad.data.readers.table import DataSource, Pair, TableOptions, has_training_pair
 from hwmad.learning.metrics import Scores, score
-from hwmad.learning.quantization.widths import by_width, real_weights, widest_weights
+from hwmad.learning.quantization.widths import (
+    by_width,
+    narrowest_width,
+    real_weights,
+    widest_weights,
+)
 from hwmad.model.model import Model
 from hwmad.model.network import Network
 from hwmad.model.rows import load_rows
@@ -23,6 +28,8 @@ _BASELINE_VALUES = 4_000_000
 _BASELINE_ROWS = 100_000
 _SAMPLED_ROWS = 2_000
 """The rows that the repair of rounded weights uses, and that the margins are measured on."""
+_MARGIN_SUMS = 1 << 24
+"""The most sums of one layer that margins are measured on. A very wide one gets fewer rows."""
 _CROSS_VALIDATION_FOLDS = 3
 _MOST_CLASSES = 30
 _MOST_CATEGORIES = 100
@@ -124,7 +131,8 @@ def evaluate(
 
     majority_class = int(np.bincount(training.labels[training.labels >= 0]).argmax())
     scores = score(scored.labels, model.decide(scored.codes), len(model.classes), majority_class)
-    stride = ceil_div(len(scored.codes), _SAMPLED_ROWS)
+    margin_rows = min(_SAMPLED_ROWS, ceil_div(_MARGIN_SUMS, max(model.network.shape)))
+    stride = ceil_div(len(scored.codes), margin_rows)
     return Evaluation(
         scores=scores,
         confused=_most_confused(np.array(scores.confusion)),
@@ -154,7 +162,7 @@ def _may_be_the_training_rows(model: Model, count: int) -> bool:
 def _at_each_width(model: Model, codes: Codes) -> dict[int, Network]:
     """The model's weights rounded to each width, and repaired on these rows."""
     signals = model.encoding.signals(codes)
-    widths = range(1, _MOST_WEIGHT_BITS + 1)
+    widths = range(narrowest_width(model.network), _MOST_WEIGHT_BITS + 1)
     if model.real is not None:
         return by_width(model.real, signals, widths)
 
@@ -225,7 +233,7 @@ def _margins(model: Model, codes: Codes) -> tuple[NDArray[np.float64], ...]:
     sums_by_layer = network.trace(model.encoding.signals(codes))
     margins = []
     for layer, sums in zip(network.layers, sums_by_layer, strict=True):
-        lengths = np.linalg.norm(layer.weights, axis=1)
+        lengths = layer.lengths
         if layer is network.layers[-1] and network.readout == "argmax":
             # The one margin is the winner's lead over the runner-up. A lone class has none.
             top_two = np.sort(sums)[:, -2:]

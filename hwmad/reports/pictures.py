@@ -14,6 +14,8 @@ from hwmad.reports.evaluation import Evaluation
 
 _MOST_NODES = 20
 """The most inputs or units that are drawn in one column of the network."""
+_MOST_BARS = 500
+"""The most units of a layer whose margins are drawn. More would not show, but swell the page."""
 
 
 class _CurvePoint(msgspec.Struct):
@@ -62,9 +64,11 @@ def widths(evaluation: Evaluation, model: Model) -> str:
 def margins(layers: Sequence[NDArray[np.float64]]) -> str:
     """A bar and a dot for each unit's margins, where `layers` is `Evaluation.margins`."""
     axes = new_chart("Units of each layer, by median margin", "|sum| / length of the weights")
-    for place, units in enumerate(layers):
-        medians = units[:, 1]
-        low, median, high = units[np.argsort(medians)].T
+    for place, all_units in enumerate(layers):
+        by_median = all_units[np.argsort(all_units[:, 1])]
+        evenly_spaced = np.linspace(0, len(by_median) - 1, min(len(by_median), _MOST_BARS))
+        units = by_median[evenly_spaced.round().astype(int)]
+        low, median, high = units.T
         x = place + _spread(-0.45, 0.45, len(units))
         line_width = min(6, 180 / len(layers) / max(1, len(units)))
         axes.vlines(x, low, high, color=BLUE, alpha=0.3, linewidth=line_width)
@@ -81,7 +85,7 @@ def network(net: Network) -> str:
     heights = [_spread(1, 0, len(nodes)) for nodes in shown]
 
     for column, layer in enumerate(net.layers):
-        weights = layer.weights[np.ix_(shown[column + 1], shown[column])]
+        weights = layer.connections[shown[column + 1]][:, shown[column]].toarray()
         for unit, source in np.argwhere(weights):
             strength = weights[unit, source] / np.abs(weights).max()
             axes.plot(
@@ -107,7 +111,7 @@ def _strongest_nodes(net: Network) -> list[NDArray[np.int64]]:
     """The nodes to draw in each column: those with the most weight on the next column's."""
     shown = [np.arange(min(net.shape[-1], _MOST_NODES))]
     for layer in reversed(net.layers):
-        influence = np.abs(layer.weights[shown[0]]).sum(axis=0)
+        influence = abs(layer.connections[shown[0]]).sum(axis=0)
         strongest = np.argsort(-influence, kind="stable")[:_MOST_NODES]
         shown.insert(0, np.sort(strongest))
     return shown

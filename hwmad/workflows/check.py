@@ -14,7 +14,7 @@ from hwmad.learning.quantization.widths import check_tolerance, widest_weights, 
 from hwmad.learning.rules.task import differs
 from hwmad.model.file import ModelSource, as_model
 from hwmad.model.model import Model
-from hwmad.model.network import Network, sign
+from hwmad.model.network import Network
 from hwmad.model.rows import Rows, load_rows
 from hwmad.progress import Progress, silent
 
@@ -38,7 +38,7 @@ class Cause:
     Attributes
     ----------
     layer, unit
-        Where it is. Both count from 0.
+        Where it is, as indices from 0. Messages count the layers from 1.
     rows
         The changed rows on which it disagrees with the real unit, when both get the same inputs.
     """
@@ -286,23 +286,22 @@ def _causes(model: Model, real: Network, codes: Codes) -> tuple[Cause, ...]:
     Each integer layer is given the real network's signals, so that no unit is blamed for a fault in
     an earlier layer.
     """
-    rows_by_unit: Counter[tuple[int, int]] = Counter()
+    rows_by_unit = [np.zeros(layer.units, np.int64) for layer in real.layers]
     for signals in model.batches(codes):
         for index, real_layer in enumerate(real.layers):
-            real_sums = real_layer.sums(signals)
-            integer_sums = model.hardware.layers[index].sums(signals)
+            integer_layer = model.hardware.layers[index]
             if real.readout == "argmax" and index == len(real.layers) - 1:
-                winners = integer_sums.argmax(axis=1)
-                blamed = winners[winners != real_sums.argmax(axis=1)]
+                winners = integer_layer.sums(signals).argmax(axis=1)
+                blamed = winners[winners != real_layer.sums(signals).argmax(axis=1)]
+                rows_by_unit[index] += np.bincount(blamed, minlength=real_layer.units)
             else:
-                _, blamed = np.nonzero(sign(integer_sums) != sign(real_sums))
+                real_signs = real_layer.signs(signals)
+                rows_by_unit[index] += (integer_layer.signs(signals) != real_signs).sum(axis=0)
+                signals = real_signs
 
-            for unit, count in enumerate(np.bincount(blamed).tolist()):
-                if count:
-                    rows_by_unit[index, unit] += count
-            signals = sign(real_sums)
-
-    return tuple(
-        Cause(layer=layer, unit=unit, rows=count)
-        for (layer, unit), count in rows_by_unit.most_common()
-    )
+    causes = [
+        Cause(layer=layer, unit=unit, rows=int(counts[unit]))
+        for layer, counts in enumerate(rows_by_unit)
+        for unit in np.flatnonzero(counts).tolist()
+    ]
+    return tuple(sorted(causes, key=lambda cause: -cause.rows))

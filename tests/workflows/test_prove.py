@@ -241,7 +241,7 @@ DEEP = random_model((40, 16, 12, 6), seed=3)
 )
 def test_the_first_wrong_unit_is_named(prove, layer, unit, scores):
     proof = prove(DEEP, *core(changed(DEEP, layer, unit), stages=0, scores=scores))
-    assert proof.where == f"layer {layer}, unit {unit}"
+    assert proof.where == f"layer {layer + 1}, unit {unit}"
 
 
 def test_an_inverted_unit_is_named_and_not_its_readers(prove):
@@ -249,7 +249,7 @@ def test_an_inverted_unit_is_named_and_not_its_readers(prove):
     layers[1][0][:, 7] *= -1
     proof = prove(DEEP, *core(model_of(*layers, readout="argmax"), family="ice40"))
     assert_refuted(DEEP, proof)
-    assert proof.where == "layer 0, unit 7"
+    assert proof.where == "layer 1, unit 7"
 
 
 def test_a_folded_core_is_never_called_proved(prove):

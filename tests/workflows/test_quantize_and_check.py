@@ -58,7 +58,7 @@ def test_a_coarse_width_is_written_and_then_fails_the_check(run):
 def test_check_names_the_row_and_the_unit(run):
     result = run("check coarse.json t.csv")
     assert result.exit_code == 1
-    assert "row 5: yes became no" in result.stdout and "layer 0, unit 0: on 1" in result.stdout
+    assert "row 5: yes became no" in result.stdout and "layer 1, unit 0: on 1" in result.stdout
     report = json.loads(run("check coarse.json t.csv --json").stdout)
     assert report["outcome"] == "failed"
     assert (report["real_accuracy"], report["integer_accuracy"]) == (1, 0.875)
@@ -93,7 +93,7 @@ def test_the_limits(run, line, status):
 
 def test_exact_gives_the_input(run):
     result = run("check coarse.json t.csv --tolerance 100 --exact")
-    assert result.exit_code == 1 and "layer 0, unit 0: differs at x = 0x1\n" in result.stdout
+    assert result.exit_code == 1 and "layer 1, unit 0: differs at x = 0x1\n" in result.stdout
 
 
 def test_an_exact_check_that_runs_out_of_time_is_undecided(run):

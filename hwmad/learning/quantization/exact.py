@@ -1,13 +1,15 @@
 """Whether each integer unit equals its real counterpart on every input.
 
 A layer with few possible inputs is enumerated. Otherwise random inputs are tried first. For a unit
-that agrees on all of those, an integer program looks for an input on which it does not.
+that agrees on all of those, an integer program looks for an input on which it does not. In a
+large sparse layer, each unit is compared by itself, on only the inputs that it reads.
 """
 
 import math
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import permutations
 from typing import Any, Literal, NamedTuple
 
@@ -17,6 +19,7 @@ from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from hwmad.data.encoding import Codes, Cut, Encoding, Field
+from hwmad.learning.quantization.slots import is_large_and_sparse
 from hwmad.learning.rules.task import to_signs
 from hwmad.model.network import Layer, Network
 from hwmad.progress import Progress, silent
@@ -38,7 +41,7 @@ class Verdict:
     Attributes
     ----------
     layer
-        The layer, counted from 0.
+        The layer's index, from 0. Messages count the layers from 1.
     unit
         The unit, counted from 0. None is a whole argmax layer, whose sums matter only in relation
         to each other.
@@ -48,6 +51,9 @@ class Verdict:
         If the units differ, an input of the layer on which they do.
     word
         If they differ in the first layer, a value of the port x that gives those signals.
+    inputs
+        In a large sparse layer, `signals` has only the inputs that the unit reads. These are their
+        indices. Otherwise it is None.
     """
 
     layer: int
@@ -55,6 +61,7 @@ class Verdict:
     answer: Answer
     signals: tuple[int, ...] | None = None
     word: int | None = None
+    inputs: tuple[int, ...] | None = None
 
 
 class _Inequality(NamedTuple):
@@ -94,45 +101,84 @@ def compare_units(
     has_argmax = real.readout == "argmax"
     total = sum(real.shape[1:-1]) + (1 if has_argmax else real.shape[-1])
     left = total
-    for index, real_layer in enumerate(real.layers):
-        is_first = index == 0
+    for index, layers in enumerate(zip(real.layers, integer.layers, strict=True)):
         is_argmax = has_argmax and index == len(real.layers) - 1
-        space = _InputSpace(encoding if is_first else Encoding.of_bits(real_layer.inputs))
-        pair = _LayerPair(real_layer, integer.layers[index], space, is_argmax=is_argmax)
+        layer_encoding = encoding if index == 0 else Encoding.of_bits(real.shape[index])
+        by_unit = not is_argmax and all(map(is_large_and_sparse, layers))
+        pair = None if by_unit else _LayerPair(*layers, layer_encoding, is_argmax=is_argmax)
 
-        for unit in range(1 if is_argmax else real_layer.units):
-            progress(f"Comparing layer {index}", 1 - left / total)
+        for unit in range(1 if is_argmax else real.shape[index + 1]):
+            progress(f"Comparing layer {index + 1}", 1 - left / total)
             now = time.monotonic()
-            share = min(1, _TIME_SHARES / left)
-            answer, codes = pair.compare(unit, until=now + (deadline - now) * share)
+            until = now + (deadline - now) * min(1, _TIME_SHARES / left)
             left -= 1
 
-            signals = word = None
-            if codes is not None:
-                signals = tuple(space.encoding.signals(codes)[0].tolist())
-                word = encoding.pack(codes)[0] if is_first else None
-            yield Verdict(
-                layer=index,
-                unit=None if is_argmax else unit,
-                answer=answer,
-                signals=signals,
-                word=word,
-            )
+            verdict = Verdict(layer=index, unit=None if is_argmax else unit, answer="unknown")
+            if pair is None:
+                yield _compare_alone(verdict, unit, layers, layer_encoding, until)
+            else:
+                yield _with_answer(verdict, layer_encoding, *pair.compare(unit, until=until))
+
+
+def _with_answer(
+    verdict: Verdict, encoding: Encoding, answer: Answer, codes: Codes | None
+) -> Verdict:
+    """`verdict` with its `answer`, and with the row of `codes` that shows any difference."""
+    if codes is None:
+        return replace(verdict, answer=answer)
+    signals = tuple(encoding.signals(codes)[0].tolist())
+    word = encoding.pack(codes)[0] if verdict.layer == 0 else None
+    return replace(verdict, answer=answer, signals=signals, word=word)
+
+
+def _compare_alone(
+    verdict: Verdict, unit: int, layers: tuple[Layer, Layer], encoding: Encoding, until: float
+) -> Verdict:
+    """Compare one `unit` of the real and the integer layer, as if they had no other inputs."""
+    rows = [layer.row(unit) for layer in layers]
+    inputs = np.union1d(*(read for read, _ in rows))
+    if not len(inputs):
+        inputs = np.zeros(1, np.int64)  # A layer must have an input.
+
+    alone = []
+    for layer, (read, weights) in zip(layers, rows, strict=True):
+        spread = np.zeros((1, len(inputs)), weights.dtype)
+        spread[0, np.searchsorted(inputs, read)] = weights
+        alone.append(Layer(spread, layer.biases[[unit]]))
+
+    cuts = [encoding.cuts[index] for index in inputs]
+    fields = sorted({cut.field for cut in cuts})
+    part = Encoding(
+        tuple(replace(encoding.fields[field], position=None) for field in fields),
+        tuple(replace(cut, field=fields.index(cut.field)) for cut in cuts),
+    )
+    real, integer = alone
+    answer, codes = _LayerPair(real, integer, part, is_argmax=False).compare(0, until=until)
+    verdict = _with_answer(verdict, part, answer, codes)
+    if verdict.signals is None:
+        return verdict
+
+    word = None
+    if verdict.word is not None:
+        # Move each field from its place in the part to its place in the whole input word.
+        word = 0
+        for index, field, offset in zip(fields, part.fields, part.offsets, strict=True):
+            bits = (verdict.word >> offset) & ((1 << field.width) - 1)
+            word |= bits << encoding.offsets[index]
+    return replace(verdict, word=word, inputs=tuple(inputs.tolist()))
 
 
 class _LayerPair:
     """A real layer and its integer counterpart. Under an argmax, the layer counts as one unit."""
 
-    def __init__(
-        self, real: Layer, integer: Layer, space: "_InputSpace", *, is_argmax: bool
-    ) -> None:
+    def __init__(self, real: Layer, integer: Layer, encoding: Encoding, *, is_argmax: bool) -> None:
         self.real = real
         self.integer = integer
-        self.space = space
+        self.space = _InputSpace(encoding)
         self.is_argmax = is_argmax
 
-        widest_row = max(real.units, real.inputs, len(space.encoding.fields))
-        self.probes, self.probes_are_all = space.probes(_PROBE_VALUES // widest_row)
+        widest_row = max(real.units, real.inputs, len(encoding.fields))
+        self.probes, self.probes_are_all = self.space.probes(_PROBE_VALUES // widest_row)
         self.differs_on_probe = self._differs(self.probes)
 
     def compare(self, unit: int, *, until: float) -> tuple[Answer, Codes | None]:
@@ -211,24 +257,29 @@ class _InputSpace:
 
     def __init__(self, encoding: Encoding) -> None:
         self.encoding = encoding
-        cuts_by_field: list[list[int]] = [[] for _ in encoding.fields]
+        self._cuts_by_field: list[list[int]] = [[] for _ in encoding.fields]
         for index, cut in enumerate(encoding.cuts):
-            cuts_by_field[cut.field].append(index)
+            self._cuts_by_field[cut.field].append(index)
 
         self.codes_by_field = []
-        signals_by_field = []
-        for field, indices in zip(encoding.fields, cuts_by_field, strict=True):
+        self._signals_by_field = []
+        for field, indices in zip(encoding.fields, self._cuts_by_field, strict=True):
             codes, signals = _distinct_codes(field, [encoding.cuts[index] for index in indices])
             self.codes_by_field.append(codes)
-            signals_by_field.append(signals)
+            self._signals_by_field.append(signals)
 
-        # This matrix maps the variables to the signals. Its columns come grouped by field, and are
-        # put back into the order of the cuts.
-        cut_order = np.argsort([index for indices in cuts_by_field for index in indices])
-        self.signals_of_variables = sparse.block_diag(signals_by_field, format="csc")[:, cut_order]
+    @cached_property
+    def signals_of_variables(self) -> Any:
+        """The matrix that maps the integer program's variables to the signals."""
+        # Its columns come grouped by field, and are put back into the order of the cuts.
+        cut_order = np.argsort([index for indices in self._cuts_by_field for index in indices])
+        return sparse.block_diag(self._signals_by_field, format="csc")[:, cut_order]
 
+    @cached_property
+    def one_code_per_field(self) -> LinearConstraint:
+        """The constraint that exactly one of each field's variables is 1."""
         field_totals = sparse.block_diag([np.ones((1, len(c))) for c in self.codes_by_field])
-        self.one_code_per_field = LinearConstraint(field_totals, lb=1, ub=1)
+        return LinearConstraint(field_totals, lb=1, ub=1)
 
     def probes(self, most: int) -> tuple[Codes, bool]:
         """Every input if there are at most `most`, or else that many at random, and whether all."""

@@ -15,7 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwmad.data.encoding import Signals
-from hwmad.learning.quantization.rounding import Floats, LatentLayer, largest_weight
+from hwmad.learning.quantization.rounding import LatentLayer, largest_weight
+from hwmad.learning.quantization.slots import Floats
 from hwmad.learning.rules.task import to_signs
 from hwmad.model.network import Network, sign
 
@@ -49,8 +50,8 @@ def repair(
     wanted_decisions = real.decide(signals)
     first_inputs = signals.astype(np.float64)
 
-    weight_count = sum(layer.latent.size for layer in layers)
-    affordable_steps = _ADDITIONS / weight_count / (len(signals) + _OVERHEAD_ROWS)
+    cost = sum(layer.slots.cost for layer in layers)
+    affordable_steps = _ADDITIONS / cost / (len(signals) + _OVERHEAD_ROWS)
     steps = int(np.clip(affordable_steps, _FEWEST_STEPS, _MOST_STEPS))
 
     best = layers
@@ -129,7 +130,7 @@ def _stepped(layer: LatentLayer, x: Floats, moves: Floats) -> LatentLayer:
     steps = moves / squared_lengths / rows_of_unit
 
     limit = largest_weight(layer.bits) + 0.5
-    latent = layer.latent + (steps.T @ centred) * layer.connected
+    latent = layer.latent + layer.slots.correlations(steps, centred) * layer.connected
     return replace(
         layer, latent=latent.clip(-limit, limit), mean_sum=layer.mean_sum + steps.sum(axis=0)
     )

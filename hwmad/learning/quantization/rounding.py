@@ -3,6 +3,9 @@
 The method is error feedback in the style of GPTQ. Weights are rounded one input at a time, and the
 weights still to be rounded make up for each error, as far as their inputs are correlated with that
 one. Thermometer codes and neighbouring pixels are strongly correlated.
+
+A large sparse layer is only scaled and rounded, since the covariance of its inputs would take far
+longer than all the rest.
 """
 
 from dataclasses import dataclass
@@ -12,9 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwmad.data.encoding import Signals
+from hwmad.learning.quantization.slots import Floats, Slots
 from hwmad.model.network import MAX_BIAS, Layer
-
-Floats = NDArray[np.float64]
 
 _BLOCK_INPUTS = 512
 """Errors are fed back only within blocks of this size, so that time is linear in the layer's."""
@@ -38,7 +40,9 @@ class LatentLayer:
     Attributes
     ----------
     latent
-        The real values that round to the weights, of shape (units, inputs).
+        The real values that round to the weights, of shape (units, slots).
+    slots
+        Which input each of those belongs to.
     mean_sum
         Each unit's sum on `mean_input`, bias included.
     mean_input
@@ -50,14 +54,15 @@ class LatentLayer:
     """
 
     latent: Floats
+    slots: Slots
     mean_sum: Floats
     mean_input: Floats
     connected: NDArray[np.bool_]
     bits: int
 
-    def rounded(self) -> tuple[Floats, Floats]:
-        """The weights and the biases, as whole numbers in floating point."""
-        weights = _nearest(self.latent, self.bits)
+    def rounded(self) -> tuple[Any, Floats]:
+        """The matrix of weights, and the biases, as whole numbers in floating point."""
+        weights = self.slots.matrix(_nearest(self.latent, self.bits))
         # w·x is an integer, so rounding the bias down never changes whether w·x + b >= 0.
         biases = np.floor(self.mean_sum - weights @ self.mean_input)
         return weights, biases
@@ -91,16 +96,18 @@ class Rounder:
         self._layer = layer
         self._is_argmax = is_argmax
         self._mean = samples.mean(axis=0)
-        self._blocks = [
-            slice(start, start + _BLOCK_INPUTS) for start in range(0, layer.inputs, _BLOCK_INPUTS)
-        ]
+        self.slots, self._weights = Slots.of(layer)
+        self._feeds_back = self.slots.sources is None
+        starts = range(0, layer.inputs, _BLOCK_INPUTS) if self._feeds_back else ()
+        self._blocks = [slice(start, start + _BLOCK_INPUTS) for start in starts]
         self._factors = [
             _covariance_factor(samples[:, block] - self._mean[block]) for block in self._blocks
         ]
 
     def round(self, bits: int) -> LatentLayer:
         """The layer with weights of `bits` bits."""
-        weights = self._layer.weights.astype(np.float64)
+        weights = self._weights
+        mean_products = self.slots.matrix(weights) @ self._mean
         biases = self._layer.biases.astype(np.float64)
         # A pruned connection stays pruned, except at 1 bit, which has no zero.
         connected = (weights != 0) | (bits == 1)
@@ -110,10 +117,10 @@ class Rounder:
         if weights_fit and not fractions_matter:
             latent = weights
             # The half keeps floating-point error from changing a bias when it is rounded down.
-            mean_sum = np.floor(biases) + 0.5 + weights @ self._mean
+            mean_sum = np.floor(biases) + 0.5 + mean_products
         else:
             latent, scale = self._round_at_best_scale(weights, connected, bits)
-            mean_sum = biases + weights @ self._mean
+            mean_sum = biases + mean_products
             if self._is_argmax:
                 # Only differences matter, so the sums are shifted to keep the biases small. The
                 # half makes each bias round to the nearest integer, rather than down.
@@ -122,7 +129,12 @@ class Rounder:
                 mean_sum = scale * mean_sum
 
         return LatentLayer(
-            latent=latent, mean_sum=mean_sum, mean_input=self._mean, connected=connected, bits=bits
+            latent=latent,
+            slots=self.slots,
+            mean_sum=mean_sum,
+            mean_input=self._mean,
+            connected=connected,
+            bits=bits,
         )
 
     def _round_at_best_scale(
@@ -130,6 +142,9 @@ class Rounder:
     ) -> tuple[Floats, Floats]:
         """For each unit, the latent weights and the scale that leave the least error in its sum."""
         scales = self._promising_scales(weights, bits)
+        if not self._feeds_back:
+            return scales[0, :, None] * weights, scales[0]
+
         latent, variances = self._feed_back_errors(scales[:, :, None] * weights, connected, bits)
         best = self._shared_if_argmax(variances / scales**2).argmin(axis=0)
         units = np.arange(len(weights))

@@ -8,17 +8,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hwmad.arithmetic import ceil_div
 from hwmad.data.encoding import Signals
 from hwmad.errors import HwmadError
 from hwmad.learning.quantization.repair import repair
 from hwmad.learning.quantization.rounding import Rounder
-from hwmad.learning.rules.task import decide_all, differs
+from hwmad.learning.quantization.slots import is_large_and_sparse
+from hwmad.learning.rules.task import differs
 from hwmad.model.model import Model
-from hwmad.model.network import MAX_WEIGHT_BITS, Layer, Network, sign
+from hwmad.model.network import MAX_WEIGHT_BITS, Layer, Network
 from hwmad.progress import Progress, silent
 
 _SAMPLE_ROWS = 4096
 """The rows that the inputs' covariance is taken from, and the most that are repaired at once."""
+_SAMPLE_SIGNALS = 1 << 26
+_REPAIR_SUMS = 1 << 20
+"""A large sparse network gets fewer rows, so that no layer has more signals or sums than these."""
 _FEW_ROWS = 1024
 """With no more rows than this, every repair takes them all, changed or not."""
 _FEWEST_ROUNDS = 3
@@ -32,7 +37,7 @@ def real_weights(model: Model) -> Network:
     if model.real is not None:
         return model.real
     layers = tuple(
-        Layer(layer.weights.astype(np.float64), layer.biases) for layer in model.hardware.layers
+        Layer(layer.connections.astype(np.float64), layer.biases) for layer in model.hardware.layers
     )
     return Network(layers, model.hardware.readout)
 
@@ -40,6 +45,14 @@ def real_weights(model: Model) -> Network:
 def widest_weights(network: Network) -> int:
     """The bits of a weight in the layer of `network` that has most. It is 0 for real weights."""
     return max(layer.weight_bits or 0 for layer in network.layers)
+
+
+def narrowest_width(network: Network) -> int:
+    """The fewest bits that `network` can be rounded to.
+
+    One bit has no zero, so it would connect every unit of a large sparse layer to every input.
+    """
+    return 2 if any(map(is_large_and_sparse, network.layers)) else 1
 
 
 def check_tolerance(points: float) -> None:
@@ -104,7 +117,7 @@ def quantize_network(
         return within_tolerance(tolerance, quantizer.real_decisions, decisions, labels)
 
     # Bisect for the first width that is enough. The widest is left untested, as the last resort.
-    widths = range(1, MAX_WEIGHT_BITS + 1)
+    widths = range(narrowest_width(real), MAX_WEIGHT_BITS + 1)
     index = bisect_left(widths[:-1], True, key=is_wide_enough)
     return quantize(widths[index]).network
 
@@ -129,21 +142,24 @@ class _Quantizer:
         self.real = real
         self.signals = signals
         self.progress = progress
-        self.real_decisions = decide_all(real, signals)
+        self.real_decisions = real.decide(signals)
 
-        weight_count = sum(layer.weights.size for layer in real.layers)
-        affordable_rounds = _ADDITIONS / len(signals) / weight_count
+        sample_rows = self.repair_rows = _SAMPLE_ROWS
+        if any(map(is_large_and_sparse, real.layers)):
+            sample_rows = min(_SAMPLE_ROWS, ceil_div(_SAMPLE_SIGNALS, max(real.shape)))
+            self.repair_rows = min(_SAMPLE_ROWS, ceil_div(_REPAIR_SUMS, max(real.shape)))
+
+        sample = signals[np.random.default_rng(0).permutation(len(signals))[:sample_rows]]
+        self.rounders = []
+        for number, layer in enumerate(real.layers, start=1):
+            is_argmax = real.readout == "argmax" and number == len(real.layers)
+            self.rounders.append(Rounder(layer, sample, is_argmax=is_argmax))
+            blocks = real.row_blocks(len(sample))
+            sample = np.concatenate([layer.signs(sample[block]) for block in blocks])
+
+        cost = sum(rounder.slots.cost for rounder in self.rounders)
+        affordable_rounds = _ADDITIONS / len(signals) / cost
         self.most_rounds = min(_MOST_ROUNDS, max(_FEWEST_ROUNDS, affordable_rounds))
-
-        sample = signals[np.random.default_rng(0).permutation(len(signals))[:_SAMPLE_ROWS]]
-        layer_inputs = [sample, *map(sign, real.trace(sample)[:-1])]
-        last = len(real.layers) - 1
-        self.rounders = [
-            Rounder(
-                layer, layer_inputs[index], is_argmax=real.readout == "argmax" and index == last
-            )
-            for index, layer in enumerate(real.layers)
-        ]
 
     def quantize(self, bits: int) -> _Attempt:
         """The network of this width that changed the fewest decisions.
@@ -152,6 +168,11 @@ class _Quantizer:
         """
         if not 1 <= bits <= MAX_WEIGHT_BITS:
             raise HwmadError(f"weights have 1 to {MAX_WEIGHT_BITS} bits, not {bits}")
+        if bits < narrowest_width(self.real):
+            raise HwmadError(
+                "1-bit weights are all ±1, so every zero of this large sparse network would become "
+                "a connection: use 2 bits, which can hold 0"
+            )
         layers = [rounder.round(bits) for rounder in self.rounders]
         random = np.random.default_rng(bits)
         to_repair = np.full(len(self.signals), len(self.signals) <= _FEW_ROWS)
@@ -160,7 +181,7 @@ class _Quantizer:
         changed_counts = []
         while True:
             network = Network(tuple(layer.layer() for layer in layers), self.real.readout)
-            decisions = decide_all(network, self.signals)
+            decisions = network.decide(self.signals)
             changed = differs(decisions, self.real_decisions)
             attempts.append(_Attempt(network, decisions))
             changed_counts.append(int(changed.sum()))
@@ -169,7 +190,7 @@ class _Quantizer:
                 return attempts[np.argmin(changed_counts)]
 
             to_repair |= changed
-            rows = random.permutation(np.flatnonzero(to_repair))[:_SAMPLE_ROWS]
+            rows = random.permutation(np.flatnonzero(to_repair))[: self.repair_rows]
             layers = repair(layers, self.real, self.signals[rows], random)
 
     def _should_stop(self, changed_counts: list[int]) -> bool:

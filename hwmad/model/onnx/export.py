@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hwmad.data.encoding import Encoding, Field
 from hwmad.extras import require
 from hwmad.model.file import model_id
 from hwmad.model.model import Model
-from hwmad.model.network import Network
+from hwmad.model.network import Layer, Network
 
 _OPSET = 17
 _IR_VERSION = 8
@@ -42,11 +43,16 @@ class _Builder:
         self.nodes.append(helper.make_node(op, inputs, [output], name=output, **attributes))
         return output
 
+    def cast(self, operand: Any, number_type: type[np.integer], output: str = "") -> str:
+        """Add a cast to `number_type`, and return its output's name."""
+        from onnx import helper
+
+        onnx_type = helper.np_dtype_to_tensor_dtype(np.dtype(number_type))
+        return self.node("Cast", operand, to=onnx_type, output=output)
+
     def to_int64(self, operand: Any, output: str = "") -> str:
         """Add a cast to 64-bit integers, and return its output's name."""
-        from onnx import TensorProto
-
-        return self.node("Cast", operand, to=TensorProto.INT64, output=output)
+        return self.cast(operand, np.int64, output)
 
 
 def onnx_bytes(model: Model, name: str) -> bytes:
@@ -131,11 +137,8 @@ def _add_network(builder: _Builder, network: Network, is_high: str) -> None:
     node = builder.node
     for depth, layer in enumerate(network.layers, 1):
         is_last = depth == len(network.layers)
-        # The weights are stored in a narrow type to keep the file small.
-        stored_type = np.int8 if np.abs(layer.weights).max() < 128 else np.int32
-        signals = node("Where", is_high, 1, -1)
-        weights = builder.to_int64(layer.weights.T.astype(stored_type))
-        products = node("MatMul", signals, weights)
+        add_products = _add_sparse_products if layer.is_sparse else _add_dense_products
+        products = add_products(builder, layer, is_high)
         sums = node("Add", products, layer.biases, output="scores" if is_last else "")
         if not is_last or network.readout == "sign":
             is_high = node("GreaterOrEqual", sums, 0)
@@ -144,3 +147,37 @@ def _add_network(builder: _Builder, network: Network, is_high: str) -> None:
         node("ArgMax", "scores", axis=1, keepdims=0, output="y")
     else:
         builder.to_int64(is_high, output="y")
+
+
+def _add_dense_products(builder: _Builder, layer: Layer, is_high: str) -> str:
+    """Add `w·x` for each unit, as a product of matrices."""
+    signals = builder.node("Where", is_high, 1, -1)
+    return builder.node("MatMul", signals, builder.to_int64(_narrowed(layer.weights.T)))
+
+
+def _add_sparse_products(builder: _Builder, layer: Layer, is_high: str) -> str:
+    """Add `w·x` for each unit, with no constant or work for the zeros.
+
+    ONNX has no sparse product. So a running total is taken of every connection's term, unit after
+    unit, and a unit's sum is how much that total grows over its own connections.
+    """
+    node = builder.node
+    connections = layer.connections
+    # There is a term for each row and connection, so a narrow type saves much memory.
+    term_type = np.int32 if layer.reach.sum() < 2**31 else np.int64
+
+    # A term of 0 comes first, so that there is a total from before the first connection.
+    inputs = np.append(0, connections.indices).astype(np.int32)
+    weights = builder.cast(_narrowed(np.append(0, connections.data)[:, None]), term_type)
+    # Each input gets a row of the tensor, since a runtime copies and adds whole rows far quicker.
+    signals = node("Transpose", node("Where", is_high, term_type(1), term_type(-1)))
+    totals = node("CumSum", node("Mul", node("Gather", signals, inputs), weights), 0)
+
+    starts = connections.indptr.astype(np.int32)
+    growth = node("Sub", node("Gather", totals, starts[1:]), node("Gather", totals, starts[:-1]))
+    return builder.to_int64(node("Transpose", growth))
+
+
+def _narrowed(weights: NDArray[Any]) -> NDArray[Any]:
+    """The `weights` in a narrow type, to keep the file small."""
+    return weights.astype(np.int8 if np.abs(weights).max() < 128 else np.int32)

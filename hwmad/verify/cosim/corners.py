@@ -4,15 +4,17 @@ Rows are arrays of codes, with a column for each field. Units are numbered throu
 """
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array, issparse
 
 from hwmad.data.encoding import Encoding
 from hwmad.model.model import Model
+from hwmad.model.network import Layer
 
 Int64s = NDArray[np.int64]
 
@@ -91,16 +93,36 @@ def _basic_rows(edge_codes: list[Int64s], random: np.random.Generator) -> Int64s
 
 def _widest_units(model: Model, count: int) -> Int64s:
     """The `count` units with the most inputs."""
-    fan_ins = [np.count_nonzero(layer.weights, axis=1) for layer in model.hardware.layers]
+    fan_ins = [layer.fan_ins for layer in model.hardware.layers]
     return np.argsort(-np.concatenate(fan_ins), kind="stable")[:count]
+
+
+def _by_layer(model: Model, units: Int64s) -> Iterator[tuple[Int64s, Int64s]]:
+    """For each layer, where in `units` its own units are listed, and their numbers within it."""
+    first = 0
+    for layer in model.hardware.layers:
+        places = np.flatnonzero((units >= first) & (units < first + layer.units))
+        yield places, units[places] - first
+        first += layer.units
 
 
 def _sums(model: Model, units: Int64s, rows: Int64s) -> NDArray[Any]:
     """The weighted sums of some units, of shape (rows, units). A unit's threshold is at 0."""
-    batches = [
-        np.hstack(model.hardware.trace(signals))[:, units] for signals in model.batches(rows)
+    network = model.hardware
+    # Only the signs of the other units are needed, and those are much quicker than whole sums.
+    watched = [
+        (places, Layer(layer.connections[own], layer.biases[own]) if len(own) else None)
+        for layer, (places, own) in zip(network.layers, _by_layer(model, units), strict=True)
     ]
-    return np.vstack(batches)
+
+    sums = np.empty((len(rows), len(units)), np.int64)
+    for block in network.row_blocks(len(rows)):
+        signals = model.encoding.signals(rows[block])
+        for layer, (places, part) in zip(network.layers, watched, strict=True):
+            if part is not None:
+                sums[block, places] = part.sums(signals)
+            signals = layer.signs(signals)
+    return sums
 
 
 def _best_candidates(sums: NDArray[Any]) -> Int64s:
@@ -113,23 +135,26 @@ def _best_candidates(sums: NDArray[Any]) -> Int64s:
     return np.unique([lowest, just_below, just_above, highest])
 
 
-def _influences(model: Model) -> NDArray[np.float64]:
-    """How strongly each cut's signal raises each unit's sum, of shape (units, cuts).
+def _influences(model: Model, units: Int64s) -> NDArray[np.float64]:
+    """How strongly each cut's signal raises some units' sums, of shape (units, cuts).
 
     In the first layer this is the weight. In a later one it is an estimate: each unit that is read
     votes with its weight, in the direction in which the signal moves it.
     """
-    first, *later = model.hardware.layers
-    by_layer = [first.weights.astype(np.float64)]
-    for layer in later:
-        by_layer.append(layer.weights @ np.sign(by_layer[-1]))
-    return np.vstack(by_layer)
+    influences = np.empty((len(units), len(model.encoding.cuts)))
+    directions = None
+    for layer, (places, own) in zip(model.hardware.layers, _by_layer(model, units), strict=True):
+        weights = layer.real_matrix()
+        of_layer = weights if directions is None else weights @ directions
+        influences[places] = csr_array(of_layer[own]).toarray()
+        directions = of_layer.sign() if issparse(of_layer) else np.sign(of_layer)
+    return influences
 
 
 def _extreme_rows(model: Model, units: Int64s, edge_codes: list[Int64s]) -> Int64s:
     """For each unit, the row that pushes its sum furthest down. Then the same for up."""
     encoding = model.encoding
-    influences = _influences(model)[units].T
+    influences = _influences(model, units).T
     cuts_of_field = defaultdict(list)
     for index, cut in enumerate(encoding.cuts):
         cuts_of_field[cut.field].append(index)

@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 
 from hwmad.data.encoding import Codes, Encoding
 from hwmad.model.model import Model
-from hwmad.model.network import Layer
+from hwmad.model.network import Network
 from hwmad.verify.cosim.corners import corner_rows
 
 _SEARCHES = 32  # They run side by side, from different random starts.
@@ -37,23 +37,25 @@ def justify(model: Model, signs: Mapping[tuple[int, int], bool]) -> int:
     encoding = model.encoding
     random = np.random.default_rng(0)
     depth = 1 + max(layer for layer, _ in signs)
-    layers = model.hardware.layers[:depth]
+    network = Network(model.hardware.layers[:depth], "sign")
+    layers = network.layers
     targets = [np.zeros(layer.units) for layer in layers]  # +1, -1, or 0 if either sign will do.
     for (layer, unit), is_high in signs.items():
         targets[layer][unit] = 1 if is_high else -1
-    norms = [np.linalg.norm(layer.weights, axis=1) + 1 for layer in layers]
+    norms = [layer.lengths + 1 for layer in layers]
+    matrices = [layer.real_matrix() for layer in layers]
 
     decoder = _Decoder(encoding, random.choice(corner_rows(model), _CODES_PER_FIELD))
     latent = random.uniform(-1, 1, (_SEARCHES, len(encoding.cuts))).astype(np.float32)
     for _ in range(_STEPS):
         codes = decoder.best_codes(latent)
-        sums = model.hardware.trace(encoding.signals(codes))[:depth]
+        sums = network.trace(encoding.signals(codes))
         errors = [_errors(target, total) for target, total in zip(targets, sums, strict=True)]
         wrong_units = sum(np.count_nonzero(error, axis=1) for error in errors)
         if np.min(wrong_units) == 0:
             break
 
-        gradient = _back_propagate(layers, norms, sums, errors)
+        gradient = _back_propagate(matrices, norms, sums, errors)
         scale = np.abs(gradient).mean(axis=1, keepdims=True) + 1e-9
         latent += _RATE * gradient / scale
         np.clip(latent, -1, 1, out=latent)
@@ -89,7 +91,7 @@ def _errors(targets: NDArray[Any], sums: NDArray[Any]) -> NDArray[Any]:
 
 
 def _back_propagate(
-    layers: Sequence[Layer],
+    matrices: Sequence[Any],
     norms: Sequence[NDArray[Any]],
     sums: Sequence[NDArray[Any]],
     errors: Sequence[NDArray[Any]],
@@ -100,8 +102,8 @@ def _back_propagate(
     to 0, since it is then easier to flip.
     """
     gradient = np.zeros(1)
-    for index in reversed(range(len(layers))):
+    for index in reversed(range(len(matrices))):
         distance = sums[index] / (_FLIP_WIDTH * norms[index])
         at_sums = errors[index] + gradient / (1 + distance**2)
-        gradient = (at_sums / norms[index]) @ layers[index].weights
+        gradient = (at_sums / norms[index]) @ matrices[index]
     return gradient

@@ -4,17 +4,16 @@ The file's names are never used. A unit's net is taken to be the one that agrees
 often in simulation. So the answer is a good hint, and no part of the proof.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import NDArray
 
 from hwmad.circuit.circuit import Circuit
-from hwmad.data.encoding import Codes
+from hwmad.data.encoding import Codes, Signals
 from hwmad.export.manifest import Manifest
 from hwmad.logic.literals import wire_of
 from hwmad.model.model import Model
-from hwmad.model.network import Layer
+from hwmad.model.network import Layer, Network
+from hwmad.model.output import network_words
 from hwmad.verify.compare import result_words
 from hwmad.verify.netlist.graph import constant
 from hwmad.verify.netlist.structure import Netlist
@@ -24,10 +23,12 @@ from hwmad.verify.simulators.lanes import LANES, Lanes
 
 _WORDS = 1024
 """How many input words are simulated. The first is the counterexample."""
+_SCREENING_WORDS = 64
+"""How many of those that fail are used to rule out units before any is tried inverted."""
 
 
 def first_difference(model: Model, manifest: Manifest, netlist: Netlist, word: int) -> str | None:
-    """Where a core first goes wrong on one input, such as "layer 0, unit 3".
+    """Where a core first goes wrong on one input, such as "layer 1, unit 3".
 
     Parameters
     ----------
@@ -66,12 +67,17 @@ def first_difference(model: Model, manifest: Manifest, netlist: Netlist, word: i
     if layer > 0:
         inverted = _inverted_unit(model, manifest, layer - 1, codes, results)
         if inverted is not None:
-            return f"layer {layer - 1}, unit {inverted}"
+            return _unit_name(layer - 1, inverted)
     if unit is None:
         unit = _wrong_output(model, manifest, codes, results)
     if unit is None:
-        return f"the readout (layer {last_layer} or what follows it)"
-    return f"layer {layer}, unit {unit}"
+        return f"the readout (layer {last_layer + 1} or what follows it)"
+    return _unit_name(layer, unit)
+
+
+def _unit_name(layer: int, unit: int) -> str:
+    """`layer` is an index. For people, layers count from 1 and units from 0."""
+    return f"layer {layer + 1}, unit {unit}"
 
 
 def _results(values: Lanes, result: list[int]) -> list[int]:
@@ -92,20 +98,22 @@ def _first_wrong_unit(
     Within a layer, a unit that is wrong on the counterexample comes before one that is not.
     """
     file_values = values[:, file_nets]
+    # Most units are right, and looking one up is far quicker than finding its nearest net.
+    carried = {net.tobytes() for net in file_values.T}
     for layer, signs in enumerate(circuit.units):
-        wrong_on_counterexample = []
         wrong_elsewhere = []
         for unit, sign in enumerate(signs):
             if not sign:
                 continue
             wanted = values[:, wire_of(miter.literal(sign))]
+            if wanted.tobytes() in carried or (~wanted).tobytes() in carried:
+                continue
             misses = _misses_of_nearest_net(file_values, wanted)
             if misses[0] & 1:  # The counterexample is in the first lane of the first batch.
-                wrong_on_counterexample.append(unit)
-            elif misses.any():
-                wrong_elsewhere.append(unit)
-        if wrong := wrong_on_counterexample + wrong_elsewhere:
-            return layer, wrong[0]
+                return layer, unit
+            wrong_elsewhere.append(unit)
+        if wrong_elsewhere:
+            return layer, wrong_elsewhere[0]
     return None
 
 
@@ -124,24 +132,38 @@ def _inverted_unit(
     model: Model, manifest: Manifest, layer: int, codes: Codes, results: list[int]
 ) -> int | None:
     """The first unit of `layer` whose inversion would give exactly the file's results."""
-    for unit in range(model.hardware.layers[layer].units):
-        guess = _with_unit_inverted(model, layer, unit)
-        # The counterexample alone rules out most guesses, and quickly.
-        if result_words(guess, codes[:1], manifest) != results[:1]:
-            continue
-        if result_words(guess, codes, manifest) == results:
-            return unit
-    return None
+    network = model.hardware
+    signals = model.encoding.signals(codes)
+    for earlier in network.layers[: layer + 1]:
+        signals = earlier.signs(signals)
+    rest = Network(network.layers[layer + 1 :], network.readout)
+    wanted = result_words(model, codes, manifest)
+    is_wrong = np.array([result != word for result, word in zip(results, wanted, strict=True)])
+
+    suspects = np.arange(rest.shape[0])
+    if len(rest.layers) > 1:
+        for row in signals[is_wrong][:_SCREENING_WORDS]:
+            suspects = np.intersect1d(suspects, _deciding_inputs(rest.layers[0], row))
+
+    # The rows that fail rule out most suspects, so they come first.
+    for index in np.argsort(~is_wrong, kind="stable"):
+        words = []
+        for block in rest.row_blocks(len(suspects)):
+            inverted = np.tile(signals[index], (len(suspects[block]), 1))
+            inverted[np.arange(len(inverted)), suspects[block]] *= -1
+            words += network_words(rest, inverted, manifest.output)
+        suspects = suspects[[word == results[index] for word in words]]
+        if not len(suspects):
+            return None
+    return int(suspects[0])
 
 
-def _with_unit_inverted(model: Model, layer: int, unit: int) -> Model:
-    """The model in which the next layer reads one unit inverted."""
-    layers = list(model.hardware.layers)
-    reader = layers[layer + 1]
-    weights = reader.weights.copy()
-    weights[:, unit] *= -1
-    layers[layer + 1] = Layer(weights, reader.biases)
-    return replace(model, integer=replace(model.hardware, layers=tuple(layers)))
+def _deciding_inputs(layer: Layer, row: Signals) -> NDArray[np.int64]:
+    """The inputs of `layer` whose inversion, in this `row`, would change some unit's sign."""
+    inputs = layer.connections.indices
+    sums = np.repeat(layer.sums(row[None])[0], layer.fan_ins)  # One for each connection.
+    changed_sums = sums - 2 * layer.connections.data * row[inputs]
+    return np.unique(inputs[(changed_sums >= 0) != (sums >= 0)])
 
 
 def _wrong_output(model: Model, manifest: Manifest, codes: Codes, results: list[int]) -> int | None:
