@@ -29,6 +29,7 @@ from hwmad.circuit.claims import (
     greater_form,
     relative_forms,
     sign_literal,
+    top_place,
     unit_form,
     value_bits,
 )
@@ -39,7 +40,7 @@ from hwmad.logic.forms import Form, binary
 from hwmad.logic.gates import cone
 from hwmad.logic.literals import literal_of
 from hwmad.logic.nets import wires_of
-from hwmad.logic.tables import COPY, MUX, as_variables, packed, rows
+from hwmad.logic.tables import COPY, MUX, OR2, as_variables, packed, rows
 from hwmad.model.model import Model
 from hwmad.model.network import Layer, Network
 from hwmad.model.output import OutputLayout
@@ -240,7 +241,14 @@ def _checked_winner(
 
         checker.check_sign(greater_form(second_value, first_value), match.second_wins)
         select = match.second_wins.literal
-        _check_multiplexer(checker, match.value, select, first_value, second_value)
+        top = top_place(first_value, second_value)
+        _check_multiplexer(
+            checker, match.value[:top], select, first_value[:top], second_value[:top]
+        )
+        for bit, *operands in zip(
+            match.value[top:], first_value[top:], second_value[top:], strict=True
+        ):
+            require(checker.computes(bit, OR2, operands), "a match has the wrong top bit")
         _check_multiplexer(checker, match.index, select, first_index, second_index)
         remaining[pair] = [(match.value, match.index)]
 

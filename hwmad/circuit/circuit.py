@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from hwmad.circuit.passes.pairing import find_pairs
 from hwmad.circuit.passes.stages import Timing
 from hwmad.logic.block import Block
 from hwmad.logic.fabric import Fabric
@@ -145,7 +146,26 @@ class Circuit:
                 cells[part] += sum(primitive.cells for primitive in primitives)
             else:
                 cells[part] += 1  # A block of portable logic counts as one cell.
+        for block, _ in self._pairs_left_to_packing():
+            cells[self.block_parts[block]] -= 1
         return tuple(cells)
+
+    def _pairs_left_to_packing(self) -> list[tuple[int, int]]:
+        """Blocks of one table each, which a vendor's tool will put in one cell.
+
+        They have an input in common. Mapping keeps such tables apart if one is much later.
+        """
+        if self.fabric.primitives is None:
+            return []
+        tables = {
+            at: block.inputs for at, block in enumerate(self.blocks) if len(block.tables) == 1
+        }
+
+        def share_a_net(one: int, other: int) -> bool:
+            same_stage = self.block_stages[one] == self.block_stages[other]
+            return same_stage and not tables[one].isdisjoint(tables[other])
+
+        return find_pairs(tables, self.fabric.paired_inputs, share_a_net)
 
     @property
     def cells(self) -> int:

@@ -31,17 +31,20 @@ Signals = Sequence[Sign | None]
 """The outputs of the encoder or of a layer, with None for each that is not built."""
 
 
+def field_bits(encoding: Encoding, index: int) -> Literals:
+    """The bits of a field of the `encoding`, as an unsigned number counted from its lowest code.
+
+    For two's complement, that inverts the sign bit. `index` is the field's.
+    """
+    field = encoding.fields[index]
+    *low_bits, top_bit = (input_literal(encoding.offsets[index] + at) for at in range(field.width))
+    return (*low_bits, negate(top_bit, int(field.signed)))
+
+
 def cut_form(encoding: Encoding, cut: Cut) -> Form:
     """A sum of input bits that is at least 0 exactly when this `cut` of the `encoding` gives +1."""
-    field = encoding.fields[cut.field]
-    offset = encoding.offsets[cut.field]
-    bits = [input_literal(offset + place) for place in range(field.width)]
-
-    # Count both the field and the cut's code from the field's lowest code, so that both are
-    # unsigned. For two's complement, that inverts the sign bit.
-    if field.signed:
-        bits[-1] = negate(bits[-1])
-    code = cut.code - field.lowest
+    bits = field_bits(encoding, cut.field)
+    code = cut.code - encoding.fields[cut.field].lowest
 
     if cut.test == ">=":
         return Form.of([*binary(bits), (-code, TRUE)])
@@ -200,6 +203,15 @@ def contending(layer: Layer, *, scores: bool) -> tuple[list[int], Layer]:
 def greater_form(second: Sequence[int], first: Sequence[int]) -> Form:
     """A sum that is at least 0 exactly when the unsigned number `second` is above `first`."""
     return Form.of([*binary(second), *binary(first, -1), (-1, TRUE)])
+
+
+def top_place(first: Sequence[int], second: Sequence[int]) -> int:
+    """The highest place in which two numbers, `first` and `second`, are not both a constant 0.
+
+    The larger number's bit there is the OR of theirs, so it needs no multiplexer.
+    """
+    columns = enumerate(zip(first, second, strict=True))
+    return max((place for place, column in columns if column != (FALSE, FALSE)), default=0)
 
 
 def constant_bits(value: int, width: int) -> Literals:

@@ -16,16 +16,16 @@ from hwmad.circuit.claims import (
     Sums,
     bit_sum,
     contending,
-    cut_form,
     sign_literal,
     unit_form,
     weights_less,
 )
 from hwmad.circuit.passes.collapse import Units, build_table, choose_units
+from hwmad.circuit.passes.encoder import build_cuts
 from hwmad.circuit.passes.mapping import map_blocks
 from hwmad.circuit.passes.readout import build_argmax, build_totals, common_weights
 from hwmad.circuit.passes.stages import check_stages
-from hwmad.circuit.passes.units import build_sign, build_signs
+from hwmad.circuit.passes.units import build_signs
 from hwmad.data.encoding import Encoding
 from hwmad.logic.fabric import Fabric
 from hwmad.logic.facts import Certificate, Match, Sign, Totals
@@ -152,10 +152,8 @@ class _Builder:
 
     def add_encoder(self, encoding: Encoding, needed: NDArray[np.bool_]) -> Signals:
         """Build a comparator for each cut that is needed."""
-        signs = tuple(
-            build_sign(self._gates, cut_form(encoding, cut), self._fabric) if is_needed else None
-            for cut, is_needed in zip(encoding.cuts, needed, strict=True)
-        )
+        built = build_cuts(self._gates, encoding, np.flatnonzero(needed).tolist(), self._fabric)
+        signs = tuple(built.get(index) for index in range(len(encoding.cuts)))
         self._signs.append(signs)
         self.end_part()
         return signs
@@ -211,7 +209,9 @@ class _Builder:
             # No synthesis tool will fold an inverter into a primitive, so each output needs a net
             # of the right polarity.
             outputs = [gates.with_polarity(literal, inverted=0) for literal in outputs]
-        blocks = tuple(map_blocks(gates, outputs, self._fabric, clocked=stages > 0))
+        signs = (sign for signals in self._signs for sign in signals if sign)
+        units = {wire_of(sign.literal) for sign in signs if sign.source is not None}
+        blocks = tuple(map_blocks(gates, outputs, self._fabric, clocked=stages > 0, units=units))
 
         certificate = Certificate(
             gates=tuple(gates.gates),

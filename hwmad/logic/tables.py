@@ -11,6 +11,7 @@ from functools import cache, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+OR2 = 0xE
 XOR2 = 0x6
 XOR4 = 0x6996
 MAJORITY = 0xE8

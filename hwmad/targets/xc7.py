@@ -1,9 +1,9 @@
 """AMD 7-series: LUT6, which splits into two LUTs over five inputs, and CARRY4.
 
-In a slice, each place of the carry chain takes its select from its own LUT's output O6. It takes
-its data from that LUT's output O5, or from a bypass pin. The first place's bypass pin is also the
-only way in for a carry. A place has one output pin, for its total or for its carry. So a place that
-only lets a carry in or out still takes a LUT site.
+In a slice, each place of the carry chain takes its select from its own LUT's output O6. Here it
+takes its data from that LUT's output O5, which leaves the first place's bypass pin free for a carry
+in. A place has one output pin, for its total or for its carry. So a place that only lets a carry
+out still takes a LUT site.
 """
 
 from collections.abc import Iterator, Sequence
@@ -57,14 +57,20 @@ def _lut(inputs: Sequence[int], outputs: Sequence[_Output], nets: Nets) -> Primi
             outputs={"O": (output.net,)},
         )
 
-    # With the sixth pin high, O6 reads the upper half of the table. O5 always reads the lower.
+    # O6 reads the whole table, and O5 reads its lower half. With the sixth pin high, they are
+    # unrelated. With six inputs, O5 must be what O6 is when the sixth is low.
     o6, o5 = outputs
     pins = padded(inputs, PAIRED_INPUTS)
-    table = (nets.table(o6.literal, pins) << 32) | nets.table(o5.literal, pins)
+    if len(inputs) > PAIRED_INPUTS:
+        pins.append(inputs[-1])
+        table = nets.table(o6.literal, pins)
+    else:
+        table = (nets.table(o6.literal, pins) << 32) | nets.table(o5.literal, pins)
+        pins.append(HIGH)
     return Primitive(
         kind="LUT6_2",
         parameters={"INIT": (table, 64)},
-        inputs=ports(_LUT_PINS, [*pins, HIGH]),
+        inputs=ports(_LUT_PINS, pins),
         outputs={"O6": (o6.net,), "O5": (o5.net,)},
     )
 
@@ -86,20 +92,10 @@ def _chain(chain: Chain, block: Block, nets: Nets) -> Iterator[Primitive]:
             select = nets.spare()
             total = wire_of(link.total)
 
-        lut_outputs = [_Output(link.select, select)]
+        data = nets.spare()
         data_literal = negate(link.data, chain.inverted)
-        uses_bypass_pin = link.data in link.operands
-        if uses_bypass_pin:
-            data = nets.net_of(data_literal)
-        else:
-            data = nets.spare()
-            lut_outputs.append(_Output(data_literal, data))
+        lut_outputs = [_Output(link.select, select), _Output(data_literal, data)]
         yield _lut(wires_of(link.operands), lut_outputs, nets)
-
-        if is_first and uses_bypass_pin and not starts_constant:
-            # The data has the pin that the carry needs, so the carry enters one place earlier.
-            places.append(_idle_place(nets, data=carry_in))
-            carry_in = LOW
         places.append(_Place(select=select, data=data, total=total, carry=wire_of(link.carry)))
 
     last = places[-1]
@@ -110,9 +106,9 @@ def _chain(chain: Chain, block: Block, nets: Nets) -> Iterator[Primitive]:
     yield from _carry4s(places, carry_in, nets)
 
 
-def _idle_place(nets: Nets, data: int = LOW) -> _Place:
-    """A place that adds nothing and never propagates, so that its carry out is the net `data`."""
-    return _Place(select=LOW, data=data, total=nets.spare(), carry=nets.spare())
+def _idle_place(nets: Nets) -> _Place:
+    """A place that nothing reads."""
+    return _Place(select=LOW, data=LOW, total=nets.spare(), carry=nets.spare())
 
 
 def _carry4s(places: Sequence[_Place], carry_in: int, nets: Nets) -> Iterator[Primitive]:
@@ -147,7 +143,7 @@ FABRIC = Fabric(
     register_delay=0.6,
     bit_costs=(0.67,),
     estimate_factors=EstimateFactors(alone=1.02, first_saving=1.15, full_saving=0.27, total=0.19),
-    shared_sizes=(3,),
+    shared_sizes=(3, 7),
     carry=Carry(entry_cost=0, exit_cost=1, delay=0.1),
     flip_flops_a_cell=FLIP_FLOPS_A_SITE,
     shortest_shift_lut=3,

@@ -94,3 +94,16 @@ def test_a_sum_is_accepted_only_for_its_own_weights(family):
     check_sum(weights, circuit)
     with pytest.raises(CertificateError, match="a total adds other terms"):
         check_sum(weights[::-1], circuit)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize(("place", "message"), [(0, "keeps the loser"), (-1, "wrong top bit")])
+def test_a_match_that_passes_on_another_bit_is_refused(family, place, message):
+    model = model_of((np.kron(np.eye(3, dtype=int), [1] * 7), [0, 0, 0]), readout="argmax")
+    circuit = plan(model, family=family)
+    first, *others = circuit.certificate.matches
+    value = list(first.value)
+    _, value[place] = circuit.certificate.totals.values[0].new[place]
+    facts = replace(circuit.certificate, matches=(replace(first, value=tuple(value)), *others))
+    with pytest.raises(CertificateError, match=message):
+        check_certificate(model, replace(circuit, certificate=facts))

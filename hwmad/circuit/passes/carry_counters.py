@@ -42,7 +42,10 @@ _CARRY_LOGIC_DELAY = 0.1
 """The delay of a link's carry logic, where that of a table is 1."""
 
 _FULL_TABLE = 6
-"""With this many operands, a link's table has no second output to spare for the data."""
+"""With this many operands, a link's table has no free second output for the data.
+
+That output then gives the first one's value for when the last operand is 0.
+"""
 
 _SUM_OF_TWO = values_of(lambda a, b: a + b, 2)
 _SUM_OF_THREE_PLUS_BIT = values_of(lambda a, b, c, bit: (a + b + c) % 2 + bit, 4)
@@ -56,6 +59,38 @@ class _Digit(NamedTuple):
 
     operands: Sequence[int]
     values: Values
+
+
+class Stretch(NamedTuple):
+    """One or two links of a counter on the chain.
+
+    Attributes
+    ----------
+    takes
+        How many bits it takes from the column of each link.
+    links
+        For each link, which of those bits it reads, counted from the lowest column's first, and
+        its digit for each value of them.
+    """
+
+    takes: tuple[int, ...]
+    links: tuple[tuple[tuple[int, ...], Values], ...]
+
+
+STRETCHES = (
+    # The first link adds the parity of five bits to a sixth. The second adds half of their count.
+    Stretch(
+        takes=(6, 0),
+        links=(((0, 1, 2, 3, 4, 5), _PARITY_OF_FIVE_PLUS_BIT), ((0, 1, 2, 3, 4), _HALF_OF_FIVE)),
+    ),
+    # A full adder on three bits is implied. One link adds its sum to a bit, and the next its carry.
+    Stretch(
+        takes=(4, 1),
+        links=(((0, 1, 2, 3), _SUM_OF_THREE_PLUS_BIT), ((0, 1, 2, 4), _CARRY_OF_THREE_PLUS_BIT)),
+    ),
+    Stretch(takes=(2,), links=(((0, 1), _SUM_OF_TWO),)),
+)
+"""The stretches for tables of six inputs, those that take most bits first."""
 
 
 def ripple(gates: Gates, columns: Columns, carry: Carry) -> Step:
@@ -133,56 +168,54 @@ def _ripple_above_constant(gates: Gates, columns: Columns, carry: Carry) -> Step
     return Step(old=terms_of(columns), new=binary(results), because=because)
 
 
-def seven_to_three(gates: Gates, columns: Columns, carry: Carry) -> Step:
-    """Count six or seven bits of one column into three, with two links.
-
-    The first link adds the parity of five bits to a sixth, with any seventh as its carry in. The
-    second adds half of the count of those five, rounded down.
+def chained_counter(
+    gates: Gates, columns: Columns, stretches: Sequence[Stretch], carry: Carry
+) -> Step:
+    """A counter of several stretches on one chain. Two stretches of six bits make a (6,0,6;5).
 
     Parameters
     ----------
     gates
         Receives the chain.
     columns
-        One column of six or seven bits.
+        The bits that the stretches take. One more in the lowest column is the carry in.
+    stretches
+        The stretches, lowest first.
     carry
         The family's carry chain, whose tables must have six inputs.
+
+    Returns
+    -------
+    Step
+        The sum in binary. Its `because` has a step for each stretch.
     """
-    # The last two bits enter by plain pins. Of the three latest, at least two suit one polarity,
-    # so the bits that suit it are moved to the end.
+    # The carry in enters by a plain pin, and a link's sixth operand is as particular. Each is the
+    # last bit of its column, so the bits that suit the chain's polarity are moved to the end.
     inverted = _cheaper_polarity(gates, columns[0][-3:])
-    bits = sorted(columns[0], key=lambda bit: not gates.needs_inverter(bit, inverted))
-
-    five = bits[:5]
-    sixth = bits[5]
-    carry_in = bits[6] if len(bits) > 6 else FALSE
-    digits = [_Digit([*five, sixth], _PARITY_OF_FIVE_PLUS_BIT), _Digit(five, _HALF_OF_FIVE)]
-    chain = _build_chain(gates, carry, carry_in, digits, pinned=[sixth])
-    return Step(old=terms_of(columns), new=binary(chain.results))
-
-
-def five_one(gates: Gates, columns: Columns, carry: Carry) -> Step:
-    """Count five bits and one of the next column into three, with two links.
-
-    A full adder on (a, b, c) is implied but not built. The first link adds its sum to d and the
-    carry in, and the second adds its carry to e.
-
-    Parameters
-    ----------
-    gates
-        Receives the chain.
-    columns
-        A column of five bits, and a column of one.
-    carry
-        The family's carry chain.
-    """
-    (a, b, c, d, carry_in), (e,) = columns
-    digits = [
-        _Digit([a, b, c, d], _SUM_OF_THREE_PLUS_BIT),
-        _Digit([a, b, c, e], _CARRY_OF_THREE_PLUS_BIT),
+    left = [
+        sorted(bits, key=lambda bit: not gates.needs_inverter(bit, inverted)) for bits in columns
     ]
-    chain = _build_chain(gates, carry, carry_in, digits, pinned=[])
-    return Step(old=terms_of(columns), new=binary(chain.results))
+    carry_in = left[0].pop() if len(left[0]) > stretches[0].takes[0] else FALSE
+
+    digits: list[_Digit] = []
+    parts = []
+    for stretch in stretches:
+        first = len(digits)
+        taken = left[first : first + len(stretch.takes)]
+        bits = [bit for column in taken for bit in column]
+        digits += [_Digit([bits[at] for at in pins], values) for pins, values in stretch.links]
+        parts.append((first, len(digits), taken))
+
+    pinned = [digit.operands[-1] for digit in digits if len(digit.operands) == _FULL_TABLE]
+    chain = _build_chain(gates, carry, carry_in, digits, pinned)
+
+    because = []
+    carries = (carry_in, *chain.carries[1:])  # The chain may start from a copy of its carry in.
+    for first, end, taken in parts:
+        old = ((1, carries[first]), *terms_of(taken))
+        step = Step(old=old, new=binary([*chain.results[first:end], carries[end]]))
+        because.append((step, 1 << first))
+    return Step(old=terms_of(columns), new=binary(chain.results), because=tuple(because))
 
 
 def rounding_link(gates: Gates, columns: Columns, rounding: Rounding, carry: Carry) -> Step:
@@ -222,8 +255,7 @@ def _build_chain(
 ) -> Chain:
     """Add `digits`, lowest first, on a new carry chain.
 
-    `pinned` has the operands that enter by plain pins. A link that takes its data from such a pin
-    takes it from its last operand.
+    `pinned` has the operands whose nets must have the chain's polarity.
     """
     pins = [*pinned, carry_in] if carry.entry == "pin" else pinned
     inverted = _cheaper_polarity(gates, pins)
@@ -262,9 +294,13 @@ def _build_link(
 ) -> CarryPlace:
     """The gates of one link, which adds the carry `entering` to a digit of its operands."""
     select = gates.own_gate(_table_of_value(values, 1), *operands, delay=1)
-    if carry.direct_operands or len(operands) == _FULL_TABLE:
-        # The data only matters where the digit is 0 or 2, and there it equals the last operand.
+    if carry.direct_operands:
+        # The data only matters where the digit is 0 or 2, and there it equals either operand.
         data = operands[-1]
+    elif len(operands) == _FULL_TABLE:
+        # The digit is the last operand plus a function of the others, which serves likewise.
+        without_last = values[: len(values) // 2]
+        data = gates.own_gate(_table_of_value(without_last, 1), *operands[:-1], delay=1)
     else:
         data = gates.own_gate(_table_of_value(values, 2), *operands, delay=1)
 

@@ -151,17 +151,23 @@ def full_adder_cascade(gates: Gates, columns: Columns) -> Step:
 
 
 _SUM_PLUS_TWO_BITS = values_of(lambda a, b, c, d, e: (a + b + c) % 2 + d + e, 5)
-_CARRY_PLUS_TWO_BITS = values_of(lambda a, b, c, f, g: (a + b + c) // 2 + f + g, 5)
 
 
-def five_two(gates: Gates, columns: Columns) -> Step:
-    """Count `columns` of five bits and two bits, with two pairs of tables added to `gates`.
+def two_full_adders(gates: Gates, columns: Columns) -> Step:
+    """Add the five bits of the only column in `columns` to `gates`, as two full adders in a row.
 
-    A full adder on (a, b, c) is implied but not built. One pair of tables adds its sum to (d, e),
-    and the other adds its carry to (f, g). Each pair reads five bits, so it fits one cell of a
-    family whose LUTs have two outputs.
+    The first takes (a, b, c), and the second takes that sum and (d, e). The second's two results
+    read five bits, so they fit one cell of a family whose LUTs have two outputs.
+
+    The first's carry, which is the step's last term, should go to a full adder that takes two
+    other bits. Mapping then merges it into that adder's cell, and three adders take two cells.
     """
-    (a, b, c, d, e), (f, g) = columns
-    low = [gates.gate(table, a, b, c, d, e) for table in _binary_tables(_SUM_PLUS_TWO_BITS)]
-    high = [gates.gate(table, a, b, c, f, g) for table in _binary_tables(_CARRY_PLUS_TWO_BITS)]
-    return Step(old=terms_of(columns), new=binary(low) + binary(high, 2))
+    ((a, b, c, d, e),) = columns
+    second = [gates.gate(table, a, b, c, d, e) for table in _binary_tables(_SUM_PLUS_TWO_BITS)]
+    first_carry = gates.gate(MAJORITY, a, b, c)
+    return Step(old=terms_of(columns), new=(*binary(second), (2, first_carry)))
+
+
+def full_adder(gates: Gates, columns: Columns) -> Step:
+    """Add the three bits of the only column in `columns`, with two tables added to `gates`."""
+    return lookup(gates, columns, Rounding.exact(3))

@@ -186,8 +186,12 @@ class Heap:
         plan = cheapest(shape, fabric)
         for place, group in groupby(plan.moves, key=lambda placed: placed.column):
             planned = [placed.move for placed in group]
-            for move in self._shallow_order(place, planned):
-                self._apply(gates, place, move)
+            for move, run in groupby(self._shallow_order(place, planned)):
+                if move.then:
+                    self._apply_in_halves(gates, place, move, len(list(run)))
+                else:
+                    for _ in run:
+                        self._apply(gates, place, move)
 
     def _shallow_order(self, place: int, planned: list[Move]) -> list[Move]:
         """Reorder one column's moves so that those which wait for no carries go first.
@@ -232,11 +236,38 @@ class Heap:
                 column.remove(bit)
 
         step = move.build(gates, taken)
-        self.steps.append((step, 1 << place))
+        self._put(gates, place, step, step.new)
         if move.constant is not None:
             # The counter added this much to the columns, so the constant makes up for it.
             self.constant -= move.constant << place
-        for weight, bit in step.new:
+
+    def _apply_in_halves(self, gates: Gates, place: int, move: Move, times: int) -> None:
+        """Build the first halves of some counters, and then the second halves.
+
+        Whole counters would form a chain, each waiting for a bit from the one before.
+        """
+        assert move.then is not None
+        handed_on = []
+        for _ in range(times):
+            step = move.build(gates, [self._take_earliest(place, move.takes[0])])
+            *results, (_, last) = step.new
+            self._put(gates, place, step, results)
+            handed_on.append(last)
+
+        for bit in handed_on:
+            step = move.then(gates, [[bit, *self._take_earliest(place + 1, 2)]])
+            self._put(gates, place + 1, step, step.new)
+
+    def _take_earliest(self, place: int, count: int) -> list[int]:
+        column = self.column(place)
+        taken = column[:count]
+        del column[:count]
+        return taken
+
+    def _put(self, gates: Gates, place: int, step: Step, bits: Iterable[tuple[int, int]]) -> None:
+        """Record the step of a counter at `place`, and put these of its results on the heap."""
+        self.steps.append((step, 1 << place))
+        for weight, bit in bits:
             insort(self.column(place + _column_of(weight)), bit, key=gates.depth_of)
 
 

@@ -15,7 +15,7 @@ are worked out later, from the gates between those.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import replace
 
 from hwmad.circuit.passes.merging import merge_tables
@@ -27,7 +27,12 @@ from hwmad.logic.literals import FALSE, wire_of
 
 
 def map_blocks(
-    gates: Gates, outputs: Sequence[int], fabric: Fabric, *, clocked: bool
+    gates: Gates,
+    outputs: Sequence[int],
+    fabric: Fabric,
+    *,
+    clocked: bool,
+    units: Set[int] = frozenset(),
 ) -> list[Block]:
     """Pack a circuit's gates into blocks.
 
@@ -41,6 +46,8 @@ def map_blocks(
         The family's cells.
     clocked
         Whether the circuit will have registers, which may limit how many chains are joined.
+    units
+        The wires of units that are single tables. Two of them share a cell whenever they fit.
 
     Returns
     -------
@@ -68,7 +75,7 @@ def map_blocks(
     ]
     # Wires are numbered as they are built, so in this order a block follows those that it reads.
     ordered = sorted(chain_blocks + table_blocks, key=lambda block: min(block.outputs))
-    cells = [_joined(cell) for cell in pair_tables(ordered, fabric.paired_inputs)]
+    cells = [_joined(cell) for cell in pair_tables(ordered, fabric.paired_inputs, units)]
 
     blocks: list[Block] = []
     for level in _by_level(cells):

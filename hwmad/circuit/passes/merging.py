@@ -64,10 +64,10 @@ class _Merger:
             self._remove({wire})
 
     def _keep_together(self, one: int, other: int) -> bool:
-        """Note a pair, unless its tables have so little in common that any others would do."""
+        """Note a pair, unless its tables have no input in common, so that any others would do."""
         first, second = self._tables[one], self._tables[other]
         reads_the_other = one in second or other in first
-        if reads_the_other or 2 * len(first & second) <= min(len(first), len(second)):
+        if reads_the_other or first.isdisjoint(second):
             return False
         self._partners[one] = other
         self._partners[other] = one

@@ -13,6 +13,7 @@ To add a counter, write its builder in `counters.py` or `carry_counters.py`, and
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
+from operator import le
 from typing import NamedTuple
 
 from hwmad.circuit.passes import carry_counters, counters
@@ -25,6 +26,9 @@ from hwmad.logic.gates import Gates
 CounterBuilder = Callable[[Gates, Columns], Step]
 
 _FULL_ADDER_INPUTS = 3
+
+_LONGEST_COUNTER = 8
+"""The most columns that a counter on the carry chain spans, unless it is a plain adder."""
 
 _CHAIN_PENALTY = 0.02
 """Cells added to the cost of a chain. Chains constrain placement, so tables should win a tie."""
@@ -49,6 +53,9 @@ class Move(NamedTuple):
     one_polarity
         Whether its bits enter a carry chain directly. They must then be all inverted or all
         uninverted, and each exception costs an inverter.
+    then
+        A second half, which is built a column higher, on the last bit that `build` gives and two
+        others. `build` then gets only the bits of the lowest column.
     """
 
     build: CounterBuilder
@@ -57,6 +64,12 @@ class Move(NamedTuple):
     cost: float
     constant: int | None = None
     one_polarity: bool = False
+    then: CounterBuilder | None = None
+
+
+_THREE_ADDERS = Move(
+    build=counters.two_full_adders, then=counters.full_adder, takes=(5, 1), gives=(1, 1, 1), cost=2
+)
 
 
 def moves(shape: Shape, fabric: Fabric) -> Iterator[Move]:
@@ -80,15 +93,18 @@ def moves(shape: Shape, fabric: Fabric) -> Iterator[Move]:
     if fabric.counter_inputs == 4:  # The family has LUT4s.
         yield from _cascades(shape)
 
-    if fabric.paired_inputs >= 5 and len(heights) > 1 and heights[0] >= 5 and heights[1] >= 2:
-        # Its four tables are two pairs, and each pair shares a cell.
-        yield Move(build=counters.five_two, takes=(5, 2), gives=(1, 2, 1), cost=2)
+    if fabric.paired_inputs >= 5 and len(heights) > 1 and heights[0] >= 5 and heights[1] >= 1:
+        yield _THREE_ADDERS
 
     if fabric.carry:
-        # No chain takes more bits than this, and capping the heights lets the cache hit.
-        capped = (min(heights[0], 7), *[min(height, 2) for height in heights[1:]])
         if fabric.table_inputs >= 6:
-            yield from _two_link_counters(capped, shape.width, fabric.carry)
+            # No chain takes more bits than this, and capping the heights lets the cache hit.
+            capped = (
+                min(heights[0], 7),
+                *[min(height, 6) for height in heights[1:_LONGEST_COUNTER]],
+            )
+            yield from _chained_counters(capped, shape.width, fabric.carry)
+        capped = (min(heights[0], 3), *[min(height, 2) for height in heights[1:]])
         yield from _ripple_adders(capped, shape.width, fabric.carry)
 
 
@@ -231,24 +247,45 @@ def _cascades(shape: Shape) -> Iterator[Move]:
 
 
 @cache
-def _two_link_counters(heights: Heights, width: int, carry: Carry) -> list[Move]:
-    """The counters that give three bits from two links, whose tables have six inputs."""
-    # The third bit is the carry out, which costs nothing if only one or two bits are wanted. A
-    # width of 0 means a comparison, which does need it.
-    exit_cost = 0 if width in (1, 2) else carry.exit_cost
-    cost = 2 + exit_cost + _CHAIN_PENALTY
+def _chained_counters(heights: Heights, width: int, carry: Carry) -> list[Move]:
+    """Counters on a chain whose tables have six inputs, such as (6,0,7;5).
+
+    Each stretch of the chain takes the most bits that its columns allow. Only stretches of six bits
+    do better than tables alone, so a counter has one, unless it is the top of a sum.
+    """
     found = []
+    left = [*heights, 0]
+    takes = [0] * len(left)
+    stretches: list[carry_counters.Stretch] = []
+    links = 0
+    if heights[0] in (3, 5, 7):  # The odd bit is the carry in.
+        left[0] -= 1
+        takes[0] += 1
 
-    if heights[0] >= 6:
-        # A seventh bit is the carry in. A slice has one spare pin beside the first link's table,
-        # and the sixth bit is already on it. So the carry must enter through an extra link.
-        entry_cost = 1 if heights[0] == 7 else 0
-        build = partial(carry_counters.seven_to_three, carry=carry)
-        found.append(Move(build=build, takes=heights[:1], gives=(1, 1, 1), cost=cost + entry_cost))
+    while links < len(heights):
+        fitting = (
+            stretch
+            for stretch in carry_counters.STRETCHES
+            if all(map(le, stretch.takes, left[links:]))
+        )
+        stretch = next(fitting, None)
+        if stretch is None:
+            break
+        stretches.append(stretch)
+        for count in stretch.takes:
+            takes[links] += count
+            links += 1
 
-    if len(heights) > 1 and heights[0] >= 5 and heights[1] >= 1:
-        build = partial(carry_counters.five_one, carry=carry)
-        found.append(Move(build=build, takes=(5, 1), gives=(1, 1, 1), cost=cost))
+        is_top = 0 < width <= links
+        if is_top or carry_counters.STRETCHES[0] in stretches:
+            used = takes[:links] if takes[links - 1] else takes[: links - 1]
+            move = Move(
+                build=partial(carry_counters.chained_counter, stretches=(*stretches,), carry=carry),
+                takes=tuple(used),
+                gives=(1,) * (links + 1),
+                cost=links + (0 if is_top else carry.exit_cost) + _CHAIN_PENALTY,
+            )
+            found.append(move)
     return found
 
 

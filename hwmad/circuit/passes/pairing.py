@@ -5,20 +5,18 @@ inputs, such as a full adder's two, are paired first. Then each of the others, f
 takes the widest partner that fits, since wide tables are the hardest to place.
 
 A cell is one block, which lies in one pipeline stage. So no path may lead from a cell back to
-itself, not even through other pairs.
+itself, not even through other pairs. And the earlier table of a pair waits for the later one, so
+it must have time to spare.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from itertools import combinations, islice
 
 from hwmad.logic.block import Block, Tables
 
 _MOST_TRIED = 16
 """Of the tables that have the same inputs in common with one, only this many are tried."""
-
-_MOST_LEVELS_LATER = 3
-"""A pair may hold up the readers of its earlier table by at most this many levels."""
 
 
 def find_pairs(
@@ -88,7 +86,7 @@ def find_pairs(
     return pairs
 
 
-def pair_tables(blocks: Sequence[Block], most_inputs: int) -> list[list[Block]]:
+def pair_tables(blocks: Sequence[Block], most_inputs: int, may_wait: Set[int]) -> list[list[Block]]:
     """Group blocks into cells.
 
     Parameters
@@ -97,6 +95,8 @@ def pair_tables(blocks: Sequence[Block], most_inputs: int) -> list[list[Block]]:
         Single tables and carry chains, each after those that it reads.
     most_inputs
         The most inputs of two tables in one cell. It is 0 if a cell holds only one.
+    may_wait
+        The wires of tables that pair with each other even if that lengthens the longest path.
 
     Returns
     -------
@@ -106,7 +106,7 @@ def pair_tables(blocks: Sequence[Block], most_inputs: int) -> list[list[Block]]:
     if not most_inputs:
         return [[block] for block in blocks]
 
-    order = _Order(blocks)
+    order = _Order(blocks, may_wait)
     by_level = sorted(range(len(blocks)), key=order.levels.__getitem__)
     tables = {index: blocks[index].inputs for index in by_level if not blocks[index].chains}
     find_pairs(tables, most_inputs, order.join)
@@ -116,7 +116,7 @@ def pair_tables(blocks: Sequence[Block], most_inputs: int) -> list[list[Block]]:
 class _Order:
     """Levels for numbered blocks: the same within a pair, and higher in a block's readers."""
 
-    def __init__(self, blocks: Sequence[Block]) -> None:
+    def __init__(self, blocks: Sequence[Block], may_wait: Set[int]) -> None:
         self.levels: list[int] = []
         self._readers: list[list[int]] = [[] for _ in blocks]
         self._partners: dict[int, int] = {}
@@ -129,15 +129,20 @@ class _Order:
             self.levels.append(1 + max((self.levels[source] for source in sources), default=0))
             drivers.update(dict.fromkeys(block.outputs, index))
 
+        # The highest level that each block can have without making the circuit deeper.
+        self._latest = [max(self.levels, default=0)] * len(blocks)
+        for index in reversed(range(len(blocks))):
+            for reader in self._readers[index]:
+                self._latest[index] = min(self._latest[index], self._latest[reader] - 1)
+        self._may_wait = {drivers[wire] for wire in may_wait if wire in drivers}
+
     def join(self, one: int, other: int) -> bool:
-        """Make two blocks a pair, unless that makes a loop or a long delay. Say whether it did."""
+        """Make two blocks a pair, unless that makes a loop or a longer path. Say whether it did."""
         early, late = sorted((one, other), key=self.levels.__getitem__)
         level = self.levels[late]
         if self.levels[early] < level:
-            first_read = min(
-                (self.levels[reader] for reader in self._readers[early]), default=level
-            )
-            if level + 1 - first_read > _MOST_LEVELS_LATER or self._reaches(early, late):
+            has_time = level <= self._latest[early] or self._may_wait >= {one, other}
+            if not has_time or self._reaches(early, late):
                 return False
             self._raise(early, level)
 

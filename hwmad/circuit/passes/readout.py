@@ -16,17 +16,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hwmad.circuit.claims import Literals, greater_form, relative_forms
+from hwmad.circuit.claims import Literals, relative_forms, top_place
 from hwmad.circuit.passes.carry_counters import ripple
+from hwmad.circuit.passes.comparators import build_carry_out
 from hwmad.circuit.passes.references import IntMatrix, sparsest_shift
 from hwmad.circuit.passes.sums import shared_heaps
-from hwmad.circuit.passes.units import build_sign
 from hwmad.logic.fabric import Fabric
 from hwmad.logic.facts import Match, Sign, Totals
 from hwmad.logic.forms import Form
 from hwmad.logic.gates import Gates
-from hwmad.logic.literals import FALSE, TRUE, negate
-from hwmad.logic.tables import MUX
+from hwmad.logic.literals import TRUE, negate
+from hwmad.logic.nets import wires_of
+from hwmad.logic.tables import MUX, OR2
 from hwmad.model.network import Layer
 
 _OFFSETS_TRIED = 256
@@ -157,7 +158,7 @@ def build_argmax(
             second_value, second_index = remaining.pop(position + 1)
 
             second_wins = _greater(gates, second_value, first_value, fabric)
-            value = _select(gates, second_wins.literal, first_value, second_value)
+            value = _larger(gates, second_wins.literal, first_value, second_value)
             index = _select(gates, second_wins.literal, first_index, second_index)
 
             remaining[position] = (value, index)
@@ -175,18 +176,23 @@ def _select(gates: Gates, select: int, when_0: Literals, when_1: Literals) -> Li
     return tuple(gates.gate(MUX, select, low, high) for low, high in pairs)
 
 
+def _larger(gates: Gates, second_wins: int, first: Literals, second: Literals) -> Literals:
+    """The larger of two numbers. Its top bit fits the comparator's last cell, if that holds two."""
+    top = top_place(first, second)
+    top_bits = (gates.gate(OR2, *column) for column in zip(first[top:], second[top:], strict=True))
+    return (*_select(gates, second_wins, first[:top], second[:top]), *top_bits)
+
+
 def _greater(gates: Gates, second: Sequence[int], first: Sequence[int], fabric: Fabric) -> Sign:
     """Build the comparison `second > first` of two unsigned numbers."""
-    form = greater_form(second, first)
-    chain = fabric.comparing_chain
-    if chain is None or len(form.coefficients) <= _MOST_WIRES_COMPARED_BY_TABLES:
-        return build_sign(gates, form, fabric)
-
     # In n bits, `second + (not first)` is `second - first - 1 + 2**n`. So it carries out of the
     # top just when second is greater.
     columns = [[ours, negate(theirs)] for ours, theirs in zip(second, first, strict=True)]
-    while columns[-1] == [FALSE, TRUE]:  # Both numbers have a constant 0 at the top.
-        columns.pop()
+    del columns[top_place(first, second) + 1 :]
+
+    chain = fabric.comparing_chain
+    if chain is None or len(wires_of([*first, *second])) <= _MOST_WIRES_COMPARED_BY_TABLES:
+        return build_carry_out(gates, columns, fabric)
 
     step = ripple(gates, columns, chain)
     _, carry_out = step.new[-1]

@@ -184,9 +184,17 @@ def _moves_to_try(
     if best.constant is not None:
         return [(best, 1)]
 
+    # Better moves may need a bit in the next column, which this move will give.
+    if not any(state.heights[1:2]):
+        return [(best, 1)]
+
     # Repeat the best move until the column is short enough to search, or another runs out of bits.
-    spare = (state.heights[0] - _GREEDY_HEIGHT, *state.heights[1:])
-    times = min(height // taken for height, taken in zip(spare, best.takes, strict=False) if taken)
+    times = (state.heights[0] - _GREEDY_HEIGHT) // best.takes[0]
+    for height, taken, given in zip(
+        state.heights[1:], best.takes[1:], best.gives[1:], strict=False
+    ):
+        if taken > given:
+            times = min(times, 1 + (height - taken) // (taken - given))
     return [(best, max(1, times))]
 
 

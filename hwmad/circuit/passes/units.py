@@ -52,23 +52,6 @@ class _Simplified:
     literals: tuple[int, ...] = ()
 
 
-def build_sign(gates: Gates, form: Form, fabric: Fabric) -> Sign:
-    """Build the sign of one sum as a heap, without simplifying or sharing it.
-
-    This suits a comparator, whose weights are powers of two already.
-
-    Parameters
-    ----------
-    gates
-        Receives the logic.
-    form
-        The sum.
-    fabric
-        The family's cells.
-    """
-    return Heap(form.terms()).sign(gates, fabric)
-
-
 def build_signs(gates: Gates, forms: Sequence[Form], fabric: Fabric) -> list[Sign]:
     """Build the signs of a layer's sums.
 

@@ -39,7 +39,7 @@ def assert_exact(gates, columns, step):
     [
         (counters.full_adder_cascade, (5,), [1, 2, 2], 4),
         (counters.full_adder_cascade, (7,), [1, 2, 2, 2], 5),
-        (counters.five_two, (5, 2), [1, 2, 2, 4], 4),
+        (counters.two_full_adders, (5,), [1, 2, 2], 3),
     ],
 )
 def test_counters_of_tables_keep_the_sum(counter, heights, weights, tables):
@@ -51,20 +51,27 @@ def test_counters_of_tables_keep_the_sum(counter, heights, weights, tables):
     assert len(gates.gates) - before == tables
 
 
+SIX, FOUR_ONE, TWO = carry_counters.STRETCHES
+
+
 @pytest.mark.parametrize(
-    ("counter", "heights"),
+    ("stretches", "heights"),
     [
-        (carry_counters.seven_to_three, (6,)),
-        (carry_counters.seven_to_three, (7,)),
-        (carry_counters.five_one, (5, 1)),
+        ([SIX], (6,)),
+        ([SIX], (7,)),
+        ([FOUR_ONE], (5, 1)),
+        ([SIX, SIX], (7, 0, 6)),
+        ([SIX, FOUR_ONE], (6, 0, 4, 1)),
+        ([TWO, SIX, TWO], (3, 6, 0, 2)),
     ],
 )
-def test_counters_of_two_links_keep_the_sum(counter, heights):
+def test_counters_on_one_chain_keep_the_sum(stretches, heights):
     gates, columns = fresh(heights)
-    step = counter(gates, columns, FABRICS["xc7"].carry)
+    step = carry_counters.chained_counter(gates, columns, stretches, FABRICS["xc7"].carry)
     assert_exact(gates, columns, step)
-    assert weights_of(step) == [1, 2, 4]
-    assert [len(chain.links) for chain in gates.chains] == [2]
+    (chain,) = gates.chains
+    assert len(chain.links) == sum(len(stretch.takes) for stretch in stretches)
+    assert weights_of(step) == [2**place for place in range(len(chain.links) + 1)]
 
 
 @pytest.mark.parametrize("unary", [False, True])

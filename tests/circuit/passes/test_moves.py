@@ -11,17 +11,23 @@ from tests.circuit.passes.evaluation import (
     sum_of_columns,
 )
 
-HEIGHTS = [(1, 2), (3, 1), (5, 0, 1), (2, 2, 1), (5, 2), (7, 1)]
+HEIGHTS = [(1, 2), (3, 1), (5, 0, 1), (2, 2, 1), (5, 2), (7, 1), (7, 0, 6), (4, 1, 6)]
 
 
 def built(move):
     """Build a move on inputs of its own. Check that it gives the bits which it promises."""
     gates = Gates(sum(move.takes))
     columns = random_columns(random.Random(2), move.takes)
-    step = move.build(gates, columns)
+    if move.then:
+        lowest, next_column = columns
+        total, *carries = (bit for _, bit in move.build(gates, [lowest]).new)
+        second_half = move.then(gates, [carries + next_column])
+        new = [(1, total), *((2 * weight, bit) for weight, bit in second_half.new)]
+    else:
+        new = move.build(gates, columns).new
     promised = [2**place for place, count in enumerate(move.gives) for _ in range(count)]
-    assert sorted(weight for weight, _ in step.new) == promised
-    return {(sum_of_columns(columns, values), sum_of(step.new, values)) for values in cases(gates)}
+    assert sorted(weight for weight, _ in new) == promised
+    return {(sum_of_columns(columns, values), sum_of(new, values)) for values in cases(gates)}
 
 
 def sums_left(heights, takes):
