@@ -1,5 +1,7 @@
 """Networks in the form of table units, at any size: wide layers of units with few connections."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -32,6 +34,17 @@ def table_model(inputs, first, second, classes, *, seed=0):
     fields = tuple(Field(f"x{index}", 8) for index in range(inputs))
     cuts = tuple(Cut(index, ">=", 128) for index in range(inputs))
     return Model(Encoding(fields, cuts), tuple(map(str, range(classes))), integer=network)
+
+
+def with_real_weights(model, spread):
+    """`model` with real weights that are up to `spread` times its integers away from them."""
+    random = np.random.default_rng(0)
+    layers = []
+    for layer in model.integer.layers:
+        weights = layer.connections.astype(float)
+        weights.data *= random.uniform(1 - spread, 1 + spread, weights.nnz)
+        layers.append(Layer(weights, layer.biases + 0.5))
+    return replace(model, real=Network(tuple(layers), "argmax"))
 
 
 def random_rows(model, count, seed=0):

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -202,6 +203,24 @@ def test_the_c_header_loads_a_model_with_the_writes_of_hwmad_weights(folded, tmp
     assert run(tmp_path, "./main", str(signature), str(identifier)) == writes + "0\n"
     assert run(tmp_path, "./main", str(signature ^ 1), str(identifier)) == "-1\n"
     assert run(tmp_path, "./main", str(signature), "0") == writes + "-2\n"
+
+
+def example(page, language):
+    text = (Path(__file__).parents[2] / "docs" / page).read_text(encoding="utf-8")
+    (code,) = re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+    return code
+
+
+def test_the_manuals_examples_compile(folded, tmp_path):
+    write_companions(tmp_path, replace(folded.manifest, name="madaline"))
+    words = hwmad.weights(MODEL, rtl=folded.folder).c_array("other_model")
+    (tmp_path / "other_model.h").write_text(words)
+    (tmp_path / "load.c").write_text(example("folding.md", "c"))
+    run(tmp_path, "gcc", "-Wall", "-Werror", "-c", "load.c")
+
+    emit(MODEL, tmp_path / "rtl", stages=0)
+    (tmp_path / "top.vhd").write_text(example("flows.md", "vhdl"))
+    run(tmp_path, "ghdl", "-a", "rtl/madaline_pkg.vhd", "top.vhd")
 
 
 def test_a_c_array_needs_a_c_name(folded):

@@ -10,13 +10,16 @@ from scipy.sparse import csr_array
 
 import hwmad
 from hwmad import Field, HwmadError, Layer, Network
+from hwmad.circuit.options import CoreOptions
 from hwmad.data.encoding import Cut, Encoding
+from hwmad.export.design import make_design
 from hwmad.folded.folding import foldings
 from hwmad.learning.quantization import exact, quantize_network, slots, widths
 from hwmad.model.onnx.export import onnx_bytes
 from hwmad.verify.cosim.corners import corner_rows
 from hwmad.verify.proof.justify import justify
-from tests.sparse_networks import random_rows, table_model
+from tests import faults
+from tests.sparse_networks import random_rows, table_model, with_real_weights
 
 
 @pytest.fixture(autouse=True)
@@ -50,17 +53,6 @@ def sums_of(network, signals):
     return by_layer
 
 
-def with_real_weights(model, spread):
-    """`model` with real weights that are up to `spread` times its integers away from them."""
-    random = np.random.default_rng(0)
-    layers = []
-    for layer in model.integer.layers:
-        weights = layer.connections.astype(float)
-        weights.data *= random.uniform(1 - spread, 1 + spread, weights.nnz)
-        layers.append(Layer(weights, layer.biases + 0.5))
-    return replace(model, real=Network(tuple(layers), "argmax"))
-
-
 @pytest.mark.parametrize("scale", [1, 2**21], ids=["narrow", "past 32 bits"])
 def test_the_onnx_graph_is_small_and_exact(model, scale):
     first, *later = model.integer.layers
@@ -91,6 +83,19 @@ def test_justify_finds_an_input_for_signs_that_some_input_gives(model):
     word = justify(model, wanted)
     found = sums_of(model.network, [1 if word >> (8 * at + 7) & 1 else -1 for at in range(100)])
     assert {(1, unit): found[1][unit] >= 0 for unit in range(12)} == wanted
+
+
+@pytest.mark.parametrize("layer", [0, 1])
+def test_an_inverted_unit_is_named(model, layer, tmp_path):
+    layers = list(model.integer.layers)
+    reader = layers[layer + 1]
+    signs = np.where(np.arange(reader.inputs) == 17, -1, 1)
+    layers[layer + 1] = Layer(reader.connections * signs, reader.biases)
+    faulty = replace(model, integer=Network(tuple(layers), "argmax"))
+
+    design = make_design(faulty, CoreOptions(stages=0, family="xc7"))
+    proof = hwmad.prove(model, rtl=faults.write_core(tmp_path, design.manifest, design.verilog))
+    assert (proof.verdict, proof.where) == ("refuted", f"layer {layer + 1}, unit 17")
 
 
 def test_quantize_keeps_the_decisions_and_the_zeros(model):
