@@ -259,10 +259,10 @@ def model_id(model: Model) -> str:
 
 def _hashed_weights(layer: Layer, dtype: str, *, as_matrix: bool) -> list[NDArray[Any]]:
     """The arrays that stand for the weights of `layer` in an id: its matrix, or its connections."""
-    connections = layer.connections
+    if as_matrix and layer.is_sparse and not layer.has_negative_zero:
+        # `layer.weights` would keep all the zeros in memory for as long as the layer lives.
+        return [np.asarray(layer.connections.toarray(), dtype)]
     if as_matrix:
-        # `layer.weights` would keep the matrix in memory for as long as the layer lives.
-        matrix = layer.weights if layer.has_negative_zero else connections.toarray()
-        return [np.asarray(matrix, dtype)]
-    indices = connections.indices
-    return [layer.fan_ins.astype("<i8"), indices.astype("<i8"), connections.data.astype(dtype)]
+        return [np.asarray(layer.weights, dtype)]
+    indices = layer.connections.indices.astype("<i8")
+    return [layer.fan_ins.astype("<i8"), indices, layer.connections.data.astype(dtype)]

@@ -1,16 +1,21 @@
-"""Layers of Adalines. An integer `Network` is the one definition of what the hardware must do."""
+"""Layers of Adalines. An integer `Network` is the one definition of what the hardware must do.
+
+SciPy takes longer to import than a small network takes to predict, so only sparse layers load it.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csr_array, issparse, sparray
 
 from hwmad.data.encoding import Signals, as_signals
 from hwmad.errors import HwmadError
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array, sparray
 
 Readout = Literal["sign", "argmax"]
 
@@ -45,12 +50,13 @@ class Layer:
     """Adalines, or *units*, that read the same ±1 inputs x. Each gives +1 if `w·x + b >= 0`.
 
     It is an integer layer if both arrays have an integer type, and otherwise a real one. It keeps
-    read-only copies of them. A weight that is not 0 is a *connection*, and only those are stored.
+    read-only copies of them. A weight that is not 0 is a *connection*.
 
     Parameters
     ----------
     weights
-        The weights w, of shape (units, inputs): a dense array, or any SciPy sparse one.
+        The weights w, of shape (units, inputs): a dense array, or any SciPy sparse one. Of a
+        sparse one, only the connections are stored.
     biases
         The bias b of each unit. In an integer layer, its magnitude is at most 2**48.
     weight_bits
@@ -58,29 +64,21 @@ class Layer:
         of 1 means that every weight is -1 or +1. The default is the narrowest width that holds
         the weights. A real layer has none.
 
-    Attributes
-    ----------
-    connections
-        The weights as a `scipy.sparse.csr_array`. It stores no zero, and each row's inputs rise.
-    has_negative_zero
-        Whether real weights came as a dense array with a -0.0 in it. That changes no sum, but a
-        model's id covers the sign, so `weights` and the model file keep it.
-
     Raises
     ------
     HwmadError
         If the shapes do not match, or a value is not finite or does not fit.
     """
 
-    connections: csr_array
     biases: NDArray[Any]
     weight_bits: int | None
-    has_negative_zero: bool
+    _stored: Any
+    """The weights, dense or sparse as they were given."""
 
     def __init__(
-        self, weights: ArrayLike | sparray, biases: ArrayLike, weight_bits: int | None = None
+        self, weights: "ArrayLike | sparray", biases: ArrayLike, weight_bits: int | None = None
     ) -> None:
-        matrix: Any = weights if issparse(weights) else np.asarray(weights)
+        matrix: Any = weights if hasattr(weights, "tocsr") else np.asarray(weights)
         biases = np.asarray(biases)
         if matrix.ndim != 2 or 0 in matrix.shape or biases.shape != matrix.shape[:1]:
             raise HwmadError(
@@ -91,53 +89,67 @@ class Layer:
         is_integer = matrix.dtype.kind in "iu" and biases.dtype.kind in "iu"
         if is_integer and max(int(biases.max()), -int(biases.min())) > MAX_BIAS:
             raise HwmadError(f"a bias is past the limit of ±{MAX_BIAS}: scale the layer down")
-        if is_integer and matrix.dtype == np.uint64:
-            # The largest of these would wrap round to small negative weights.
-            _checked_width(csr_array(matrix), weight_bits)
 
         number_type = np.int64 if is_integer else np.float64
-        connections = csr_array(matrix.astype(number_type))
-        connections.sum_duplicates()
-        connections.eliminate_zeros()
-        biases = biases.astype(number_type)
+        biases = _read_only(biases.astype(number_type))
+        if isinstance(matrix, np.ndarray):
+            stored = values = _read_only(matrix.astype(number_type))
+        else:
+            stored = _canonical(matrix.astype(number_type))
+            values = stored.data
+
         if is_integer:
-            weight_bits = _checked_width(connections, weight_bits)
-        elif not (np.isfinite(connections.data).all() and np.isfinite(biases).all()):
+            # The largest unsigned weights wrap round in `stored`, so those are checked as given.
+            given = stored if matrix.dtype != np.uint64 else _canonical(matrix.copy())
+            weight_bits = _checked_width(given, weight_bits)
+        elif not (np.isfinite(values).all() and np.isfinite(biases).all()):
             raise HwmadError("a layer's weights and biases must be finite numbers")
 
-        for array in (connections.data, connections.indices, connections.indptr, biases):
-            _read_only(array)
         # The dataclass is frozen, so its attributes can only be set through `object`.
-        object.__setattr__(self, "connections", connections)
+        object.__setattr__(self, "_stored", stored)
         object.__setattr__(self, "biases", biases)
         object.__setattr__(self, "weight_bits", weight_bits)
-
-        is_dense_and_real = not issparse(matrix) and matrix.dtype.kind == "f"
-        has_negative_zero = is_dense_and_real and bool(np.signbit(matrix[matrix == 0]).any())
-        object.__setattr__(self, "has_negative_zero", has_negative_zero)
-        if has_negative_zero:
-            object.__setattr__(self, "weights", _read_only(matrix.astype(np.float64)))
 
     @property
     def units(self) -> int:
         """The number of units."""
-        return int(self.connections.shape[0])
+        return int(self._stored.shape[0])
 
     @property
     def inputs(self) -> int:
         """The number of inputs."""
-        return int(self.connections.shape[1])
+        return int(self._stored.shape[1])
 
     @property
     def is_integer(self) -> bool:
         """Whether the weights and biases are integers."""
         return bool(self.biases.dtype.kind == "i")
 
+    @cached_property
+    def connection_count(self) -> int:
+        """The number of weights that are not 0."""
+        return _count_nonzero(self._stored)
+
+    @property
+    def has_negative_zero(self) -> bool:
+        """Whether real weights came as a dense array with a -0.0 in it.
+
+        That changes no sum, but a model's id covers the sign, so the model file must keep it.
+        """
+        if self.is_integer or not isinstance(self._stored, np.ndarray):
+            return False
+        return bool(np.signbit(self._stored[self._stored == 0]).any())
+
     @property
     def is_sparse(self) -> bool:
         """Whether the layer has so many zeros that it pays to work on its connections alone."""
         size = self.units * self.inputs
-        return size > max(_SMALL_LAYER, _BLAS_SPEEDUP * int(self.connections.nnz))
+        return size > max(_SMALL_LAYER, _BLAS_SPEEDUP * self.connection_count)
+
+    @cached_property
+    def connections(self) -> "csr_array":
+        """The weights as a read-only SciPy CSR array, with no zero and each row's inputs rising."""
+        return _canonical(self._stored) if isinstance(self._stored, np.ndarray) else self._stored
 
     @cached_property
     def weights(self) -> NDArray[Any]:
@@ -145,12 +157,12 @@ class Layer:
 
         It takes 8 bytes for every zero too, so use `connections` or `row` on a large layer.
         """
-        return _read_only(self.connections.toarray())
+        return _read_only(_dense(self._stored))
 
     @cached_property
     def reach(self) -> NDArray[Any]:
         """For each unit, the largest magnitude that `w·x` can have: the sum of every `|w|`."""
-        return _read_only(abs(self.connections).sum(axis=1))
+        return _read_only(abs(self._stored).sum(axis=1))
 
     @cached_property
     def fan_ins(self) -> NDArray[Any]:
@@ -180,8 +192,7 @@ class Layer:
 
     def real_matrix(self) -> Any:
         """The weights as doubles, for products with real numbers: sparse if `is_sparse`."""
-        matrix = self.connections.astype(np.float64)
-        return matrix if self.is_sparse else matrix.toarray()
+        return (self.connections if self.is_sparse else _dense(self._stored)).astype(np.float64)
 
     def sums(self, signals: Signals) -> NDArray[Any]:
         """Compute each unit's sum, before its sign is taken.
@@ -205,7 +216,7 @@ class Layer:
         Parameters
         ----------
         signals
-            The ±1 inputs x, of shape (rows, inputs).
+            As for `sums`.
 
         Returns
         -------
@@ -234,7 +245,7 @@ class Layer:
         # BLAS multiplies only floats. They add integers exactly: below 2**24 in single
         # precision, and 2**53 in double.
         fits_single = self.is_integer and largest_sum < _FLOAT32_INTEGER_LIMIT
-        return self.connections.astype(np.float32 if fits_single else np.float64).toarray()
+        return _dense(self._stored).astype(np.float32 if fits_single else np.float64)
 
     @cached_property
     def _thresholds(self) -> NDArray[Any]:
@@ -252,11 +263,31 @@ def _read_only(array: NDArray[Any]) -> NDArray[Any]:
     return array
 
 
-def _checked_width(connections: csr_array, declared: int | None) -> int:
+def _canonical(matrix: Any) -> "csr_array":
+    """`matrix` in the form of `Layer.connections`. A sparse one may be changed in place."""
+    from scipy.sparse import csr_array
+
+    connections = csr_array(matrix)
+    connections.sum_duplicates()
+    connections.eliminate_zeros()
+    for array in (connections.data, connections.indices, connections.indptr):
+        _read_only(array)
+    return connections
+
+
+def _dense(matrix: Any) -> NDArray[Any]:
+    return matrix if isinstance(matrix, np.ndarray) else np.asarray(matrix.toarray())
+
+
+def _count_nonzero(matrix: Any) -> int:
+    return int(np.count_nonzero(matrix) if isinstance(matrix, np.ndarray) else matrix.nnz)
+
+
+def _checked_width(matrix: Any, declared: int | None) -> int:
     """The declared width of the weights if it holds them, or the narrowest if there is none."""
-    low, high = int(connections.min()), int(connections.max())
+    low, high = int(matrix.min()), int(matrix.max())
     # One bit means ±1, so weights of 0 and -1 take two.
-    has_no_zero = connections.nnz == connections.shape[0] * connections.shape[1]
+    has_no_zero = _count_nonzero(matrix) == matrix.shape[0] * matrix.shape[1]
     is_bipolar = has_no_zero and low >= -1 and high <= 1
     needed = 1 if is_bipolar else max(2, signed_width(low, high))
 
@@ -332,7 +363,7 @@ class Network:
     @property
     def connection_count(self) -> int:
         """The number of weights that are not 0, in all layers."""
-        return sum(int(layer.connections.nnz) for layer in self.layers)
+        return sum(layer.connection_count for layer in self.layers)
 
     def row_blocks(self, rows: int) -> list[slice]:
         """Split some rows into blocks that are small enough to `trace`.

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from itertools import chain
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import msgspec
 import numpy as np
-from scipy.sparse import csr_array
 
 from hwmad.errors import HwmadError
 from hwmad.model.network import Layer
 
 _DENSE_FROM = 1 / 3
 """From this share of connections up, the zeros take less room than the inputs' indices would."""
+
+_SMALL_LAYER = 1 << 16
+"""A layer of up to this many weights is read as a dense array, which spares importing SciPy."""
 
 Number = TypeVar("Number", int, float)
 
@@ -39,7 +41,7 @@ def store_layer(layer: Layer) -> StoredLayer[Number]:
     """`layer` in the form that suits its share of zeros."""
     weight_bits = layer.weight_bits if layer.is_integer and layer.weight_bits else msgspec.UNSET
     biases = layer.biases.tolist()
-    is_dense = layer.connections.nnz >= _DENSE_FROM * layer.units * layer.inputs
+    is_dense = layer.connection_count >= _DENSE_FROM * layer.units * layer.inputs
     if is_dense or layer.has_negative_zero:
         return StoredLayer(weight_bits=weight_bits, biases=biases, weights=layer.weights.tolist())
 
@@ -78,21 +80,28 @@ def _read_layer(stored: StoredLayer[Number], inputs: int, number_type: type[Numb
             weights = np.array(rows, number_type)
         case StoredLayer(biases=msgspec.UNSET, weights=msgspec.UNSET, units=[_, *_] as units):
             biases = [unit.bias for unit in units]
-            weights = _connections(units, inputs, number_type)
+            weights = _matrix_of(units, inputs, number_type)
         case _:
             raise HwmadError("there must be either `biases` and `weights`, or some `units`")
     return Layer(weights, np.array(biases, number_type), weight_bits)
 
 
-def _connections(
-    units: Sequence[StoredUnit[Number]], inputs: int, number_type: type[Number]
-) -> csr_array:
+def _matrix_of(units: Sequence[StoredUnit[Number]], inputs: int, number_type: type[Number]) -> Any:
+    """The weights of the `units`, as a dense array or a sparse one."""
     for index, unit in enumerate(units):
         _check_unit(unit, index, inputs)
     weights = np.fromiter(chain.from_iterable(unit.weights for unit in units), number_type)
     indices = np.fromiter(chain.from_iterable(unit.inputs for unit in units), np.int64)
-    row_starts = np.cumsum([0, *(len(unit.inputs) for unit in units)])
-    return csr_array((weights, indices, row_starts), shape=(len(units), inputs))
+    readers = np.repeat(np.arange(len(units)), [len(unit.inputs) for unit in units])
+    shape = (len(units), inputs)
+    if len(units) * inputs <= _SMALL_LAYER:
+        matrix = np.zeros(shape, number_type)
+        matrix[readers, indices] += weights  # Adding to 0 also turns a -0.0 into no connection.
+        return matrix
+
+    from scipy.sparse import csr_array
+
+    return csr_array((weights, (readers, indices)), shape=shape)
 
 
 def _check_unit(unit: StoredUnit[Number], index: int, inputs: int) -> None:
