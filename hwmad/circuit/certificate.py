@@ -8,6 +8,9 @@ through `hwmad.circuit.claims`. The facts only say which wires compute them and 
 2. Layer by layer, each signal's literal is the sign of its sum over literals already confirmed.
 3. If the readout needs them, some wires hold the last sums, and the tournament finds the largest.
 4. Each output of the circuit equals the literal that steps 2 and 3 confirmed for that bit.
+
+A circuit that is built from the model's truth table has signs only for its cuts. In place of steps
+3 and 4, its outputs are compared with the model's in every case that `hwmad.circuit.cases` lists.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,6 +19,7 @@ from contextlib import contextmanager
 import numpy as np
 from numpy.typing import NDArray
 
+from hwmad.circuit.cases import list_cases
 from hwmad.circuit.circuit import Circuit
 from hwmad.circuit.claims import (
     Contender,
@@ -61,7 +65,11 @@ def check_certificate(model: Model, circuit: Circuit) -> None:
             _check_layer(checker, network.layers[:depth], certificate.signs[: depth + 1])
 
         layout = OutputLayout.of(network, scores=circuit.scores)
-        _check_outputs(checker, circuit, _checked_readout(checker, network, certificate, layout))
+        if certificate.top_bits is None:
+            wanted = _checked_readout(checker, network, certificate, layout)
+            _check_outputs(checker, circuit, wanted)
+        else:
+            _check_cases(checker, model, circuit, certificate.top_bits, layout)
 
 
 def check_encoder(encoding: Encoding, circuit: Circuit) -> None:
@@ -164,6 +172,24 @@ def _check_table(
 
     (sums,) = cone_sums(layers, [unit], input_values, 1 << count)
     require(table_of(sign.literal) == packed(sums >= 0), "a table is not its unit")
+
+
+def _check_cases(
+    checker: SumChecker,
+    model: Model,
+    circuit: Circuit,
+    top_bits: Sequence[int],
+    layout: OutputLayout,
+) -> None:
+    """The outputs are functions of the cuts and the top bits, and are right in every case."""
+    cases = list_cases(model, top_bits)
+    if cases is None:
+        raise CertificateError("the model has too many cases to try")
+
+    known = cases.wire_values(circuit.certificate.signs[0])
+    for output, wanted in zip(circuit.outputs, cases.output_values(layout), strict=True):
+        actual = checker.values(output, known, len(wanted))
+        require(np.array_equal(actual, wanted), "an output is wrong in some case")
 
 
 def _checked_readout(

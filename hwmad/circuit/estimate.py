@@ -22,6 +22,7 @@ from hwmad.circuit.passes.references import IntMatrix, digit_counts, find_refere
 from hwmad.circuit.passes.search import cheapest
 from hwmad.circuit.passes.sharing import likely_savings
 from hwmad.circuit.passes.shrink import MOST_SHRUNK_INPUTS
+from hwmad.circuit.passes.truth_table import attempts
 from hwmad.circuit.passes.units import lone_cost
 from hwmad.circuit.plan import needed_signals, plan, plan_encoder
 from hwmad.logic.fabric import Fabric
@@ -98,7 +99,7 @@ def estimate(model: Model, family: str) -> Estimate:
     sign_layers = network.layers[: len(needed) - 1]
     chosen = choose_units(sign_layers, needed[-1], cut_bits, fabric.table_inputs)
 
-    if _shareable_weights(network, chosen) <= _PLANNED_WEIGHTS:
+    if _shareable_weights(network, chosen) <= _PLANNED_WEIGHTS or any(attempts(model)):
         planned_encoder, *planned_layers, readout = plan(model, family=family).part_cells
         return Estimate(encoder=planned_encoder, layers=tuple(planned_layers), readout=readout)
 

@@ -5,6 +5,7 @@ and `plan_sum` give. `hwmad.circuit.certificate` has a check for each of the thr
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +25,9 @@ from hwmad.circuit.passes.collapse import Units, build_table, choose_units
 from hwmad.circuit.passes.encoder import build_cuts
 from hwmad.circuit.passes.mapping import map_blocks
 from hwmad.circuit.passes.readout import build_argmax, build_totals, common_weights
+from hwmad.circuit.passes.shannon import TooLargeError
 from hwmad.circuit.passes.stages import check_stages
+from hwmad.circuit.passes.truth_table import Attempt, attempts, build_truth_table
 from hwmad.circuit.passes.units import build_signs
 from hwmad.data.encoding import Encoding
 from hwmad.logic.fabric import Fabric
@@ -35,6 +38,9 @@ from hwmad.model.model import Model
 from hwmad.model.network import Layer, Network
 from hwmad.model.output import OutputLayout
 from hwmad.targets import find_target
+
+_GATES_A_CELL = 3
+"""Mapping seldom fits more gates in a cell, so a truth table with that many more is given up."""
 
 
 def plan(
@@ -59,10 +65,26 @@ def plan(
         The mapped logic, with the certificate that `check_certificate` checks.
     """
     check_stages(stages)
-    network = model.hardware
-    layout = OutputLayout.of(network, scores=scores)
-    needed = needed_signals(network, layout)
     fabric = find_target(family).fabric
+    layout = OutputLayout.of(model.hardware, scores=scores)
+    builder, outputs = _build_layers(model, fabric, layout)
+    best = builder.finish(outputs, stages=stages, scores=scores)
+
+    for attempt in attempts(model):
+        builder = _Builder(model.encoding.width, fabric)
+        with suppress(TooLargeError):
+            outputs = builder.add_truth_table(attempt, layout, _GATES_A_CELL * best.cells)
+            tabled = builder.finish(outputs, stages=stages, scores=scores)
+            best = min(best, tabled, key=lambda circuit: circuit.cells)
+    return best
+
+
+def _build_layers(
+    model: Model, fabric: Fabric, layout: OutputLayout
+) -> tuple["_Builder", list[int]]:
+    """The gates of the encoder, of each layer and of the readout, and the output word."""
+    network = model.hardware
+    needed = needed_signals(network, layout)
     builder = _Builder(model.encoding.width, fabric)
 
     signals = builder.add_encoder(model.encoding, needed[0])
@@ -72,10 +94,8 @@ def plan(
         signals = builder.add_layer(layers[:depth], units)
 
     if _needs_sums(network, layout):
-        outputs = builder.add_readout(network, signals, layout)
-    else:
-        outputs = [sign_literal(sign) for sign in signals]
-    return builder.finish(outputs, stages=stages, scores=scores)
+        return builder, builder.add_readout(network, signals, layout)
+    return builder, [sign_literal(sign) for sign in signals]
 
 
 def plan_encoder(
@@ -145,6 +165,7 @@ class _Builder:
         self._signs: list[tuple[Sign | None, ...]] = []
         self._totals: Totals | None = None
         self._matches: tuple[Match, ...] = ()
+        self._top_bits: tuple[int, ...] | None = None
 
     def end_part(self) -> None:
         """Note that the gates so far belong to earlier parts, so that each part can be counted."""
@@ -202,6 +223,20 @@ class _Builder:
             decision = sums.signs()
         return sums.output_word(decision, layout)
 
+    def add_truth_table(self, attempt: Attempt, layout: OutputLayout, most_gates: int) -> list[int]:
+        """Build the cuts, and the output word as their function, which counts as the last layer."""
+        model = attempt.cases.model
+        cuts = np.isin(range(len(model.encoding.cuts)), attempt.cases.cuts)
+        signs = self.add_encoder(model.encoding, cuts)
+        for depth in range(1, len(model.hardware.layers)):
+            self.add_layer(model.hardware.layers[:depth], {})
+
+        most_gates += len(self._gates.gates)
+        outputs = build_truth_table(self._gates, attempt, signs, layout, self._fabric, most_gates)
+        self._top_bits = attempt.cases.top_bits
+        self.end_part()
+        return outputs
+
     def finish(self, outputs: Sequence[int], *, stages: int, scores: bool) -> Circuit:
         """Map the gates that the outputs need to the fabric's cells."""
         gates = self._gates
@@ -218,6 +253,7 @@ class _Builder:
             signs=tuple(self._signs),
             totals=self._totals,
             matches=self._matches,
+            top_bits=self._top_bits,
         )
         return Circuit(
             fabric=self._fabric,

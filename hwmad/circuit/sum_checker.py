@@ -8,7 +8,7 @@ Each check may consider values of the wires that no input can produce. That can 
 true fact, but never accept a false one.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from math import gcd
@@ -22,7 +22,7 @@ from hwmad.logic.forms import Form, Terms
 from hwmad.logic.gates import cone
 from hwmad.logic.literals import FALSE, TRUE, is_inverted, literal_of, negate, wire_of
 from hwmad.logic.nets import wires_of
-from hwmad.logic.tables import as_variables, compose, rows, variables
+from hwmad.logic.tables import as_variables, compose, packed, rows, variables
 
 _MOST_ENUMERATED = 20
 """The most wires whose every combination of values is tried."""
@@ -98,6 +98,18 @@ class SumChecker:
         require(len(wires) <= _MOST_ENUMERATED, "a table has too many inputs to enumerate")
         known = as_variables(wires)
         return lambda literal: cone(self._gates, literal, known, len(wires))
+
+    def values(
+        self, literal: int, known: Mapping[int, NDArray[np.bool_]], cases: int
+    ) -> NDArray[np.uint8]:
+        """The value of a `literal` in some `cases`, from those of the `known` wires.
+
+        It is a LookupError if the literal depends on anything else.
+        """
+        # The cases are taken as the first rows of a truth table.
+        inputs = cases.bit_length()
+        tables = {wire: packed(values) for wire, values in known.items()}
+        return rows(cone(self._gates, literal, tables, inputs), inputs)[:cases]
 
     def is_equality(self, step: Step) -> bool:
         """Whether the two sides of a `step` are shown to be equal on every input."""

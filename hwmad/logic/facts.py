@@ -137,9 +137,13 @@ class Certificate:
         The last layer's sums, if the readout needs them.
     matches
         The argmax's tournament, in order.
+    top_bits
+        If this is not None, no unit is built, and the outputs are checked by trying every case that
+        the cuts can tell apart. It says for each field how many of its top bits are read as well.
     """
 
     gates: tuple[Gate, ...]
     signs: tuple[tuple[Sign | None, ...], ...] = ()
     totals: Totals | None = None
     matches: tuple[Match, ...] = ()
+    top_bits: tuple[int, ...] | None = None

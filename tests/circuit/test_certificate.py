@@ -3,6 +3,7 @@
 import random
 from copy import copy
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -38,7 +39,8 @@ def with_gate(circuit, wire, row):
 @pytest.mark.parametrize("readout", ["sign", "argmax"])
 def test_a_changed_gate_is_accepted_only_if_the_circuit_is_still_right(family, readout):
     model = random_model((9, 16, 3), largest=3, readout=readout)
-    circuit = plan(model, family=family)
+    with patch("hwmad.circuit.plan.attempts", return_value=[]):  # It is to be built by layers.
+        circuit = plan(model, family=family)
     wanted = [oracle(model, word)[0] for word in range(512)]
 
     generator = random.Random(0)
@@ -69,7 +71,7 @@ def test_another_tie_break_is_refused(scores):
 
 
 def test_swapped_outputs_and_a_missing_match_are_refused():
-    model = random_model((12, 4))
+    model = random_model((16, 4))
     circuit = plan(model)
     assert not is_accepted(model, replace(circuit, outputs=circuit.outputs[::-1]))
     facts = replace(circuit.certificate, matches=circuit.certificate.matches[:-1])

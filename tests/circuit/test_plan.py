@@ -50,6 +50,11 @@ def some_words(model, count=12):
 def test_any_model_gives_a_right_and_certified_circuit(model, family, stages, scores):
     circuit = plan(model, family=family, stages=stages, scores=scores)
     assert_right(model, circuit, some_words(model))
+    if circuit.certificate.top_bits is not None:
+        with patch("hwmad.circuit.plan.attempts", return_value=[]):
+            by_layers = plan(model, family=family, stages=stages, scores=scores)
+        assert_right(model, by_layers, some_words(model))
+        assert circuit.cells < by_layers.cells
 
     stage_of = {node.wire: node.stage for node in circuit.nodes}
     for node in circuit.nodes:

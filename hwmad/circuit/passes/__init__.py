@@ -4,8 +4,9 @@
 it makes to a sum as a `Step`. `circuit/certificate.py` checks those steps without trusting the
 passes, so a mistake here fails the proof, and a poor heuristic only costs cells.
 
-First `collapse` makes one lookup table of each unit that depends on few enough signals, however
-many layers lie between. The other units of a layer go through these passes:
+First `encoder` builds the cuts, with `comparators`. Then `collapse` makes one lookup table of each
+unit that depends on few enough signals, however many layers lie between. The other units of a layer
+go through these passes:
 
 1. `units` builds the sign of each sum, and `readout` builds the last layer's sums as numbers.
 2. A unit with few inputs gets smaller weights from `shrink`. If it is small enough, `decompose`
@@ -19,6 +20,9 @@ Then, for the whole circuit:
 
 5. `mapping` packs the gates into blocks of the family's cells, with `merging` and `pairing`.
 6. `stages` decides between which blocks the pipeline registers go.
+
+A model with few enough cases is also built from its `truth_table`, by `shannon` expansion, and the
+smaller of the two circuits is kept.
 
 A few words are used throughout. A *literal* is a wire or its complement (`logic/literals.py`). A
 *form* is a sum of wires with integer coefficients, plus a constant (`logic/forms.py`). The *sign*

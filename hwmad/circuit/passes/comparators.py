@@ -172,8 +172,8 @@ def _upper_bounds(constant: int, split: int) -> tuple[int, int]:
     return below, below + (1 << split)
 
 
-def _lowest_bit(constant: int) -> int:
-    """The column of a constant's lowest 1. A comparison with it ignores the bits below."""
+def lowest_bit(constant: int) -> int:
+    """The column of the lowest 1 of a `constant`. A comparison with it ignores the bits below."""
     return (constant & -constant).bit_length() - 1
 
 
@@ -181,10 +181,10 @@ def _lowest_bit(constant: int) -> int:
 def _cheapest_layout(constants: frozenset[int], width: int, fabric: Fabric) -> _Layout:
     """Try each column from which upper bits could be shared, and also sharing none."""
     best = _plain_layout(constants, width, fabric)
-    wide = [code for code in constants if width - _lowest_bit(code) > fabric.counter_inputs]
+    wide = [code for code in constants if width - lowest_bit(code) > fabric.counter_inputs]
 
     for split in range(max(1, width - _MOST_UPPER_BITS), width - 2):
-        crossing = [code for code in wide if _lowest_bit(code) < split]
+        crossing = [code for code in wide if lowest_bit(code) < split]
         neighbours = Counter(code >> split for code in crossing)
         upper = frozenset(code for code in crossing if neighbours[code >> split] > 1)
         if not upper:
@@ -203,11 +203,11 @@ def _plain_layout(constants: Collection[int], width: int, fabric: Fabric) -> _La
     """All cuts have the same spans, except that those which read few bits may be single tables."""
     layouts = []
     for most_bits in sorted({fabric.counter_inputs, fabric.paired_inputs, 0}, reverse=True):
-        narrow = sorted(code for code in constants if width - _lowest_bit(code) <= most_bits)
+        narrow = sorted(code for code in constants if width - lowest_bit(code) <= most_bits)
         others = sorted(set(constants).difference(narrow))
         spans = _cheapest_spans(others, width, fabric, whole_width=width)
 
-        start = min(map(_lowest_bit, narrow), default=width)
+        start = min(map(lowest_bit, narrow), default=width)
         ends = dict.fromkeys(narrow, (width,)) | dict.fromkeys(others, spans.ends)
         cost = spans.cost + _span_cost(narrow, start, width, fabric)
         layouts.append(_Layout(cost=cost, ends=ends))
@@ -224,7 +224,7 @@ def _cheapest_spans(
     if not constants:
         return _Spans(cost=0, ends=())
 
-    first = min(map(_lowest_bit, constants))
+    first = min(map(lowest_bit, constants))
     best = {first: _Spans(cost=0, ends=())}
     for end in range(first + 1, width + 1):
         options = []
@@ -246,7 +246,7 @@ def _span_cost(
     pairable: Counter[object] = Counter()
     for constant in filter(None, constants):
         low_part = constant % (1 << start)
-        inputs = end - max(start, _lowest_bit(constant)) + bool(low_part)
+        inputs = end - max(start, lowest_bit(constant)) + bool(low_part)
         upper_part = constant >> end
         if upper_width:
             # Every number reaches the lowest value, and none passes the highest.
