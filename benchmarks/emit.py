@@ -14,6 +14,7 @@ from designs import random_network
 
 from hwmad.model.exchange import read_exchange
 from hwmad.model.file import save_model
+from hwmad.targets import FAMILIES
 
 _ALKAID = """import sys, pathlib, peers
 from hwmad.model.exchange import read_exchange
@@ -28,10 +29,9 @@ def timed(label, *arguments):
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"{label} failed")
-    print(
-        f"| {label} | {time.perf_counter() - started:.1f} | {usage.ru_maxrss / 1024:,.0f} |",
-        flush=True,
-    )
+    seconds = time.perf_counter() - started
+    cpu = usage.ru_utime + usage.ru_stime
+    print(f"| {label} | {seconds:.1f} | {cpu:.1f} | {usage.ru_maxrss / 1024:,.0f} |", flush=True)
 
 
 def main():
@@ -39,17 +39,12 @@ def main():
     model = read_exchange(source)
     inputs, first, *rest = model.hardware.shape
     large = random_network((inputs, 11 * first, *rest), [-1, 1])
-    print("| job | seconds | MB |\n|---|--:|--:|")
+    print("| job | seconds | of CPU | MB |\n|---|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         timed("alkaid", "-c", _ALKAID, source, f"{folder}/alkaid")
-        for network, family in (
-            (model, "generic"),
-            (model, "xc7"),
-            (model, "ice40"),
-            (large, "generic"),
-        ):
+        for network, family in (*((model, family) for family in FAMILIES), (large, "generic")):
             save_model(network, path := f"{folder}/model.json")
-            weights = sum(layer.weights.size for layer in network.hardware.layers)
+            weights = sum(layer.connections.nnz for layer in network.hardware.layers)
             options = ("-o", f"{folder}/rtl", "--family", family, "--stages", "0")
             timed(f"hwmad, {family}, {weights:,} weights", "-m", "hwmad", "emit", path, *options)
 

@@ -41,6 +41,8 @@ DESIGNS = (
     ("pendigits_fanin6", {"family": "xc7", "stages": 5, "scores": True}),
     ("small", {"family": "ice40", "stages": 0}),
     ("small", {"family": "generic", "stages": 3, "bus_width": 8}),
+    ("pendigits_4bit", {"style": "plain", "stages": 3}),
+    ("small", {"style": "plain", "stages": 0}),
 )
 COSIM_FAILS = "cosim fails"
 ICARUS_DISAGREES = "Icarus disagrees"
@@ -169,7 +171,7 @@ def print_table(counts):
 def parse_arguments():
     parser = argument_parser(__doc__)
     parser.add_argument("folder", type=Path, help="the folder that holds nets/")
-    parser.add_argument("--each", type=int, default=25, help="mutants of each of the eight designs")
+    parser.add_argument("--each", type=int, default=25, help="mutants of each of the ten designs")
     parser.add_argument("--skip", type=int, default=0, help="resume after this many mutants")
     parser.add_argument("--timeout", type=float, default=30, help="seconds for each proof's search")
     return parser.parse_args()

@@ -1,6 +1,6 @@
 """Time `prove`, and TFC's way from weights to 10,000 simulated images beside alkaid's.
 
-    python benchmarks/proof.py FOLDER prove [--family F]
+    python benchmarks/proof.py FOLDER prove [--family F] [--style small|plain]
     python benchmarks/proof.py FOLDER simulate [--only hwmad|alkaid]
 
 alkaid needs Verilator on PATH. hwmad runs as a user runs it, in new processes. `simulate` starts
@@ -34,11 +34,11 @@ def command(*arguments, **environment):
     subprocess.run(line, env=os.environ | environment, stdout=subprocess.DEVNULL, check=True)
 
 
-def prove(folder, scratch, family):
+def prove(folder, scratch, family, style):
     for path in [*sorted((folder / "nets").glob("*.npz")), folder / "models" / "tfc.npz"]:
         model, core = scratch / f"{path.stem}.json", scratch / path.stem
-        hwmad.emit(hwmad.import_model(path, model).model, core, family=family)
-        with timed(f"{path.stem}, {family}"):
+        hwmad.emit(hwmad.import_model(path, model).model, core, family=family, style=style)
+        with timed(f"{path.stem}, {family}, {style}"):
             command("prove", model, "--rtl", core)
 
 
@@ -77,10 +77,11 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path, help="holds nets/, models/ and data/")
     parser.add_argument("job", choices=["prove", "simulate"])
     parser.add_argument("--family", default="generic")
+    parser.add_argument("--style", default="small")
     parser.add_argument("--only", choices=["hwmad", "alkaid"])
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         if arguments.job == "prove":
-            prove(arguments.folder, Path(name), arguments.family)
+            prove(arguments.folder, Path(name), arguments.family, arguments.style)
         else:
             simulate(arguments.folder, Path(name), arguments.only)

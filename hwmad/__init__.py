@@ -7,12 +7,14 @@ __version__ = "0.1.0"  # The build reads the package's version from this line.
 
 # The module of each public name. They load on first use, so `hwmad --help` imports nothing heavy.
 _MODULES = {
+    "Adaline": "gateware.adaline",
     "CombinationalCore": "gateware.core",
     "Core": "gateware.core",
     "Field": "data.encoding",
     "FoldedCore": "folded.core",
     "HwmadError": "errors",
     "Layer": "model.network",
+    "Madaline": "gateware.madaline",
     "MadalineClassifier": "learning.estimator",
     "Model": "model.model",
     "Network": "model.network",

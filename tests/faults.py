@@ -10,11 +10,13 @@ from dataclasses import replace
 from hwmad.export.design import code_digest
 from hwmad.export.manifest import MANIFEST
 
-# Its group is the right side of an assignment, or what is connected to an input of a primitive.
+# Its group is the right side of an assignment, a further term of a sum, or what is connected to an
+# input of a primitive.
 _READ = re.compile(
-    r"(?m)^(?:  assign [^=]*=| +\.(?!O\d?\(|CO|Z\(|S[01]\(|INIT|LUT_|INJECT)\w+\()(.*)$"
+    r"(?m)(?:^  (?:assign|wire) [^=\n]*=|^ +\+ |^ +\w+ <=)(?P<value>.*)$"
+    r"|\.(?!O\d?\(|CO|Z\(|S[01]\(|INIT|LUT_|INJECT)\w+\((?P<pin>[^)]*)"
 )
-_NUMBER = r"(?P<number>(?P<width>\d+)'(?P<base>[hd])(?P<digits>[\da-f]+))"
+_NUMBER = r"(?P<number>(?P<width>\d+)'s?(?P<base>[hd])(?P<digits>[\da-f]+))"
 # A name, with the index of one bit as its group if it has one.
 _NAME = r"(?<![\w'\\$])[A-Za-z_]\w*(\[\d+\])?(?![\w\[$])"
 _SWAP_DISTANCE = 8
@@ -26,7 +28,7 @@ def _reads(verilog, pattern):
     return [
         found
         for line in _READ.finditer(verilog)
-        for found in finder.finditer(verilog, line.start(1), line.end(1))
+        for found in finder.finditer(verilog, *line.span(line.lastgroup))
     ]
 
 
@@ -44,7 +46,8 @@ def _flip_a_bit(verilog, number, rng):
     width = int(number["width"])
     value = int(number["digits"], 16 if number["base"] == "h" else 10)
     flipped = value ^ (1 << rng.randrange(width))
-    return _replace_match(verilog, number, f"{width}'h{flipped:x}", group="number")
+    sign = "s" if "'s" in number["number"] else ""
+    return _replace_match(verilog, number, f"{width}'{sign}h{flipped:x}", group="number")
 
 
 def change_a_gate(verilog, rng):
@@ -81,15 +84,12 @@ def swap_two_wires(verilog, rng):
 
 
 def drop_a_register(verilog, rng):
-    """A register with an enable becomes a wire from its input."""
-    registers = set(re.findall(r"(?m)^ +(\w+) <= ", verilog))
-    choices = re.finditer(r"= \w+ \? (?P<source>.*) : (?P<name>\w+);", verilog)
-    load = rng.choice([found for found in choices if found["name"] in registers])
-    source, name = load.groups()
-
-    assignment = f"assign {name} = {source};"
-    verilog = re.sub(rf"always @\(posedge clk\)\s+{name} <= .*;", lambda _: assignment, verilog)
-    return re.sub(rf"(?m)^  reg (\S+ )?{name}\b.*$", rf"  wire \1{name};", verilog)
+    """One of the pipeline's registers becomes a wire from its input."""
+    load = rng.choice(list(re.finditer(r"(?m)^    (\w+_q\d+) <= (.*);\n", verilog)))
+    name, source = load.groups()
+    verilog = _replace_match(verilog, load, "")
+    verilog = re.sub(rf"(?m)^  reg (.*\b{name}) = .*$", r"  wire \1;", verilog)
+    return verilog.replace("endmodule", f"  assign {name} = {source};\nendmodule")
 
 
 def upset_a_wire_once(verilog, manifest, word, rng):

@@ -9,6 +9,7 @@ from hwmad.model.model import Model
 from hwmad.targets import find_target
 
 MAX_BUS_WIDTH = 1 << 16
+STYLES = ("small", "plain")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +33,9 @@ class CoreOptions:
     fold
         If given, the core is folded: its weights are in RAM, and a sample takes up to this many
         clocks.
+    style
+        "small" for planned logic in the fewest cells, or "plain" for comparisons and weighted sums
+        that can be read. Plain logic uses no primitives, whatever the family.
     """
 
     name: str = "madaline"
@@ -40,11 +44,19 @@ class CoreOptions:
     bus_width: int | None = None
     scores: bool = False
     fold: int | None = None
+    style: str = "small"
 
     def __post_init__(self) -> None:
         check_module_name(self.name)
         find_target(self.family)  # This refuses an unknown family.
         check_stages(self.stages or 0)
+        if self.style not in STYLES:
+            raise HwmadError(f"there is no style {self.style!r}: choose from {', '.join(STYLES)}")
+        if self.is_plain and self.fold is not None:
+            raise HwmadError(
+                "a folded core keeps its weights in RAM, so it has no plain style: "
+                "leave out --fold or --style"
+            )
         if self.bus_width is None:
             return
 
@@ -58,6 +70,16 @@ class CoreOptions:
                 "a combinational core has no bus: "
                 "leave out the bus width, or ask for at least one stage"
             )
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the style is plain."""
+        return self.style == "plain"
+
+    @property
+    def is_portable(self) -> bool:
+        """Whether the core has none of a vendor's primitives."""
+        return self.is_plain or find_target(self.family).is_portable
 
     def stages_for(self, model: Model) -> int:
         """The stages of a parallel core for this `model`, with the default filled in."""

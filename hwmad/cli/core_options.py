@@ -8,7 +8,7 @@ from hwmad.targets import FAMILIES
 
 _FAMILY = (
     f"The FPGA family whose primitives to use: {', '.join(FAMILIES)}. "
-    "The default, generic, is plain Verilog for any tool."
+    "The default, generic, is portable Verilog for any tool."
 )
 _STAGES = (
     "The number of pipeline stages, which is the latency in clocks. 0 makes a combinational core. "
@@ -23,12 +23,17 @@ _FOLD = (
     "Make a smaller, slower core that takes up to N clocks for each sample. "
     "Its weights are in RAM, and can be reloaded."
 )
+_STYLE = (
+    "small (the default) is planned logic in the fewest cells. "
+    "plain is comparisons and weighted sums that can be read."
+)
 
 FamilyOption = Annotated[str | None, typer.Option("--family", metavar="FAMILY", help=_FAMILY)]
 StagesOption = Annotated[int | None, typer.Option("--stages", metavar="N", help=_STAGES)]
 BusWidthOption = Annotated[int | None, typer.Option("--bus-width", metavar="BITS", help=_BUS_WIDTH)]
 ScoresOption = Annotated[bool, typer.Option("--scores", help=_SCORES)]
 FoldOption = Annotated[int | None, typer.Option("--fold", metavar="N", help=_FOLD)]
+StyleOption = Annotated[str | None, typer.Option("--style", metavar="small|plain", help=_STYLE)]
 
 
 def given(**options: Any) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from hwmad.cli.core_options import (
     FoldOption,
     ScoresOption,
     StagesOption,
+    StyleOption,
     given,
 )
 from hwmad.cli.display import JsonOption, ModelArgument, SeedOption, note, progress_bar, show
@@ -23,7 +24,7 @@ _DATA_HELP = "Rows to run. Generated corner cases are always run too."
 _RTL_HELP = "Check the Verilog that `hwmad emit` wrote to DIR. Without it, a new core is checked."
 _SIMULATOR_HELP = "netlist (built in, and the default), icarus, verilator or amaranth."
 _ROWS_HELP = "Use only the first N rows of DATA."
-_WAVES_HELP = "Write the waveforms of the core's ports to this .vcd file."
+_WAVES_HELP = "Write the waveforms of the ports, cuts, units and class sums to this .vcd file."
 
 
 def cosim(
@@ -39,6 +40,7 @@ def cosim(
     bus_width: BusWidthOption = None,
     scores: ScoresOption = False,
     fold: FoldOption = None,
+    style: StyleOption = None,
     target: TargetOption = None,
     header: HeaderOption = None,
     ignore: IgnoreOption = None,
@@ -47,7 +49,9 @@ def cosim(
     """Simulate a core, and compare it with its model on every clock. Exits 1 on a difference."""
     from hwmad.workflows.cosim import cosim
 
-    options = given(family=family, stages=stages, bus_width=bus_width, scores=scores, fold=fold)
+    options = given(
+        family=family, stages=stages, bus_width=bus_width, scores=scores, fold=fold, style=style
+    )
     table = table_options(target, header, ignore)
     with progress_bar() as progress:
         result = cosim(

@@ -12,6 +12,7 @@ from hwmad.cli.core_options import (
     FoldOption,
     ScoresOption,
     StagesOption,
+    StyleOption,
     given,
 )
 from hwmad.cli.display import ForceOption, JsonOption, ModelArgument, progress_bar, show
@@ -40,6 +41,7 @@ def emit(
     bus_width: BusWidthOption = None,
     scores: ScoresOption = False,
     fold: FoldOption = None,
+    style: StyleOption = None,
     onnx: Annotated[
         bool, typer.Option("--onnx", help="Also write the integer model as ONNX.")
     ] = False,
@@ -50,7 +52,9 @@ def emit(
     """Write a model as a Verilog core, with a datasheet, a test bench and a C header."""
     from hwmad.workflows.emit import emit
 
-    options = given(family=family, stages=stages, bus_width=bus_width, scores=scores, fold=fold)
+    options = given(
+        family=family, stages=stages, bus_width=bus_width, scores=scores, fold=fold, style=style
+    )
     with progress_bar() as progress:
         emitted = emit(
             model,
@@ -106,9 +110,13 @@ def _interface(core: "Manifest") -> list[str]:
 
 def _estimate(emitted: "Emitted") -> list[str]:
     core = emitted.manifest
-    size = _size(
-        emitted.estimated_cells, emitted.estimated_flip_flops, emitted.estimated_block_rams
-    )
+    if emitted.estimated_cells is None:
+        return (
+            [] if emitted.measured else ["The plain style's size is not estimated: give --synth."]
+        )
+
+    flip_flops = emitted.estimated_flip_flops or 0
+    size = _size(emitted.estimated_cells, flip_flops, emitted.estimated_block_rams or 0)
     lines = [f"Estimate for the whole core ({core.family}): {size}."]
     if find_target(core.family).is_portable and not core.fold:
         lines.append(

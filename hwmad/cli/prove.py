@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hwmad.cli.core_options import StyleOption
 from hwmad.cli.display import JsonOption, ModelArgument, progress_bar, show
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ def prove(
             "is emitted in memory and proved.",
         ),
     ] = None,
+    style: StyleOption = None,
     timeout: Annotated[
         float,
         typer.Option(
@@ -41,9 +43,10 @@ def prove(
     from hwmad.workflows.prove import prove
 
     with progress_bar() as progress:
-        proof = prove(model, rtl=rtl, timeout=timeout, progress=progress)
+        proof = prove(model, rtl=rtl, style=style, timeout=timeout, progress=progress)
 
-    source = f"in {rtl}" if rtl else "as emitted with the default options"
+    options = f"--style {style}" if style else "the default options"
+    source = f"in {rtl}" if rtl else f"as emitted with {options}"
     lines = [f"{proof.verdict}: module {proof.module}, {source}"]
     lines += [f"  {detail}" for detail in _details(proof)]
     show(proof, "\n".join(lines), as_json=as_json)

@@ -1,20 +1,30 @@
 """A core's Verilog and manifest: made from a model, or read back from a folder."""
 
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from amaranth.lib.wiring import In
 
+from hwmad import __version__
+from hwmad.circuit.circuit import Circuit
 from hwmad.circuit.options import CoreOptions
+from hwmad.circuit.plan import plan
 from hwmad.errors import HwmadError
-from hwmad.export.manifest import Manifest, PlacedField, Port, read_manifest
-from hwmad.export.verilog import to_verilog
+from hwmad.export.datapath import PrintedDatapath, combinational_module, streaming_module
+from hwmad.export.manifest import Manifest, PlacedField, Port, combinational_ports, read_manifest
+from hwmad.export.module import ModuleText
+from hwmad.export.plain import print_plain
+from hwmad.export.small import print_small
+from hwmad.export.verilog import module_text
 from hwmad.files import PathLike, digest
 from hwmad.folded.core import FoldedCore
 from hwmad.folded.image import compatibility
 from hwmad.gateware.axis import AxisPorts
 from hwmad.gateware.core import CombinationalCore, Core
+from hwmad.gateware.madaline import Madaline
+from hwmad.gateware.socket import Socket
+from hwmad.gateware.stream import StreamShell
 from hwmad.model.file import model_id
 from hwmad.model.model import Model
 from hwmad.model.output import OutputLayout
@@ -37,9 +47,18 @@ class Design:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class GeneratedDesign(Design):
-    """A design that was just made from a model, with the `core` that its Verilog came from."""
+    """A design that was just made from a model.
 
-    core: CombinationalCore | Core | FoldedCore
+    Attributes
+    ----------
+    core
+        The streaming core that its handshake came from, or None if it is combinational.
+    circuit
+        Its planned logic, or None if it is plain or folded.
+    """
+
+    core: StreamShell | None
+    circuit: Circuit | None
 
 
 def code_digest(verilog: str) -> str:
@@ -55,28 +74,68 @@ def make_streaming_core(model: Model, options: CoreOptions) -> Core | FoldedCore
     return FoldedCore.from_options(model, options)
 
 
-def top_component(model: Model, options: CoreOptions) -> CombinationalCore | AxisPorts:
+def top_component(model: Model, options: CoreOptions) -> CombinationalCore | Madaline | AxisPorts:
     """The core of `model` with these `options`, as a component with the Verilog module's ports."""
     if options.stages == 0 and options.fold is None:
+        if options.is_plain:
+            return Madaline(model, scores=options.scores)
         return CombinationalCore.from_options(model, options)
-    core = make_streaming_core(model, options)
+    return _with_axi_ports(make_streaming_core(model, options))
+
+
+def make_design(model: Model, options: CoreOptions) -> GeneratedDesign:
+    """The Verilog and the manifest of the core of `model` with these `options`."""
+    if options.fold is not None:
+        core = FoldedCore.from_options(model, options)
+        top = _with_axi_ports(core)
+        return _design(model, options, module_text(top), top)
+
+    stages = options.stages_for(model)
+    circuit = None
+    if options.is_plain:
+        datapath = print_plain(Madaline(model, stages=stages, scores=options.scores))
+    else:
+        circuit = plan(model, family=options.family, stages=stages, scores=options.scores)
+        datapath = print_small(model, circuit)
+
+    if stages == 0:
+        return _design(model, options, combinational_module(datapath), None, circuit)
+    top = _with_axi_ports(_shell(datapath, stages, options.bus_width))
+    return _design(model, options, streaming_module(top, datapath), top, circuit)
+
+
+def _shell(datapath: PrintedDatapath, stages: int, bus_width: int | None) -> StreamShell:
+    socket = Socket(datapath.encoding, datapath.fields, datapath.result_width)
+    return StreamShell(
+        socket, latency=stages, used_inputs=datapath.used_inputs, bus_width=bus_width
+    )
+
+
+def _with_axi_ports(core: StreamShell) -> AxisPorts:
     if isinstance(core, FoldedCore):
         return AxisPorts(core, s_axil=core.axil)
     return AxisPorts(core)
 
 
-def make_design(model: Model, options: CoreOptions) -> GeneratedDesign:
-    """The Verilog and the manifest of the core of `model` with these `options`."""
+def _design(
+    model: Model,
+    options: CoreOptions,
+    module: ModuleText,
+    top: AxisPorts | None,
+    circuit: Circuit | None = None,
+) -> GeneratedDesign:
+    """Name and describe the `module`, which has the ports of `top` or else is combinational."""
     shape = "-".join(map(str, model.hardware.shape))
-    top = top_component(model, options)
-    core = top.core if isinstance(top, AxisPorts) else top
     identifier = model_id(model)
+    # A comment that began with the module's name could be taken for a tool's pragma.
     verilog = (
-        f"// {options.name}: a Madaline classifier of shape {shape}, generated by hwmad.\n"
+        f"// Module {options.name}: a Madaline classifier of shape {shape}, "
+        f"generated by hwmad {__version__}.\n"
         f"// Model {identifier[:16]}. {options.name}.md describes the ports.\n"
-        f"{to_verilog(top, options.name)}"
+        f"{module.named(options.name)}"
     )
 
+    core = top.core if top else None
     if isinstance(core, FoldedCore):
         stages = options.stages  # None lets each layer choose its own number.
         output = core.folding.layout
@@ -86,20 +145,15 @@ def make_design(model: Model, options: CoreOptions) -> GeneratedDesign:
         output = OutputLayout.of(model.hardware, scores=options.scores)
         loadable = None
 
-    is_stream = isinstance(top, AxisPorts)
     manifest = Manifest(
-        name=options.name,
-        family=options.family,
-        stages=stages,
-        bus_width=options.bus_width,
-        scores=options.scores,
-        fold=options.fold,
+        **asdict(replace(options, stages=stages)),
+        hwmad_version=__version__,
         model_id=identifier,
         verilog_digest=code_digest(verilog),
-        latency=core.latency if is_stream else 0,
-        interval=core.interval if is_stream else 1,
-        beats=core.beats if is_stream else 1,
-        ports=_ports(top),
+        latency=core.latency if core else 0,
+        interval=core.interval if core else 1,
+        beats=core.beats if core else 1,
+        ports=_ports(top) if top else combinational_ports(model.encoding.width, output.width),
         input_width=model.encoding.width,
         output=output,
         readout=model.hardware.readout,
@@ -107,7 +161,7 @@ def make_design(model: Model, options: CoreOptions) -> GeneratedDesign:
         loadable=loadable,
         fields=_placed_fields(model),
     )
-    return GeneratedDesign(manifest=manifest, verilog=verilog, core=core)
+    return GeneratedDesign(manifest=manifest, verilog=verilog, core=core, circuit=circuit)
 
 
 def read_design(folder: PathLike) -> Design:
@@ -121,7 +175,7 @@ def read_design(folder: PathLike) -> Design:
     return Design(manifest=manifest, verilog=verilog)
 
 
-def _ports(top: CombinationalCore | AxisPorts) -> tuple[Port, ...]:
+def _ports(top: AxisPorts) -> tuple[Port, ...]:
     return tuple(
         Port(name=name, direction="input" if member.flow == In else "output", width=len(signal))
         for (name,), member, signal in top.signature.flatten(top)

@@ -29,6 +29,14 @@ class Port:
     width: int
 
 
+def combinational_ports(sample_width: int, result_width: int) -> tuple[Port, Port]:
+    """The two ports of a core with no clock, for a sample and a result of these widths."""
+    return (
+        Port(name="x", direction="input", width=sample_width),
+        Port(name="y", direction="output", width=result_width),
+    )
+
+
 @dataclass(frozen=True, kw_only=True)
 class PlacedField(Field):
     """A field, and the `offset` of its lowest bit in the input word."""
@@ -42,10 +50,12 @@ class Manifest:
 
     Attributes
     ----------
-    name, family, stages, bus_width, scores, fold
+    name, family, stages, bus_width, scores, fold, style
         The core's options, as in `CoreOptions`. A parallel core's `stages` is never None.
     format
         The version of this file's format.
+    hwmad_version
+        The version of hwmad that emitted the core. The first release recorded none.
     model_id
         The id of the model that the core was made from.
     verilog_digest
@@ -79,8 +89,10 @@ class Manifest:
     bus_width: int | None = None
     scores: bool = False
     fold: int | None = None
+    style: str = "small"
 
     format: Literal["hwmad-core-1"] = "hwmad-core-1"
+    hwmad_version: str | None = None
     model_id: str
     verilog_digest: str
     latency: int
@@ -108,12 +120,18 @@ class Manifest:
             bus_width=self.bus_width,
             scores=self.scores,
             fold=self.fold,
+            style=self.style,
         )
 
     @property
     def verilog_file(self) -> str:
         """The name of the core's Verilog file."""
         return f"{self.name}.v"
+
+    @property
+    def certificate_file(self) -> str:
+        """The name of the file that a parallel core's certificate is saved in."""
+        return f"{self.name}.certificate.json"
 
     @property
     def is_stream(self) -> bool:

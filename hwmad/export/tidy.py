@@ -5,11 +5,11 @@ This relies on the layout of Yosys's `write_verilog`: one declaration or assignm
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import groupby
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+
+from hwmad.export.module import Line, ModuleText, rename_net, with_waivers
 
 # An escaped identifier, or a plain one that is not the end of a number or a primitive's port.
 _NAME = r"\\\S+|(?<![\w$'.])[A-Za-z_][\w$]*"
@@ -21,23 +21,8 @@ _DECLARATION = re.compile(
 _ASSIGNMENT = re.compile(rf"  assign (?P<net>{_NAME})[^=]*= ")
 _REGISTER_TARGET = re.compile(r"^ *\S+ +<= ")
 _ARITHMETIC = re.compile(r"  assign .* (?:[-+*<>!]|[=!<>]=|<<|>>>?) ")
-
-# Why each of Verilator's rules is waived.
-_REASONS = {
-    "UNUSED": "these are read in slices, if at all, and the network need not depend on every bit",
-    "PROCASSINIT": "registers have a power-up value, so that no output is ever unknown",
-    "WIDTH": (
-        "a table shifted by its inputs keeps only its lowest bit, "
-        "and short operands are meant to be extended"
-    ),
-}
-
-
-class _Line(NamedTuple):
-    """A line of Verilog, and the lint rules that must be waived for it."""
-
-    text: str
-    waivers: tuple[str, ...]
+_NAMELESS = re.compile(r"(?<![\w$\\])_\d+_(?![\w$])")
+_OPERATOR = re.compile(r"[&|^?~]")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,40 +36,54 @@ class _Body:
     statements: list[str]
 
 
-def tidy(text: str, name: str, ports: list[str]) -> str:
-    """Tidy the module `name`, which is the only one in `text`.
+def tidy(text: str, ports: list[str], *, taken: Collection[str], inline: bool) -> ModuleText:
+    """Tidy the only module in `text`.
 
-    Its ports come out in the order of `ports`, and then any others.
+    Parameters
+    ----------
+    text
+        What Yosys wrote.
+    ports
+        The ports come out in this order, and then any others.
+    taken
+        Names that no inner net may keep, in any letter case.
+    inline
+        Write nameless wires into the lines that read them, where that is safe. It is not for a
+        module with memories, whose ports a synthesis tool must be able to recognize.
     """
     module = text[text.index("\nmodule ") : text.rindex("endmodule")]
     header, _, body_text = module.partition(");\n")
     ports = _ordered_ports(header, ports)
-    if name not in ports:
-        body_text = _rename_net(body_text, name)  # A net must not hide its module's name.
 
     body = _parse_body(body_text)
-    statements, whole_reads = _live_statements(body)
-    live_wires = {net: line for net, line in body.wires.items() if net in whole_reads}
+    taken = {name.lower() for name in taken}
+    if clashes := [net for net in body.wires | body.registers if net.lower() in taken]:
+        for net in clashes:
+            body_text = rename_net(body_text, net, taken)
+        body = _parse_body(body_text)
+    if inline:
+        body = _live(body)[0]  # A dead statement must not count as a wire's reader.
+        body = replace(body, statements=_inlined(body.statements))
 
-    def declaration(net: str, line: str) -> _Line:
+    body, whole_reads = _live(body)
+
+    def declaration(net: str, line: str) -> Line:
         waivers = []
         if whole_reads.get(net, 0) < 1:
             waivers.append("UNUSED")
         if " = " in line:
             waivers.append("PROCASSINIT")
-        return _Line(line, tuple(waivers))
+        return Line(line, tuple(waivers))
 
     port_lines = body.inputs | body.outputs
     sections = [
-        [declaration(port, port_lines[port]) for port in ports],
-        [declaration(net, line) for net, line in (body.registers | live_wires).items()],
-        [_Line(line, ("WIDTH",) if _ARITHMETIC.match(line) else ()) for line in statements],
+        [declaration(net, line) for net, line in (body.registers | body.wires).items()],
+        [Line(line, ("WIDTH",) if _ARITHMETIC.match(line) else ()) for line in body.statements],
     ]
-    tidy_body = "\n\n".join(_with_waivers(section) for section in sections if section)
-
-    # An escaped name must end with a blank.
-    port_list = ",\n".join(f"  {port} " if port.startswith("\\") else f"  {port}" for port in ports)
-    return f"module {name}(\n{port_list}\n);\n{tidy_body}\nendmodule\n"
+    return ModuleText(
+        ports={port: declaration(port, port_lines[port]) for port in ports},
+        body="\n\n".join(with_waivers(section) for section in sections if section),
+    )
 
 
 def _ordered_ports(header: str, first: Iterable[str]) -> list[str]:
@@ -93,13 +92,6 @@ def _ordered_ports(header: str, first: Iterable[str]) -> list[str]:
     spellings = {port.strip("\\"): port for port in re.findall(_NAME, port_list)}
     ordered = [spellings.pop(port) for port in first]
     return ordered + list(spellings.values())
-
-
-def _rename_net(body: str, net: str) -> str:
-    # The pattern checks the character before the name only after matching the name. That lets the
-    # search skip quickly through a large file.
-    whole_name = rf"{net}(?<=[ {{~\[(]{net})(?![\w$])"
-    return re.sub(whole_name, f"{net}_net", body)
 
 
 def _parse_body(text: str) -> _Body:
@@ -122,8 +114,8 @@ def _parse_body(text: str) -> _Body:
     )
 
 
-def _live_statements(body: _Body) -> tuple[list[str], dict[str, int]]:
-    """The statements without the assignments that nothing reads, and the nets that are left.
+def _live(body: _Body) -> tuple[_Body, dict[str, int]]:
+    """The body without the wires that nothing reads, and the nets that are left.
 
     Each of those nets has the number of times that it is read as a whole, rather than in slices.
     """
@@ -152,17 +144,36 @@ def _live_statements(body: _Body) -> tuple[list[str], dict[str, int]]:
         for line, assigned in zip(body.statements, assigned_nets, strict=True)
         if assigned is None or assigned in whole_reads
     ]
-    return live, whole_reads
+    wires = {net: line for net, line in body.wires.items() if net in whole_reads}
+    return replace(body, wires=wires, statements=live), whole_reads
 
 
-def _with_waivers(lines: list[_Line]) -> str:
-    """The text of `lines`. Those that need the same waivers are gathered inside one set of them."""
-    text = []
-    by_waivers = sorted(lines, key=lambda line: line.waivers)
-    for rules, group in groupby(by_waivers, key=lambda line: line.waivers):
-        for rule in rules:
-            text.append(f"  // Lint waiver: {_REASONS[rule]}.")
-            text.append(f"  /* verilator lint_off {rule} */")
-        text += [line.text for line in group]
-        text += [f"  /* verilator lint_on {rule} */" for rule in rules]
-    return "\n".join(text)
+def _inlined(statements: list[str]) -> list[str]:
+    """The statements, with the value of each nameless wire that is read once put in its place.
+
+    The wire's own assignment is then dead. Verilog works an expression out at the width of what is
+    around it, so this keeps to copies, multiplexers and bitwise operators, whose operands Amaranth
+    makes as wide as their results.
+    """
+    mentions = Counter(_NAMELESS.findall("\n".join(statements)))
+    values = {}
+    whole_reads: set[str] = set()
+    for line in statements:
+        if _ARITHMETIC.match(line):
+            continue
+        assignment = _ASSIGNMENT.match(line)
+        value = line[assignment.end() :] if assignment else line
+        whole_reads.update(net for net, bracket in _USE.findall(value) if not bracket)
+        if assignment and assignment[0] == f"  assign {assignment['net']} = ":
+            values[assignment["net"]] = value.removesuffix(";")
+
+    def in_place(found: re.Match[str]) -> str:
+        wire = found[0]
+        is_target = found.string[: found.start()] == "  assign "
+        if is_target or mentions[wire] != 2 or wire not in values or wire not in whole_reads:
+            return wire
+        value = _NAMELESS.sub(in_place, values[wire])
+        stands_alone = found.string.rpartition("= ")[2].removesuffix(";") == wire
+        return value if stands_alone or not _OPERATOR.search(value) else f"({value})"
+
+    return [_NAMELESS.sub(in_place, line) for line in statements]

@@ -7,6 +7,7 @@ Amaranth in pieces, which are joined again in the RTLIL.
 """
 
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 
 from amaranth.back import rtlil
@@ -17,6 +18,7 @@ from amaranth.hdl._ir import PortDirection
 from amaranth.lib.wiring import Component, In
 
 from hwmad.builtin_yosys import run_builtin_yosys
+from hwmad.export.module import ModuleText
 from hwmad.export.tidy import tidy
 from hwmad.gateware.widths import MOST_BITS
 
@@ -37,6 +39,13 @@ def to_verilog(component: Component, name: str) -> str:
     unknown until an input changes. It holds no path or version, and does not depend on which Yosys
     is on PATH.
     """
+    return module_text(component).named(name)
+
+
+def module_text(
+    component: Component, *, taken: Collection[str] = (), inline: bool = False
+) -> ModuleText:
+    """As `to_verilog`, for a module that is named later. `taken` and `inline` are as in `tidy`."""
     ports = _ports_of(component)
     top = Fragment.get(component, None)
     _flatten(top)
@@ -47,10 +56,10 @@ def to_verilog(component: Component, name: str) -> str:
         narrow |= _split_input(top, port, signal)
     _unname_wide_signals(top)
 
-    design = rtlil.convert(top, name, ports=narrow, emit_src=False)
+    design = rtlil.convert(top, "top", ports=narrow, emit_src=False)
     for port, signal in wide.items():
         design = _join_pieces(design, port, len(signal))
-    return tidy(_rtlil_to_verilog(design), name, list(ports))
+    return tidy(_rtlil_to_verilog(design), list(ports), taken=taken, inline=inline)
 
 
 def _ports_of(component: Component) -> dict[str, _Port]:

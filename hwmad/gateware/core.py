@@ -5,8 +5,10 @@ from typing import Self
 from hwmad.circuit.options import CoreOptions
 from hwmad.circuit.plan import plan
 from hwmad.errors import HwmadError
+from hwmad.gateware.gather import field_bits
 from hwmad.gateware.logic import Logic
-from hwmad.gateware.stream import StreamShell
+from hwmad.gateware.madaline import Madaline
+from hwmad.gateware.stream import Datapath, StreamShell
 from hwmad.model.model import Model
 
 
@@ -49,6 +51,8 @@ class Core(CoreBase, StreamShell):
         beat.
     scores
         Add the last layer's sums to each result.
+    style
+        "small" for planned logic, or "plain" for a `Madaline`, which uses no primitives.
 
     Attributes
     ----------
@@ -62,7 +66,7 @@ class Core(CoreBase, StreamShell):
     latency, interval, beats
         As in `StreamShell`.
     circuit
-        The planned logic.
+        The planned logic, or None in the plain style.
     """
 
     def __init__(
@@ -73,8 +77,11 @@ class Core(CoreBase, StreamShell):
         stages: int | None = None,
         bus_width: int | None = None,
         scores: bool = False,
+        style: str = CoreOptions.style,
     ) -> None:
-        options = CoreOptions(family=family, stages=stages, bus_width=bus_width, scores=scores)
+        options = CoreOptions(
+            family=family, stages=stages, bus_width=bus_width, scores=scores, style=style
+        )
         self._build(model, options)
 
     def _build(self, model: Model, options: CoreOptions) -> None:
@@ -83,12 +90,17 @@ class Core(CoreBase, StreamShell):
             raise HwmadError(
                 "a streaming core needs at least one stage: for none, use CombinationalCore"
             )
-        self.circuit = plan(model, family=options.family, stages=stages, scores=options.scores)
+
+        self.circuit = None
+        if options.is_plain:
+            datapath: Datapath = Madaline(model, stages=stages, scores=options.scores)
+            used_inputs = field_bits(model.encoding, {cut.field for cut in model.encoding.cuts})
+        else:
+            self.circuit = plan(model, family=options.family, stages=stages, scores=options.scores)
+            datapath = Logic(self.circuit)
+            used_inputs = self.circuit.used_inputs
         super().__init__(
-            Logic(self.circuit),
-            latency=stages,
-            used_inputs=self.circuit.used_inputs,
-            bus_width=options.bus_width,
+            datapath, latency=stages, used_inputs=used_inputs, bus_width=options.bus_width
         )
 
 

@@ -12,6 +12,7 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib.wiring import Component, In, Out
 
 from hwmad.arithmetic import ceil_div
+from hwmad.data.encoding import Encoding
 from hwmad.gateware.widths import MOST_BITS
 
 _MOST_ENABLES = 16
@@ -99,6 +100,15 @@ class Gatherer(Component):
         unused = Const(0, 1)
         m.d.comb += self.x.eq(Cat(sources.get(bit, unused) for bit in range(len(self.x))))
         return m
+
+
+def field_bits(encoding: Encoding, fields: Iterable[int]) -> tuple[int, ...]:
+    """The bits of a sample that belong to the fields of `encoding` with the indices `fields`."""
+    bits: list[int] = []
+    for index in fields:
+        offset = encoding.offsets[index]
+        bits += range(offset, offset + encoding.fields[index].width)
+    return tuple(sorted(bits))
 
 
 def shift_registers(used: Iterable[int], bus_width: int, beats: int) -> list[ShiftRegister]:

@@ -3,19 +3,19 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Any
+from typing import Any, Protocol, Self, TypeVar
 
 from amaranth import Cat, Const, Instance, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from hwmad.circuit.circuit import Circuit, Node
-from hwmad.gateware.widths import check_width
+from hwmad.gateware.widths import check_result_width
 from hwmad.logic.literals import is_inverted, wire_of
 from hwmad.logic.nets import HIGH, LOW, Primitive
 from hwmad.logic.tables import cofactors, ones
 
-_MOST_BITWISE_INPUTS = 3
+MOST_BITWISE_INPUTS = 3
 """A gate with more inputs is written as a lookup in a constant, not with bitwise operators."""
 _VECTOR_BITS = 32
 """Registers, and gates of one kind, are written as vectors of this many bits, which export quickly.
@@ -23,6 +23,18 @@ Wider vectors would slow event-driven simulators."""
 
 _Bundle = tuple[Node, ...]
 """Gates that read the same wires, such as the sum and the carry of a full adder."""
+
+
+class _Bits(Protocol):
+    """Anything that has the bitwise operators, such as an Amaranth value."""
+
+    def __invert__(self) -> Self: ...
+    def __and__(self, other: Self) -> Self: ...
+    def __or__(self, other: Self) -> Self: ...
+    def __xor__(self, other: Self) -> Self: ...
+
+
+_Operand = TypeVar("_Operand", bound=_Bits)
 
 
 class Logic(wiring.Component):
@@ -48,8 +60,7 @@ class Logic(wiring.Component):
     """
 
     def __init__(self, circuit: Circuit) -> None:
-        remedy = "leave out --scores, or use fewer units in the last layer"
-        check_width(len(circuit.outputs), "the result", remedy)
+        check_result_width(len(circuit.outputs))
         self.circuit = circuit
 
         members = {"x": In(circuit.input_width), "y": Out(len(circuit.outputs))}
@@ -144,7 +155,7 @@ class _Writer:
 
     def _add_gates(self, alike: Sequence[_Bundle]) -> None:
         a_gate = alike[0][0]
-        if len(a_gate.inputs) > _MOST_BITWISE_INPUTS:
+        if len(a_gate.inputs) > MOST_BITWISE_INPUTS:
             for bundle in alike:
                 self._add_lookups(bundle)
         else:
@@ -169,7 +180,7 @@ class _Writer:
 
         # First gate 0 of every bundle, then gate 1, and so on.
         for gates in zip(*bundles, strict=True):
-            expression = _bitwise_expression(gates[0].table, operands, len(gates))
+            expression = bitwise_expression(gates[0].table, operands, zero=Const(0, len(gates)))
             signal = self._named(expression, f"n{gates[0].wire}")
             bits = signal if len(gates) > 1 else [signal]
             self._nets.update(zip((gate.wire for gate in gates), bits, strict=True))
@@ -183,23 +194,23 @@ class _Writer:
         return signal
 
 
-def _bitwise_expression(table: int, operands: Sequence[Value], width: int) -> Value:
-    """A truth table applied bit by bit to `operands` of `width` bits, by Shannon expansion.
+def bitwise_expression(table: int, operands: Sequence[_Operand], zero: _Operand) -> _Operand:
+    """A truth table applied bit by bit to `operands` as wide as `zero`, by Shannon expansion.
 
     The general form is `(select & high) | (~select & low)`, where `select` is the last operand, and
     `high` and `low` are the table's cofactors. Most gates have one of the shorter forms.
     """
     if table == 0:
-        return Const(0, width)
+        return zero
     if table == ones(len(operands)):
-        return Const(-1, width)
+        return ~zero
 
     *others, select = operands
     low, high = cofactors(table, len(operands))
     always = ones(len(others))
 
-    def expand(cofactor: int) -> Value:
-        return _bitwise_expression(cofactor, others, width)
+    def expand(cofactor: int) -> _Operand:
+        return bitwise_expression(cofactor, others, zero)
 
     if low == high:
         return expand(low)  # The table ignores this operand.

@@ -16,3 +16,8 @@ def check_width(bits: int, what: str, remedy: str) -> None:
         raise HwmadError(
             f"{what} would have {bits:,} bits, past the limit of {MOST_BITS:,}: {remedy}"
         )
+
+
+def check_result_width(bits: int) -> None:
+    """Refuse a parallel core whose result has too many `bits`."""
+    check_width(bits, "the result", "leave out --scores, or use fewer units in the last layer")

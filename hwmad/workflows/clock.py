@@ -78,6 +78,11 @@ def meet_clock(model: Model, options: CoreOptions, mhz: float, progress: Progres
             "a clock chooses the stages of a parallel core: "
             "leave out --stages and --fold, or --clock"
         )
+    if options.is_plain:
+        raise HwmadError(
+            "hwmad has no delay model for the plain style: give --stages in place of --clock, "
+            "and measure the core with --synth"
+        )
     timing = plan(model, family=options.family, stages=1, scores=options.scores).timing
     can_place = _can_place(options.family)
 

@@ -24,11 +24,12 @@ from hwmad.progress import Progress, silent
 from hwmad.verify.compare import Mismatch, first_mismatch, result_words, rows_seen
 from hwmad.verify.cosim.corners import corner_rows
 from hwmad.verify.cosim.explain import explain
-from hwmad.verify.cosim.job import SimulationJob
+from hwmad.verify.cosim.job import SimulationJob, Trace
+from hwmad.verify.cosim.probes import probe
 from hwmad.verify.cosim.reload import check_reload
 from hwmad.verify.cosim.stimulus import input_beats
 from hwmad.verify.cosim.waves import check_waves_path, waveform
-from hwmad.verify.cosim.words import to_words
+from hwmad.verify.cosim.words import WordRows, to_words
 from hwmad.verify.netlist.netlist import read_verilog
 from hwmad.verify.netlist.subset import subset_fault
 from hwmad.verify.simulators.table import Simulator, find_simulator
@@ -104,7 +105,8 @@ def cosim(
     rows
         Use only this many rows of the data, from the first.
     waves
-        A .vcd file to write the ports' waveforms to.
+        A .vcd file to write the waveforms to: the ports, cuts, units and class sums, each beside
+        the model's value.
     seed
         The seed of the generated rows, and of the gaps and stalls.
     table
@@ -112,7 +114,7 @@ def cosim(
     progress
         Is told what is being done, and how far it has got.
     **options
-        The fields of `CoreOptions` for the new core, such as `family` or `stages`, as for `emit`.
+        The fields of `CoreOptions` for the new core, such as `stages` or `style`, as for `emit`.
         They cannot be given together with `rtl`.
 
     Returns
@@ -184,9 +186,8 @@ class _Bench:
                 reload_cycles, failure = check_reload(job, codes, self.simulator.run)
                 cycles += reload_cycles
                 ran += ", and reloaded it over AXI4-Lite"
+            notes = self._write_waves(job, trace, codes, results, mismatch)
 
-        if self.waves is not None:
-            write_file(self.waves, waveform(job, trace, results))
         if not mismatch and rows_seen(trace) < len(codes):
             failure = f"only {rows_seen(trace):,} of the {len(codes):,} rows were compared"
         return Cosimulation(
@@ -198,6 +199,7 @@ class _Bench:
             cycles=cycles,
             mismatch=mismatch,
             failure=failure,
+            notes=notes,
         )
 
     def compare_untrusted(self, design: Design) -> Cosimulation:
@@ -216,6 +218,33 @@ class _Bench:
         return Cosimulation(
             passed=False, simulator=self.simulator.name, ran="nothing", failure=reason
         )
+
+    def _write_waves(
+        self,
+        job: SimulationJob,
+        trace: Trace,
+        codes: Codes,
+        results: WordRows,
+        mismatch: Mismatch | None,
+    ) -> tuple[str, ...]:
+        """Write the waveform, if one is wanted, and return any notes on what it leaves out."""
+        if self.waves is None:
+            return ()
+
+        inside = None
+        notes = []
+        if job.manifest.fold is None:  # A folded core has no net for any one unit.
+            try:
+                inside = probe(job, trace.cycles, codes, focus=mismatch.cycle if mismatch else 0)
+            except HwmadError as error:
+                notes.append(f"The waveform has only the ports, because {error}.")
+        if inside and len(inside.shown) < len(trace.cycles):
+            notes.append(
+                "To keep the waveform small, it has the cuts, units and sums only in cycles "
+                f"{inside.shown[0]:,} to {inside.shown[-1]:,}."
+            )
+        write_file(self.waves, waveform(job, trace, results, inside))
+        return tuple(notes)
 
     def _all_rows(self) -> Codes:
         """The data and then the generated rows, in the smallest signed type that holds them."""
@@ -289,14 +318,14 @@ def _confirm_by_proof(
     proof = prove(bench.model, rtl=folder, timeout=_PROOF_SECONDS, progress=bench.progress)
     if proof.verdict == "proved":
         note = "The Verilog was edited, so it was also proved: it still equals the model."
-        return replace(result, notes=(note,))
+        return replace(result, notes=(*result.notes, note))
 
     if proof.word is not None:
         counterexample = bench.model.encoding.unpack([proof.word])
         replayed = replace(bench, data=bench.data[:0], generated=counterexample).compare(design)
         if not replayed.passed:
             note = "The Verilog was edited. The row that shows it comes from the proof."
-            return replace(replayed, notes=(note,))
+            return replace(replayed, notes=(*replayed.notes, note))
 
     failure = (
         "the Verilog was edited. No row showed a mismatch, "

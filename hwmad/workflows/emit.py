@@ -1,12 +1,15 @@
 """Write a model's core, and the files that go with it, into a folder."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Container
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from hwmad.circuit.options import CoreOptions
 from hwmad.cost.core import Size, folded_size, parallel_size
+from hwmad.export.certificate import certificate_text
 from hwmad.export.checks import record_check
 from hwmad.export.companions import companion_files
 from hwmad.export.design import GeneratedDesign, make_design
@@ -19,7 +22,6 @@ from hwmad.fpga.synthesis import measure, measuring_tools
 from hwmad.model.file import ModelSource, as_model
 from hwmad.model.model import Model
 from hwmad.progress import Progress, silent
-from hwmad.targets import find_target
 from hwmad.verify.compare import result_words
 from hwmad.verify.cosim.corners import corner_rows
 from hwmad.verify.cosim.traffic import sample_period
@@ -29,6 +31,9 @@ from hwmad.workflows.clock import Clocked, meet_clock
 _MOST_BENCH_ROWS = 64
 _FEWEST_BENCH_ROWS = 6
 _BENCH_CLOCKS = 5_000
+
+_Estimate: TypeAlias = int | Any
+"""None only if the caller chose the plain style. `Any` spares all other callers the check."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +50,8 @@ class Emitted:
         The core's options, ports, timing and layout.
     estimated_cells, estimated_flip_flops, estimated_block_rams
         hwmad's own estimates, made without any tool. They are for the whole core, with its
-        handshake and the registers that gather a sample's beats.
+        handshake and the registers that gather a sample's beats. They are None for the plain
+        style, whose size is the synthesis tool's work.
     clock
         If a clock was asked for, the speed that the core reaches.
     measured
@@ -55,9 +61,9 @@ class Emitted:
     folder: Path
     files: tuple[str, ...]
     manifest: Manifest
-    estimated_cells: int
-    estimated_flip_flops: int
-    estimated_block_rams: int
+    estimated_cells: _Estimate
+    estimated_flip_flops: _Estimate
+    estimated_block_rams: _Estimate
     clock: Clocked | None = None
     measured: Measured | None = None
 
@@ -78,6 +84,7 @@ def emit(
     bus_width: int | None = None,
     scores: bool = False,
     fold: int | None = None,
+    style: str = CoreOptions.style,
     onnx: bool = False,
     synth: bool = False,
     force: bool = False,
@@ -108,6 +115,9 @@ def emit(
     fold
         Make a smaller core that keeps its weights in RAM, and takes up to this many clocks for
         each sample.
+    style
+        "small" for planned logic in the fewest cells, or "plain" for comparisons and weighted sums
+        that can be read. Plain logic uses no primitives, and cannot be folded or given a clock.
     onnx
         Also write the integer model in standard ONNX operators.
     synth
@@ -123,7 +133,13 @@ def emit(
         The files that were written, and the core's size.
     """
     options = CoreOptions(
-        name=name, family=family, stages=stages, bus_width=bus_width, scores=scores, fold=fold
+        name=name,
+        family=family,
+        stages=stages,
+        bus_width=bus_width,
+        scores=scores,
+        fold=fold,
+        style=style,
     )
     model = as_model(model)
     folder = Path(output)
@@ -141,42 +157,65 @@ def emit(
         design, clocked = meet_clock(model, options, clock, progress)
 
     size = _estimate(model, design)
-    contents = _core_files(model, design, size, clock) | onnx_files
+    contents = _core_files(design) | _companions(model, design, size, clock) | onnx_files
     write_generated(folder, contents, force=force)
-    if not onnx:
-        _remove_older_onnx(folder, design.manifest)
+    _remove_leftovers(folder, design.manifest, contents)
 
-    measured = _measure_and_record(design, folder, progress) if synth else None
+    measured = None
+    if synth:
+        # The core is written first, so that it is not lost if the tools fail.
+        measured = _measure_and_record(design, folder, progress)
+        write_generated(folder, _companions(model, design, size, clock, measured), force=force)
     return Emitted(
         folder=folder,
         files=tuple(contents),
         manifest=design.manifest,
-        estimated_cells=size.cells,
-        estimated_flip_flops=size.flip_flops,
-        estimated_block_rams=size.block_rams,
+        estimated_cells=size.cells if size else None,
+        estimated_flip_flops=size.flip_flops if size else None,
+        estimated_block_rams=size.block_rams if size else None,
         clock=clocked,
         measured=measured,
     )
 
 
-def _estimate(model: Model, design: GeneratedDesign) -> Size:
+def _estimate(model: Model, design: GeneratedDesign) -> Size | None:
     manifest = design.manifest
     if isinstance(design.core, FoldedCore):
         return folded_size(model, design.core.folding, manifest.family, manifest.bus_width)
-    return parallel_size(design.core.circuit, manifest.bus_width)
+    return parallel_size(design.circuit, manifest.bus_width) if design.circuit else None
 
 
-def _core_files(
-    model: Model, design: GeneratedDesign, size: Size, clock: float | None
-) -> dict[str, str | bytes]:
+def _core_files(design: GeneratedDesign) -> dict[str, str | bytes]:
     manifest = design.manifest
-    memory_bits = design.core.folding.memory_bits if isinstance(design.core, FoldedCore) else 0
-    vectors = _bench_vectors(model, manifest)
-    return {
+    files: dict[str, str | bytes] = {
         manifest.verilog_file: design.verilog,
         MANIFEST: manifest.to_json(),
-        **companion_files(manifest, vectors, clock_mhz=clock, size=size, memory_bits=memory_bits),
     }
+    if manifest.fold is None:
+        files[manifest.certificate_file] = certificate_text(design.circuit, manifest)
+    return files
+
+
+def _companions(
+    model: Model,
+    design: GeneratedDesign,
+    size: Size | None,
+    clock: float | None,
+    measured: Measured | None = None,
+) -> dict[str, str]:
+    manifest = design.manifest
+    if manifest.options.is_plain:
+        # To these files, the family says whose primitives the Verilog holds. Plain logic has none.
+        manifest = replace(manifest, family=CoreOptions.family)
+    return companion_files(
+        manifest,
+        _bench_vectors(model, manifest),
+        clock_mhz=clock,
+        size=size,
+        memory_bits=design.core.folding.memory_bits if isinstance(design.core, FoldedCore) else 0,
+        measured=measured,
+        image=model.training.get("image"),
+    )
 
 
 def _bench_vectors(model: Model, manifest: Manifest) -> list[tuple[int, int]]:
@@ -194,16 +233,18 @@ def _onnx_files(model: Model, name: str) -> dict[str, str | bytes]:
     return {f"{name}.onnx": onnx_bytes(model, name)}
 
 
-def _remove_older_onnx(folder: Path, manifest: Manifest) -> None:
-    """Delete an earlier model's ONNX file, which beside this core would pass for this model's."""
-    path = folder / f"{manifest.name}.onnx"
-    if path.is_file() and manifest.model_id.encode() not in path.read_bytes():
-        remove_generated(folder, [path.name])
+def _remove_leftovers(folder: Path, manifest: Manifest, written: Container[str]) -> None:
+    """Delete the files of an earlier core that were not written again, and would pass for these."""
+    leftovers = [manifest.certificate_file, f"{manifest.name}.vlib"]
+    onnx = folder / f"{manifest.name}.onnx"
+    if onnx.is_file() and manifest.model_id.encode() not in onnx.read_bytes():
+        leftovers.append(onnx.name)
+    remove_generated(folder, [name for name in leftovers if name not in written])
 
 
 def _measure_and_record(design: GeneratedDesign, folder: Path, progress: Progress) -> Measured:
     manifest = design.manifest
-    is_portable = find_target(manifest.family).is_portable
+    is_portable = manifest.options.is_portable
     measured = measure(
         design.verilog, manifest.name, manifest.family, quick=is_portable, progress=progress
     )

@@ -1,10 +1,12 @@
 """Prove that a core's Verilog is its model, for every input."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from hwmad.arithmetic import ceil_div
 from hwmad.circuit.options import CoreOptions
 from hwmad.errors import HwmadError
+from hwmad.export.certificate import read_checked_circuit
 from hwmad.export.checks import Outcome, record_check
 from hwmad.export.companions import file_of_another_model
 from hwmad.export.design import make_design
@@ -19,7 +21,7 @@ from hwmad.verify.netlist.structure import Netlist
 from hwmad.verify.netlist.subset import is_verilog, subset_fault
 from hwmad.verify.proof.findings import Proof
 from hwmad.verify.proof.folded import prove_folded
-from hwmad.verify.proof.parallel import documented_ports, prove_parallel
+from hwmad.verify.proof.parallel import documented_ports, prove_parallel, prove_plain
 
 _OUTCOMES: dict[str, Outcome] = {"proved": "passed", "refuted": "failed", "unknown": "unknown"}
 
@@ -28,6 +30,7 @@ def prove(
     model: ModelSource,
     *,
     rtl: PathLike | None = None,
+    style: str | None = None,
     timeout: float = 120,
     progress: Progress = silent,
 ) -> Proof:
@@ -40,6 +43,8 @@ def prove(
     rtl
         A folder that `emit` wrote. The verdict is recorded there, for `report`. By default, a core
         with the default options is emitted in memory and proved.
+    style
+        Without `rtl`, the style of that core: "small", which is the default, or "plain".
     timeout
         How many seconds the SAT solver may search. A file whose logic is as it was emitted needs
         no search.
@@ -58,14 +63,18 @@ def prove(
         If the folder cannot be read or the file is not Verilog. Also if the folder was emitted
         from another model, unless its Verilog is refuted.
     """
+    if rtl is not None and style is not None:
+        raise HwmadError(f"the core in {rtl} is already made: leave out --style")
     model = as_model(model)
     if rtl is None:
-        design = make_design(model, CoreOptions())
-        return _prove_text(model, design.manifest, design.verilog.encode(), timeout, progress)
+        design = make_design(model, CoreOptions(style=style or CoreOptions.style))
+        return _Prover(model, design.manifest, None, timeout, progress).prove(
+            design.verilog.encode()
+        )
 
     manifest = read_manifest(rtl)
     path = Path(rtl, manifest.verilog_file)
-    proof = _prove_text(model, manifest, read_verilog(path), timeout, progress)
+    proof = _Prover(model, manifest, Path(rtl), timeout, progress).prove(read_verilog(path))
 
     # Right Verilog is not enough. The same weights can go with other scales, categories or
     # classes, and only the folder's other files show those.
@@ -81,48 +90,73 @@ def prove(
     return proof
 
 
-def _prove_text(
-    model: Model, manifest: Manifest, verilog: bytes, timeout: float, progress: Progress
-) -> Proof:
-    """A file outside the subset is never proved, but it is refuted if Yosys reads it as wrong."""
-    fault = subset_fault(verilog, memories=bool(manifest.fold))
-    if fault is None:
-        return _prove_as_yosys_reads_it(model, manifest, verilog, timeout, progress)
+@dataclass(frozen=True)
+class _Prover:
+    """All that a proof needs, apart from the Verilog. `folder` may hold a saved certificate."""
 
-    try:
-        proof = _prove_as_yosys_reads_it(model, manifest, verilog, timeout, progress)
-        if proof.verdict == "refuted":
-            return proof
-    except UnreadableVerilogError:
-        # Yosys cannot read all of Verilog. Only a real syntax error counts as bad input.
-        if not is_verilog(verilog):
-            raise
-    return _unknown(
-        manifest.name,
-        f"anything, since {fault}. That is outside the subset of Verilog in docs/proof.md",
-    )
+    model: Model
+    manifest: Manifest
+    folder: Path | None
+    timeout: float
+    progress: Progress
 
+    def prove(self, verilog: bytes) -> Proof:
+        """A file outside the subset is never proved, but is refuted if Yosys reads it as wrong."""
+        fault = subset_fault(verilog, memories=bool(self.manifest.fold))
+        if fault is None:
+            return self._prove_as_yosys_reads_it(verilog)
 
-def _prove_as_yosys_reads_it(
-    model: Model, manifest: Manifest, verilog: bytes, timeout: float, progress: Progress
-) -> Proof:
-    progress("Reading the Verilog with Yosys", None)
-    try:
+        try:
+            proof = self._prove_as_yosys_reads_it(verilog)
+            if proof.verdict == "refuted":
+                return proof
+        except UnreadableVerilogError:
+            # Yosys cannot read all of Verilog. Only a real syntax error counts as bad input.
+            if not is_verilog(verilog):
+                raise
+        return _unknown(
+            self.manifest.name,
+            f"anything, since {fault}. That is outside the subset of Verilog in docs/proof.md",
+        )
+
+    def _prove_as_yosys_reads_it(self, verilog: bytes) -> Proof:
+        try:
+            if self.manifest.options.is_plain and (proof := self._prove_by_sums(verilog)):
+                return proof
+            return self._prove_by_gates(verilog)
+        except UnsupportedVerilogError as error:
+            return _unknown(self.manifest.name, f"anything, since {error}")
+
+    def _prove_by_sums(self, verilog: bytes) -> Proof | None:
+        """The proof of a plain core, or None if its gates must decide what is wrong with it."""
+        self.progress("Reading the Verilog's sums with Yosys", None)
+        netlist = parse_netlist(verilog, self.manifest.name, whole_sums=True)
+        if _port_fault(self.model, self.manifest, netlist):
+            return None
+        return prove_plain(self.model, self.manifest, netlist, progress=self.progress)
+
+    def _prove_by_gates(self, verilog: bytes) -> Proof:
+        model = self.model
+        manifest = self.manifest
+        progress = self.progress
+        progress("Reading the Verilog with Yosys", None)
         netlist = parse_netlist(verilog, manifest.name)
-    except UnsupportedVerilogError as error:
-        return _unknown(manifest.name, f"anything, since {error}")
 
-    if fault := _port_fault(model, manifest, netlist):
-        if manifest.model_id != model_id(model):
-            raise HwmadError(
-                f"this core was emitted from another model ({fault}): "
-                "give that model, or emit this one"
-            )
-        return _unknown(netlist.name, f"the ports are the documented ones ({fault})")
+        if fault := _port_fault(model, manifest, netlist):
+            if manifest.model_id != model_id(model):
+                raise HwmadError(
+                    f"this core was emitted from another model ({fault}): "
+                    "give that model, or emit this one"
+                )
+            return _unknown(netlist.name, f"the ports are the documented ones ({fault})")
+        if manifest.fold:
+            return prove_folded(model, manifest, netlist, progress=progress)
 
-    if manifest.fold:
-        return prove_folded(model, manifest, netlist, progress=progress)
-    return prove_parallel(model, manifest, netlist, seconds=timeout, progress=progress)
+        progress("Checking the saved certificate", None)
+        saved = read_checked_circuit(model, manifest, self.folder) if self.folder else None
+        return prove_parallel(
+            model, manifest, netlist, seconds=self.timeout, checked=saved, progress=progress
+        )
 
 
 def _port_fault(model: Model, manifest: Manifest, netlist: Netlist) -> str | None:

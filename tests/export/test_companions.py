@@ -128,9 +128,8 @@ def test_the_datasheet_gives_the_layout_and_holds_no_markup_of_the_users(folder)
     assert "<" not in text
 
 
-def test_names_stay_out_of_the_verilog_and_the_scripts_and_whole_in_the_manifest(folder):
+def test_names_stay_out_of_the_bench_and_the_scripts_and_whole_in_the_manifest(folder):
     for name in (
-        "odd.v",
         "odd_tb.v",
         "odd.f",
         "odd.sdc",

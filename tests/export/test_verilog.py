@@ -9,14 +9,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hwmad import Field, Model, cosim, emit, save_model
-from hwmad.circuit.options import CoreOptions
+from hwmad import Field, Model, cosim, emit, prove, save_model
+from hwmad.circuit.options import STYLES, CoreOptions
 from hwmad.data.encoding import Cut, Encoding
 from hwmad.export.design import make_design
-from hwmad.fpga.cell_models import CELL_MODEL_DEFINES, cell_models
 from hwmad.fpga.tools import find_tool
 from hwmad.verify.cosim.corners import corner_rows
-from tests.hdl import evaluate, icarus, needs_verilator
+from tests.hdl import evaluate, icarus, lint, needs_verilator
 from tests.networks import model_of, models, oracle, random_model
 
 MODEL = random_model((21, 7, 3), largest=3)
@@ -26,13 +25,14 @@ def outputs(folder, model, words, **options):
     return evaluate(folder, make_design(model, CoreOptions(stages=0, **options)), words)
 
 
+@pytest.mark.parametrize("style", STYLES)
 @settings(max_examples=12)
 @given(models(), st.booleans())
-def test_the_verilog_equals_plain_integer_arithmetic(tmp_path_factory, model, scores):
+def test_the_verilog_equals_plain_integer_arithmetic(tmp_path_factory, style, model, scores):
     chance = random.Random(0)
     words = [chance.getrandbits(model.encoding.width) for _ in range(20)]
     words += model.encoding.pack(corner_rows(model)[::-4])
-    design = make_design(model, CoreOptions(stages=0, scores=scores))
+    design = make_design(model, CoreOptions(stages=0, scores=scores, style=style))
     layout = design.manifest.output
     for word, output in zip(
         words, evaluate(tmp_path_factory.mktemp("core"), design, words), strict=True
@@ -46,10 +46,13 @@ def test_the_verilog_equals_plain_integer_arithmetic(tmp_path_factory, model, sc
         assert rest == 0
 
 
+@pytest.mark.parametrize("style", STYLES)
 @settings(max_examples=4)
 @given(models(), st.integers(1, 6), st.sampled_from([None, 8, 24]), st.booleans())
-def test_any_streaming_core_keeps_the_cycle_model(model, stages, bus_width, scores):
-    assert cosim(model, stages=stages, bus_width=bus_width, scores=scores).failure is None
+def test_any_streaming_core_keeps_the_cycle_model(style, model, stages, bus_width, scores):
+    assert (
+        cosim(model, stages=stages, bus_width=bus_width, scores=scores, style=style).failure is None
+    )
 
 
 def test_a_sum_of_zero_gives_plus_one(tmp_path):
@@ -93,9 +96,10 @@ def test_the_argmax_orders_negative_sums_and_gives_a_tie_to_the_lowest(tmp_path)
     assert outputs(tmp_path, model_of(([[1], [-1]], [1, 3]), readout="argmax"), [1, 0]) == [0, 1]
 
 
-def test_one_unit_of_4096_inputs(tmp_path):
+@pytest.mark.parametrize("style", STYLES)
+def test_one_unit_of_4096_inputs(tmp_path, style):
     words = [0, 2**4096 - 1, 2**2048 - 1, 2**2047 - 1, 2**4096 - 2**2048]
-    assert outputs(tmp_path, model_of(([[1] * 4096], [0])), words) == [0, 1, 1, 0, 1]
+    assert outputs(tmp_path, model_of(([[1] * 4096], [0])), words, style=style) == [0, 1, 1, 0, 1]
 
 
 @pytest.mark.parametrize("standard", ["2005", "2012"])
@@ -142,6 +146,7 @@ def test_two_cores_live_in_one_design_in_icarus_and_yosys(tmp_path):
         {"name": "held"},
         {"bus_width": 8, "scores": True},
         {"fold": 16},
+        {"style": "plain", "bus_width": 8, "scores": True},
         *({"family": family} for family in ("ice40", "ecp5", "xc7")),
     ],
     ids=str,
@@ -149,23 +154,7 @@ def test_two_cores_live_in_one_design_in_icarus_and_yosys(tmp_path):
 def test_verilator_finds_nothing_to_warn_of(tmp_path, options):
     design = make_design(random_model((21, 7, 3), largest=3, density=0.5), CoreOptions(**options))
     (tmp_path / design.manifest.verilog_file).write_text(design.verilog)
-    command = ["verilator", "--lint-only", "-Wall", design.manifest.verilog_file]
-    for library in cell_models(design.manifest.family, tmp_path):
-        (tmp_path / "models.vlt").write_text(
-            f'`verilator_config\nlint_off -file "{library.parent}/*"\n'
-        )
-        command[1:1] = [
-            "models.vlt",
-            "-v",
-            library,
-            f"-I{library.parent}",
-            "-Wno-SPECIFYIGN",
-            "--timescale",
-            "1ps/1ps",
-        ]
-        command += [f"-D{macro}" for macro in CELL_MODEL_DEFINES]
-    linted = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert (linted.returncode, linted.stderr) == (0, "")
+    assert lint(tmp_path, design.manifest) == ""
 
     lines = design.verilog.splitlines()
     waived = [
@@ -177,6 +166,17 @@ def test_verilator_finds_nothing_to_warn_of(tmp_path, options):
     assert sorted(rule for _, rule in waived) == sorted(
         re.findall(r"lint_on (\w+)", design.verilog)
     )
+
+
+@needs_verilator
+@pytest.mark.parametrize("style", STYLES)
+@settings(max_examples=10)
+@given(models(), st.integers(0, 5), st.booleans())
+def test_any_core_passes_lint_and_is_proved(tmp_path_factory, style, model, stages, scores):
+    folder = tmp_path_factory.mktemp("core")
+    manifest = emit(model, folder, style=style, stages=stages, scores=scores).manifest
+    assert lint(folder, manifest) == ""
+    assert prove(model, rtl=folder, timeout=0).verdict == "proved"
 
 
 def test_the_bytes_depend_on_nothing_but_the_model_and_the_options(tmp_path):

@@ -82,7 +82,7 @@ def test_the_solver_gives_up_at_its_deadline():
     def count_ones(bits):
         total = zero
         for one in bits:
-            total = graph.add(total, zero, carry=one)[:-1]
+            total = graph.add(total, zero, carry=one)
         return total
 
     bits = graph.leaves(60)

@@ -130,11 +130,12 @@ def test_the_manifest_records_every_option_of_a_core(tmp_path):
         "bus_width": 8,
         "scores": True,
         "fold": 9,
+        "style": "small",
     }
     assert list(chosen) == [option.name for option in fields(CoreOptions)]
     emit(MODEL, tmp_path, **chosen)
     assert read_manifest(tmp_path).options == CoreOptions(**chosen)
-    assert list(json.loads((tmp_path / "manifest.json").read_text()))[:7] == ["format", *chosen]
+    assert list(json.loads((tmp_path / "manifest.json").read_text()))[:8] == ["format", *chosen]
 
 
 def test_doctor_says_how_to_install_what_is_missing(tmp_path, monkeypatch):

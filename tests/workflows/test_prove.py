@@ -186,7 +186,7 @@ def test_a_broken_rule_is_named(prove, port, body, verdict, rule):
     [
         ("reg valid2 = 1'h0", "reg valid2 = 1'h1", stream.RESET),
         ("beat = 4'h0", "beat = 4'h1", stream.RESET),
-        ("= framing_error |", "= 1'h0 |", stream.BEATS),
+        ("(framing_error |", "(1'h0 |", stream.BEATS),
         ("take = s_axis_tvalid & s_axis_tready", "take = s_axis_tvalid", stream.STALL),
     ],
 )

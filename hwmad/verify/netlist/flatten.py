@@ -34,6 +34,14 @@ class XSensitive:
     pins: Sequence[int]
 
 
+@dataclass(frozen=True, eq=False, slots=True)
+class Adder:
+    """Drives the word `total` with a sum. Its `pins` are two words as wide, and then a carry."""
+
+    pins: Word
+    total: Word
+
+
 @dataclass(eq=False)
 class FlatMemory:
     """A memory, with the cells that fill it and write to it.
@@ -83,7 +91,7 @@ class FlatDesign(Graph):
     ----------
     gates
         The driver of each net. It is a gate, a literal that is assigned to the net, a `FlipFlop`,
-        an `XSensitive`, a `ReadPort`, the name of a top-level input, or None if there is none.
+        an `XSensitive`, an `Adder`, a `ReadPort`, the name of a top-level input, or None.
     initial
         The initial value of each bit that has one, by its literal.
     clocks
@@ -108,6 +116,12 @@ class FlatDesign(Graph):
         literal = 2 * len(self.gates)  # This is `literal_of`, spelled out since it is so hot.
         self.gates.append((select, high, low))
         return literal
+
+    def add(self, these: Sequence[int], those: Sequence[int], carry: int = FALSE) -> Word:
+        """Add an `Adder`. Whether it becomes gates is left to the graph that it is copied into."""
+        total = self.leaves(len(these))
+        self.drive(total, [Adder([*these, *those, carry], total)] * len(total))
+        return total
 
     def drive(self, bits: Word, drivers: list[Any]) -> None:
         """Give each of the literals `bits` its driver from `drivers`. Any extras are ignored."""

@@ -89,14 +89,14 @@ class Graph:
         """The word `high` if `select` is 1, and otherwise the word `low`."""
         return [self.mux(select, a, b) for a, b in zip(high, low, strict=True)]
 
-    def add(self, these: Iterable[int], those: Iterable[int], carry: int = FALSE) -> list[int]:
-        """The sum of `carry` and the equally wide words `these` and `those`, one bit wider."""
+    def add(self, these: Sequence[int], those: Sequence[int], carry: int = FALSE) -> list[int]:
+        """The sum of `carry` and the equally wide words `these` and `those`, at that width."""
         total = []
         for a, b in zip(these, those, strict=True):
             propagate = self.xor(a, b)
             total.append(self.xor(propagate, carry))
             carry = self.mux(propagate, carry, a)
-        return [*total, carry]
+        return total
 
     def lookup(self, table: int, inputs: Sequence[int]) -> int:
         """The output of a LUT: bit i of `table`, where `inputs[k]` is bit k of i."""
@@ -126,9 +126,17 @@ class Graph:
                     waiting += (select >> 1, high >> 1, low >> 1)
         return sorted(seen - {0})
 
-    def support(self, roots: Iterable[int]) -> list[int]:
-        """The leaves that the literals `roots` depend on, as literals."""
+    def gateless(self, roots: Iterable[int]) -> list[int]:
+        """The nets with no gate that the literals `roots` depend on, as literals."""
         return [literal_of(net) for net in self.cone(roots) if self.gates[net] is None]
+
+    def support(self, roots: Iterable[int]) -> list[int]:
+        """The leaves that the literals `roots` depend on. Here, every net with no gate is one."""
+        return self.gateless(roots)
+
+    def pins(self) -> Iterable[Sequence[int]]:
+        """For each gate, the literals that it reads."""
+        return filter(None, self.gates)
 
     def evaluate(self, roots: Sequence[int], leaves: Mapping[int, int]) -> list[int]:
         """The value, 0 or 1, of each literal in `roots`, given a value for each of the `leaves`.
@@ -176,8 +184,12 @@ class Graph:
                     copies[low >> 1] ^ (low & 1),
                 )
             else:
-                copies[net] = 2 * net
+                self._copy_gateless(net, copies)
         return [copies[root >> 1] ^ (root & 1) for root in roots]
+
+    def _copy_gateless(self, net: int, copies: dict[int, int]) -> None:
+        """Give a net with no gate its entry in `substitute`'s `copies`: a leaf stays itself."""
+        copies[net] = 2 * net
 
 
 def translate(literal: int, by_net: Mapping[int, int] | Sequence[int]) -> int:
@@ -193,6 +205,12 @@ def uninverted(literal: int) -> int:
 def constant(value: int, width: int) -> list[int]:
     """The lowest `width` bits of `value`, as a word of FALSE and TRUE."""
     return [(value >> place) & 1 for place in range(width)]
+
+
+def resized(word: Sequence[int], width: int, *, signed: bool) -> list[int]:
+    """A `word` cut or extended to `width` bits: with its top bit if it is `signed`, or with 0."""
+    fill = word[-1] if signed and word else FALSE
+    return [*word[:width], *[fill] * (width - len(word))]
 
 
 @lru_cache(maxsize=1 << 14)

@@ -1,6 +1,7 @@
 """Read a Verilog file as a `Netlist`. The proof and the fast simulator both start here."""
 
 from codecs import BOM_UTF8
+from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 
@@ -9,9 +10,11 @@ from hwmad.errors import HwmadError
 from hwmad.files import PathLike, digest
 from hwmad.logic import literals
 from hwmad.verify.netlist.flatten import FlatDesign
+from hwmad.verify.netlist.graph import Graph
 from hwmad.verify.netlist.resolve import resolve
 from hwmad.verify.netlist.rtlil import read_modules
 from hwmad.verify.netlist.structure import Netlist
+from hwmad.verify.netlist.sums import SumGraph
 
 
 def read_netlist(path: PathLike, top: str | None = None) -> Netlist:
@@ -34,7 +37,9 @@ def read_verilog(path: PathLike) -> bytes:
         ) from error
 
 
-def parse_netlist(verilog: bytes, top: str | None = None) -> Netlist:
+def parse_netlist(
+    verilog: bytes, top: str | None = None, *, probes: Iterable[str] = (), whole_sums: bool = False
+) -> Netlist:
     """The netlist of one module, with all the modules that it contains.
 
     Parameters
@@ -44,6 +49,10 @@ def parse_netlist(verilog: bytes, top: str | None = None) -> Netlist:
     top
         The module's name. If it is None, or the file has no such module, the one module that no
         other contains is read.
+    probes
+        Names of that module's inner nets. Each one that exists becomes an output.
+    whole_sums
+        Keep each addition as a word in a `SumGraph`, and make no gates of it.
 
     Raises
     ------
@@ -62,13 +71,14 @@ def parse_netlist(verilog: bytes, top: str | None = None) -> Netlist:
             )
         top = outermost[0]
 
+    modules[top].add_outputs(probes)
     design = FlatDesign(modules)
     ports = design.instantiate(top)
     # A simulator also runs the modules that nothing instantiates, so they are checked too.
     for name in outermost:
         if name != top:
             design.instantiate(name)
-    return resolve(design, top, ports)
+    return resolve(design, top, ports, SumGraph() if whole_sums else Graph())
 
 
 def _reader_sources() -> list[bytes]:

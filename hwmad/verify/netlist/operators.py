@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import reduce
 
 from hwmad.logic.literals import FALSE, TRUE, negate
-from hwmad.verify.netlist.graph import Graph, constant
+from hwmad.verify.netlist.graph import Graph, constant, resized
 from hwmad.verify.netlist.rtlil import RtlilCell, UnsupportedVerilogError
 
 UNKNOWN = 2
@@ -41,25 +41,26 @@ def operate(graph: Graph, cell: RtlilCell, pins: Pins) -> Word:
     signed = bool(cell.number("A_SIGNED"))
     if kind in _SHIFTS:
         if kind != "$shiftx":
-            a = _resize(a, max(len(a), width), signed)
+            a = resized(a, max(len(a), width), signed=signed)
         return _shift(graph, cell, word=a, distance=b, width=width)
     if kind in _COMPARISONS:
         # With one more bit, a difference cannot overflow, so its top bit is its sign.
         wide = max(len(a), len(b)) + 1
-        return [_COMPARISONS[kind](graph, _resize(a, wide, signed), _resize(b, wide, signed))]
+        return [
+            _COMPARISONS[kind](
+                graph, resized(a, wide, signed=signed), resized(b, wide, signed=signed)
+            )
+        ]
     if kind in _WORD_OPERATORS:
-        return _WORD_OPERATORS[kind](graph, _resize(a, width, signed), _resize(b, width, signed))
+        return _WORD_OPERATORS[kind](
+            graph, resized(a, width, signed=signed), resized(b, width, signed=signed)
+        )
 
     if kind in _LATCHES:
         raise UnsupportedVerilogError("it has a latch")
     if kind in _ASYNCHRONOUS_REGISTERS:
         raise UnsupportedVerilogError("it has a register with an asynchronous input")
     raise UnsupportedVerilogError(f"it has a cell of the unknown kind {kind}")
-
-
-def _resize(word: Word, width: int, signed: bool) -> Word:
-    fill = word[-1] if signed and word else FALSE
-    return word[:width] + [fill] * (width - len(word))
 
 
 def _invert(word: Word) -> Word:
@@ -79,7 +80,7 @@ def _select(graph: Graph, default: Word, cases: Word, selects: Word, width: int)
 
 
 def _subtract(graph: Graph, a: Word, b: Word) -> Word:
-    return graph.add(a, _invert(b), carry=TRUE)[:-1]
+    return graph.add(a, _invert(b), carry=TRUE)
 
 
 def _is_less(graph: Graph, a: Word, b: Word) -> int:
@@ -90,7 +91,7 @@ def _multiply(graph: Graph, a: Word, b: Word) -> Word:
     total = [FALSE] * len(a)
     for place, b_bit in enumerate(b):
         partial_product = [graph.both(b_bit, a_bit) for a_bit in a[: len(a) - place]]
-        total[place:] = graph.add(total[place:], partial_product)[:-1]
+        total[place:] = graph.add(total[place:], partial_product)
     return total
 
 

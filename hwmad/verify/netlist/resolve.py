@@ -8,6 +8,7 @@ import numpy as np
 
 from hwmad.logic.literals import FALSE, is_inverted, literal_of, negate, wire_of
 from hwmad.verify.netlist.flatten import (
+    Adder,
     FlatDesign,
     FlatMemory,
     FlatPort,
@@ -30,13 +31,15 @@ _LOOP = "it has a combinational loop"
 _WRONG_CLOCK = f"it has a register that the rising edge of a port `{CLOCK}` does not clock"
 
 
-def resolve(design: FlatDesign, name: str, ports: list[FlatPort]) -> Netlist:
+def resolve(design: FlatDesign, name: str, ports: list[FlatPort], graph: Graph) -> Netlist:
     """The netlist of the module `name`, whose copy in `design` has these `ports`.
+
+    Its logic goes into the empty `graph`.
 
     Nets are numbered by a search from the outputs, which are taken in the order of their names.
     So two files that differ only in the names of their inner nets give the same netlist.
     """
-    resolver = _Resolver(design, name)
+    resolver = _Resolver(design, name, graph)
     resolver.copy(sorted(ports, key=lambda port: port.name))
     _check_clock_is_not_data(resolver.netlist)
     _check_no_loop(design, resolver.unread_nets())
@@ -58,9 +61,9 @@ class _Resolver:
     A *bit* is a literal of the flattened design, and its *copy* is a literal of the netlist.
     """
 
-    def __init__(self, design: FlatDesign, name: str) -> None:
+    def __init__(self, design: FlatDesign, name: str, graph: Graph) -> None:
         self._design = design
-        self._graph = Graph()
+        self._graph = graph
         (noise,) = self._graph.leaves(1)
         self.netlist = Netlist(name=name, graph=self._graph, noise=noise)
 
@@ -148,12 +151,24 @@ class _Resolver:
                     copies[net] = copies[driver >> 1] ^ (driver & 1)
                 elif isinstance(driver, XSensitive):
                     copies[net] = copies[driver.value >> 1] ^ (driver.value & 1)
+                elif isinstance(driver, Adder):
+                    self._copy_adder(driver)
                 else:
                     self._copy_source(net, driver)
 
                 if may_be_x and any((pin >> 1) in may_be_x for pin in _combinational_pins(driver)):
                     may_be_x.add(net)
                 net, pins_left = stack.pop()
+
+    def _copy_adder(self, adder: Adder) -> None:
+        """Copy all the bits of a sum at once, so that the search passes through it only once."""
+        *operands, carry = (translate(pin, self._copies) for pin in adder.pins)
+        width = len(adder.total)
+        total = self._graph.add(operands[:width], operands[width:], carry)
+        for bit, copy in zip(adder.total, total, strict=True):
+            self._copies[wire_of(bit)] = copy
+        if self._may_be_x and not self._may_be_x.isdisjoint(map(wire_of, adder.pins)):
+            self._may_be_x.update(map(wire_of, adder.total))
 
     def _copy_source(self, net: int, driver: FlipFlop | ReadPort | None) -> None:
         """Copy a net that no gate drives."""
@@ -230,7 +245,7 @@ def _combinational_pins(driver: Any) -> Sequence[int]:
         return driver
     if isinstance(driver, int):
         return (driver,)
-    if isinstance(driver, XSensitive):
+    if isinstance(driver, XSensitive | Adder):
         return driver.pins
     if isinstance(driver, ReadPort):
         return driver.address
@@ -261,7 +276,7 @@ def _check_clock_is_not_data(netlist: Netlist) -> None:
             readers += [read.address for read in memory.reads]
             for write in memory.writes:
                 readers += [write.address, write.data, write.enable]
-        readers += filter(None, netlist.graph.gates)
+        readers += netlist.graph.pins()
 
         inverted_clock = negate(clock)
         if any(clock in pins or inverted_clock in pins for pins in readers):

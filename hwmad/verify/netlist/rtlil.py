@@ -6,6 +6,7 @@ assignment's direction and any second driver.
 
 import re
 import tempfile
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -103,6 +104,13 @@ class RtlilModule:
     memories: dict[str, RtlilMemory] = field(default_factory=dict)
     cells: list[RtlilCell] = field(default_factory=list)
     assignments: list[list[str]] = field(default_factory=list)
+
+    def add_outputs(self, names: Iterable[str]) -> None:
+        """Make an output of each inner wire that has one of these `names` in the source."""
+        ports = {port.wire for port in self.ports.values()}
+        for wire in (f"\\{name}" for name in names):
+            if wire in self.widths and wire not in ports:
+                self.ports[len(self.ports) + 1] = RtlilPort(wire, "output")
 
 
 def read_modules(verilog: bytes) -> dict[str, RtlilModule]:

@@ -100,11 +100,17 @@ class Netlist:
     initial: dict[int, int] = field(default_factory=dict)
     memories: list[Memory] = field(default_factory=list)
 
-    def port_fault(self, ports: Iterable[Port]) -> str | None:
-        """The first way in which the netlist's ports differ from `ports`, or None if they agree."""
+    def port_fault(self, ports: Iterable[Port], ignoring: Iterable[str] = ()) -> str | None:
+        """The first way in which the netlist's ports differ from `ports`, or None if they agree.
+
+        The outputs that are named in `ignoring` do not count.
+        """
+        outputs = self.outputs.keys() - set(ignoring)
         wanted = {f"{port.direction} {port.name}": port.width for port in ports}
         actual = {f"input {name}": len(bits) for name, bits in self.inputs.items()}
-        actual |= {f"output {name}": len(bits) for name, bits in self.outputs.items()}
+        actual |= {
+            f"output {name}": len(bits) for name, bits in self.outputs.items() if name in outputs
+        }
         for port in wanted | actual:
             if actual.get(port) != wanted.get(port):
                 return (

@@ -32,15 +32,13 @@ _STYLE_WARNING_NAMES = """
 _STYLE_WARNINGS = {getattr(Diags, name) for name in _STYLE_WARNING_NAMES.split()}
 """Any other diagnostic, such as a select out of range, puts a file outside the subset."""
 
+# These are sought in lower case. Apart, each pattern skips through a large file quickly.
+_PRAGMA = r"\s*(?:synthesis|synopsys|pragma|altera|exemplar|cadence)\s+\w"
 _FORBIDDEN_TEXT = {
     # Tools disagree on whether a lone carriage return, say, ends a comment.
-    "a control character": re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f]|\r(?!\n)"),
+    "a control character": (r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f]", r"\r(?!\n)"),
     # Synthesis tools obey these comments, and simulators do not.
-    "a pragma in a comment": re.compile(
-        r"(?://|/\*)\s*(?:synthesis|synopsys|pragma|altera|exemplar|cadence)\s+\w"
-        r"|translate[_ ]off|synthesis[_ ]off",
-        re.IGNORECASE,
-    ),
+    "a pragma in a comment": (rf"/[/*]{_PRAGMA}", r"translate[_ ]off", r"synthesis[_ ]off"),
 }
 _COMMENT_STRING_OR_ESCAPED_NAME = re.compile(
     r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|\\\S+', re.DOTALL
@@ -96,9 +94,11 @@ def _to_ascii(verilog: bytes) -> str:
 
 
 def _check_forbidden_text(text: str) -> None:
-    for what, pattern in _FORBIDDEN_TEXT.items():
-        if found := pattern.search(text):
-            raise OutsideSubsetError(found.start(), what)
+    lower_case = text.lower()
+    for what, patterns in _FORBIDDEN_TEXT.items():
+        matches = (re.search(pattern, lower_case) for pattern in patterns)
+        if offsets := [found.start() for found in matches if found]:
+            raise OutsideSubsetError(min(offsets), what)
 
 
 def _check_directives(text: str) -> None:

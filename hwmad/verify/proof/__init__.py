@@ -10,4 +10,6 @@
 3. `hwmad.circuit.certificate` shows that the planned circuit equals the model.
 4. `findings.py` gives the verdict. It confirms any counterexample in simulation, and `locate.py`
    names the unit that is at fault.
+
+For the plain style, `plain.py` takes the place of steps 2 and 3. They are left to find a fault.
 """

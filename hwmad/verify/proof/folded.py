@@ -12,6 +12,7 @@ from hwmad.circuit.certificate import CertificateError, check_encoder, check_sum
 from hwmad.circuit.plan import plan_encoder
 from hwmad.export.design import make_design
 from hwmad.export.manifest import Manifest
+from hwmad.folded.core import FoldedCore
 from hwmad.folded.folding import Folding, counter_weights, plan_counter
 from hwmad.folded.image import RamImage, bank_widths
 from hwmad.logic.literals import FALSE, TRUE, negate
@@ -58,6 +59,7 @@ def prove_folded(
     """
     progress("Building the folded core again", None)
     design = make_design(model, manifest.options)
+    assert isinstance(design.core, FoldedCore)
     folding = design.core.folding
     rebuilt = parse_netlist(design.verilog.encode())
 

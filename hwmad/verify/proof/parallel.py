@@ -3,7 +3,8 @@
 import time
 
 from hwmad.circuit.certificate import CertificateError, check_certificate
-from hwmad.export.manifest import Manifest, Port
+from hwmad.circuit.circuit import Circuit
+from hwmad.export.manifest import Manifest, Port, combinational_ports
 from hwmad.logic.literals import FALSE, TRUE
 from hwmad.model.model import Model
 from hwmad.model.output import OutputLayout
@@ -13,7 +14,8 @@ from hwmad.verify.netlist.structure import Netlist
 from hwmad.verify.proof.equivalence import Equivalence
 from hwmad.verify.proof.findings import Findings, Proof
 from hwmad.verify.proof.miter import DifferenceError, Function, circuit_of
-from hwmad.verify.proof.sat import UndecidedError, satisfy
+from hwmad.verify.proof.plain import difference_from_model
+from hwmad.verify.proof.sat import ONE_TURN, UndecidedError, satisfy
 from hwmad.verify.proof.stream import Stream, function_of
 
 KNOWN = "no x, z or undriven net reaches an output or a register"
@@ -28,10 +30,7 @@ def documented_ports(model: Model, manifest: Manifest) -> list[Port]:
     sample_width = model.encoding.width
     result_width = OutputLayout.of(model.hardware, scores=manifest.scores).width
     if not manifest.is_stream:
-        return [
-            Port(name="x", direction="input", width=sample_width),
-            Port(name="y", direction="output", width=result_width),
-        ]
+        return list(combinational_ports(sample_width, result_width))
 
     one_bit_inputs = ["clk", "rst", "s_axis_tvalid", "s_axis_tlast", "m_axis_tready"]
     one_bit_outputs = ["s_axis_tready", "m_axis_tvalid", "m_axis_tlast"]
@@ -52,6 +51,7 @@ def prove_parallel(
     netlist: Netlist,
     *,
     seconds: float,
+    checked: Circuit | None = None,
     progress: Progress = silent,
 ) -> Proof:
     """Prove the stream's rules, that the logic is the plan, and that the plan is the model.
@@ -66,21 +66,16 @@ def prove_parallel(
         The core, which must have the documented ports.
     seconds
         How long the SAT solver may search, in all.
+    checked
+        A plan whose certificate has been checked against the model. By default one is made.
     progress
         Is told of each step.
     """
-    progress("Planning the circuit again", None)
-    circuit = circuit_of(model, manifest)
+    if checked is None:
+        progress("Planning the circuit again", None)
+    circuit = checked or circuit_of(model, manifest)
 
-    violations = {KNOWN: [TRUE if netlist.has_x else FALSE]}
-    if manifest.is_stream:
-        progress("Checking the stream's rules", None)
-        stream = Stream(netlist, latency=manifest.latency, beats=manifest.beats)
-        function = stream.function
-        violations |= stream.violations
-    else:
-        function = function_of(netlist)
-
+    function, violations = _obligations(manifest, netlist, progress)
     deadline = time.monotonic() + seconds
     findings = Findings(model, manifest, netlist)
     for rule, literals in violations.items():
@@ -91,11 +86,12 @@ def prove_parallel(
         if proof.verdict == "refuted":
             return proof
 
-    claim = f"the result is the model's for all 2^{model.encoding.width} inputs"
+    claim = _result_claim(model)
     try:
         Equivalence(model, circuit, function, deadline).prove(progress)
-        progress("Checking the plan's certificate", None)
-        check_certificate(model, circuit)
+        if checked is None:
+            progress("Checking the plan's certificate", None)
+            check_certificate(model, circuit)
     except DifferenceError as difference:
         findings.unproved.append(claim)
         findings.counterexamples.append(difference.word)
@@ -109,6 +105,43 @@ def prove_parallel(
         # Unless the rules hold, the function that was compared need not be what the core does.
         findings.record(claim, holds=not findings.unproved)
     return findings.conclude()
+
+
+def prove_plain(
+    model: Model, manifest: Manifest, netlist: Netlist, *, progress: Progress = silent
+) -> Proof | None:
+    """Prove the stream's rules and the result, of a `netlist` whose sums are kept whole.
+
+    The parameters are as for `prove_parallel`. It returns None unless the core is proved: such a
+    netlist cannot be simulated, so it cannot be refuted.
+    """
+    function, violations = _obligations(manifest, netlist, progress)
+    progress("Comparing the file's sums with the model's", None)
+    difference = difference_from_model(model, function, scores=manifest.scores)
+    violations[_result_claim(model)] = [difference]
+
+    findings = Findings(model, manifest, netlist)
+    for rule, literals in violations.items():
+        # What is left to the solver is only the handshake, and a few multiplexers.
+        _check_rule(findings, rule, literals, function, ONE_TURN)
+    return None if findings.unproved else findings.conclude()
+
+
+def _obligations(
+    manifest: Manifest, netlist: Netlist, progress: Progress
+) -> tuple[Function, dict[str, list[int]]]:
+    """What a core does to a sample, and for each rule the literals that must always be 0."""
+    violations = {KNOWN: [TRUE if netlist.has_x else FALSE]}
+    if not manifest.is_stream:
+        return function_of(netlist), violations
+
+    progress("Checking the stream's rules", None)
+    stream = Stream(netlist, latency=manifest.latency, beats=manifest.beats)
+    return stream.function, violations | stream.violations
+
+
+def _result_claim(model: Model) -> str:
+    return f"the result is the model's for all 2^{model.encoding.width} inputs"
 
 
 def _check_rule(

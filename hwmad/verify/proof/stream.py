@@ -86,6 +86,8 @@ class Stream:
         For each of the rules above, literals that must all be 0 for every state and input.
     function
         What the core does to a sample, provided that they are.
+    ranks
+        The leaves of the pipeline's registers, stage by stage from the input.
     """
 
     def __init__(self, netlist: Netlist, *, latency: int, beats: int) -> None:
@@ -186,6 +188,8 @@ class Stream:
             ranks.append((rank, logic))
             logic = next_values(netlist, rank, self._move)
 
+        self.ranks = [rank for rank, _ in reversed(ranks)]
+
         # Now go forwards, and replace each rank by the logic that loads it.
         values = logic
         for rank, reader in reversed(ranks):
@@ -227,8 +231,9 @@ class Stream:
         # The walk follows only these registers and the data, and it needs the count as a number.
         # So the state may read nothing else, and the counter nothing but itself. A core with no
         # `framing_error` takes each sample in one beat, and for it this check is part of ORDER.
+        # `beats.py` sees only gates, so the storage may not read a sum that is kept whole either.
         data = netlist.inputs["s_axis_tdata"]
-        state_is_closed = {*state, *data}.issuperset(graph.support(next_state))
+        state_is_closed = {*state, *data}.issuperset(graph.gateless(storage.values()))
         counter_is_closed = set(counter).issuperset(graph.support(next_count))
         rule = BEATS if "framing_error" in self._pins else ORDER
         self._require(rule, state_is_closed and counter_is_closed)

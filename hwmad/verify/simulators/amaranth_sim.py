@@ -8,7 +8,6 @@ from amaranth.sim import Simulator
 from hwmad.errors import HwmadError
 from hwmad.export.design import code_digest, make_design, top_component
 from hwmad.gateware.widths import check_width
-from hwmad.targets import find_target
 from hwmad.verify.cosim.job import SimulationJob, Trace
 from hwmad.verify.cosim.words import to_integers, to_words
 
@@ -60,7 +59,7 @@ def run(job: SimulationJob) -> Trace:
 
 def _check_can_run(job: SimulationJob) -> None:
     manifest = job.manifest
-    if not find_target(manifest.family).is_portable:
+    if not manifest.options.is_portable:
         raise HwmadError(
             f"Amaranth's simulator cannot run {manifest.family} primitives: "
             "choose another simulator"

@@ -1,0 +1,101 @@
+"""One Adaline as an Amaranth component: an adder and a sign bit."""
+
+from collections.abc import Iterable, Sequence
+from itertools import count
+from numbers import Integral
+from typing import Any, NamedTuple
+
+from amaranth import Const, Module, Mux, Shape, Signal, Value, signed
+from amaranth.lib.wiring import Component, In, Out
+
+from hwmad.errors import HwmadError
+from hwmad.model.network import signed_width
+
+_MOST_TERMS = 16
+"""A longer sum is added up in parts, which keeps its adders narrow and its expressions shallow."""
+
+
+class _Term(NamedTuple):
+    """A `value` to add, which lies between minus and plus its `reach`."""
+
+    value: Value
+    reach: int
+
+
+class Adaline(Component):
+    """An adaptive linear element with fixed weights: it computes `w·x + b`, and its sign.
+
+    Each input is +1 or -1, so its product with a weight is the weight or its negative, and needs no
+    multiplier. The component is combinational.
+
+    Parameters
+    ----------
+    weights
+        The integer weight of each input.
+    bias
+        The integer that is added to the weighted inputs.
+
+    Attributes
+    ----------
+    x : In(len(weights))
+        The inputs. Bit i is 1 if input i is +1, and 0 if it is -1.
+    sum : Out(signed)
+        `w·x + b`, just wide enough for any input.
+    sign : Out(1)
+        1, for +1, if the sum is at least 0.
+    weights, bias
+        As given, as Python integers.
+
+    Examples
+    --------
+    The AND of two inputs, whose sum is 1, -1 or -3:
+
+    >>> Adaline([1, 1], bias=-1).sum.shape()
+    signed(3)
+    """
+
+    def __init__(self, weights: Iterable[int], bias: int = 0) -> None:
+        self.weights = tuple(map(_integer, weights))
+        self.bias = _integer(bias)
+        shape = _shape(self.bias, reach=sum(map(abs, self.weights)))
+        super().__init__({"x": In(len(self.weights)), "sum": Out(shape), "sign": Out(1)})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        terms = [
+            _Term(Mux(bit, weight, -weight), abs(weight))
+            for bit, weight in zip(self.x, self.weights, strict=True)
+            if weight
+        ]
+
+        names = (f"part{number}" for number in count())
+        while len(terms) > _MOST_TERMS:
+            starts = range(0, len(terms), _MOST_TERMS)
+            terms = [_part(m, terms[at : at + _MOST_TERMS], next(names)) for at in starts]
+
+        m.d.comb += self.sum.eq(sum((term.value for term in terms), Const(self.bias)))
+        # In two's complement, the top bit is 1 just when a number is negative.
+        m.d.comb += self.sign.eq(~self.sum[-1])
+        return m
+
+
+def _part(m: Module, terms: Sequence[_Term], name: str) -> _Term:
+    """Add some terms up in a signal of their own."""
+    first, *rest = (term.value for term in terms)
+    reach = sum(term.reach for term in terms)
+    part = Signal(_shape(0, reach), name=name)
+    m.d.comb += part.eq(sum(rest, first))
+    return _Term(part, reach)
+
+
+def _shape(middle: int, reach: int) -> Shape:
+    """The narrowest signed shape for every number within `reach` of `middle`."""
+    return signed(signed_width(middle - reach, middle + reach))
+
+
+def _integer(number: object) -> int:
+    if not isinstance(number, Integral):
+        raise HwmadError(
+            f"an Adaline's weights and bias must be integers, not {number!r}: quantize them first"
+        )
+    return int(number)

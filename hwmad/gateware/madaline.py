@@ -1,0 +1,186 @@
+"""A model as an Amaranth component, built plainly from comparators and Adalines."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value, signed
+from amaranth.lib.wiring import Component, In, Out
+
+from hwmad.circuit.passes.stages import check_stages
+from hwmad.gateware.adaline import Adaline
+from hwmad.gateware.names import field_names, register_name, score_name, signal_name
+from hwmad.gateware.widths import check_result_width
+from hwmad.model.model import Model
+from hwmad.model.output import OutputLayout
+
+_Nets = dict[str, Signal]
+"""What one step passes to the next, in order: each net, or the register that holds it, by name."""
+
+
+class _Contender(NamedTuple):
+    """The best of the classes from `first` to `last`: its `score`, and its `index`."""
+
+    first: int
+    last: int
+    score: Value
+    index: Value
+
+
+class Madaline(Component):
+    """A model's encoder, layers of `Adaline`s and readout, each written as the model states it.
+
+    It is made to be read. `Core` and `CombinationalCore` compute the same in fewer cells.
+
+    Its latency is `stages` enabled clocks of the `sync` domain, and it takes an input on every
+    enabled clock. Its registers have no reset.
+
+    Parameters
+    ----------
+    model
+        The model to compute. It must have integer weights.
+    stages
+        The pipeline stages, which are spread evenly over the encoder, the layers and any argmax.
+        With 0 it is combinational.
+    scores
+        Add the last layer's sums to the result.
+
+    Attributes
+    ----------
+    x : In(model.encoding.width)
+        The packed fields.
+    y : Out
+        The class index or the output units' signs, with any scores above them.
+    en : In(1)
+        The clock enable of every register. It is present only if there are stages, and is high
+        unless it is driven.
+    model, stages, scores
+        As given.
+    """
+
+    def __init__(self, model: Model, *, stages: int = 0, scores: bool = False) -> None:
+        check_stages(stages)
+        result_width = OutputLayout.of(model.hardware, scores=scores).width
+        check_result_width(result_width)
+        self.model = model
+        self.stages = stages
+        self.scores = scores
+
+        members = {"x": In(model.encoding.width), "y": Out(result_width)}
+        if stages:
+            members["en"] = In(1, init=1)
+        super().__init__(members)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        network = self.model.hardware
+        stages_by_step = self._stages_by_step()
+
+        def end_step(nets: _Nets) -> _Nets:
+            for stage in next(stages_by_step):
+                nets = self._registers(m, nets, stage)
+            return nets
+
+        nets = self._encoder(m)
+        for layer in range(1, len(network.layers) + 1):
+            nets, sums = self._layer(m, layer, inputs=list(end_step(nets).values()))
+
+        score_shape = signed(OutputLayout.of(network, scores=True).score_width)
+        scores: _Nets = {}
+        for unit, total in enumerate(sums):
+            scores[score_name(unit)] = _named(m, score_name(unit), total, score_shape)
+
+        if network.readout == "argmax":
+            scores = end_step(scores)
+            decision = _argmax(m, list(scores.values()), network.output_width)
+        else:
+            decision = Cat(nets.values())
+
+        result = {"decision": _named(m, "decision", decision)}
+        result = end_step(result | scores if self.scores else result)
+        m.d.comb += self.y.eq(Cat(result.values()))
+        return m
+
+    def _encoder(self, m: Module) -> _Nets:
+        """Take the fields out of the input word, and compare one with each cut's code."""
+        encoding = self.model.encoding
+        values = []
+        names = field_names(encoding.fields)
+        for name, field, offset in zip(names, encoding.fields, encoding.offsets, strict=True):
+            bits = self.x[offset : offset + field.width]
+            values.append(_named(m, name, bits, Shape(field.width, field.signed)))
+
+        cuts = {}
+        for index, cut in enumerate(encoding.cuts):
+            if cut.test == "==":
+                passes = values[cut.field] == cut.code
+            elif cut.code > encoding.fields[cut.field].lowest:
+                passes = values[cut.field] >= cut.code
+            else:
+                passes = Const(1)  # Lint tools object to a comparison that always holds.
+            cuts[signal_name(0, index)] = _named(m, signal_name(0, index), passes)
+        return cuts
+
+    def _layer(self, m: Module, number: int, inputs: list[Signal]) -> tuple[_Nets, list[Signal]]:
+        """Give each unit an Adaline on the inputs that it reads. Return their signs and sums."""
+        layer = self.model.hardware.layers[number - 1]
+        signs = {}
+        sums = []
+        for unit in range(layer.units):
+            name = signal_name(number, unit)
+            connected, weights = layer.row(unit)
+            m.submodules[name] = adaline = Adaline(weights.tolist(), layer.biases[unit])
+            m.d.comb += adaline.x.eq(Cat(inputs[index] for index in connected))
+            signs[name] = _named(m, name, adaline.sign)
+            sums.append(adaline.sum)
+        return signs, sums
+
+    def _registers(self, m: Module, nets: _Nets, stage: int) -> _Nets:
+        """End a pipeline stage with a register for each of the nets."""
+        registers = {
+            name: Signal(net.shape(), name=register_name(name, stage), reset_less=True)
+            for name, net in nets.items()
+        }
+        with m.If(self.en):
+            m.d.sync += [registers[name].eq(net) for name, net in nets.items()]
+        return registers
+
+    def _stages_by_step(self) -> Iterator[range]:
+        """The stages, counted from 1, that end after the encoder, each layer and any argmax."""
+        network = self.model.hardware
+        steps = 1 + len(network.layers) + (network.readout == "argmax")
+        ended = [step * self.stages // steps for step in range(steps + 1)]
+        return (range(before + 1, after + 1) for before, after in pairwise(ended))
+
+
+def _argmax(m: Module, scores: list[Signal], width: int) -> Value:
+    """The index of the first largest score, in `width` bits, by a tournament between neighbours."""
+    contenders = [
+        _Contender(first=unit, last=unit, score=score, index=Const(unit, width))
+        for unit, score in enumerate(scores)
+    ]
+    while len(contenders) > 1:
+        pairs = zip(contenders[::2], contenders[1::2], strict=False)
+        winners = [_match(m, earlier, later) for earlier, later in pairs]
+        # One that is left over goes on to the next round.
+        contenders = winners + contenders[2 * len(winners) :]
+    return contenders[0].index
+
+
+def _match(m: Module, earlier: _Contender, later: _Contender) -> _Contender:
+    """The later of two contenders wins only with a greater score, so a tie goes to the earlier."""
+    name = f"argmax{earlier.first}to{later.last}"
+    later_wins = _named(m, f"{name}_later_wins", later.score > earlier.score)
+    return _Contender(
+        first=earlier.first,
+        last=later.last,
+        score=_named(m, f"{name}_score", Mux(later_wins, later.score, earlier.score)),
+        index=_named(m, f"{name}_class", Mux(later_wins, later.index, earlier.index)),
+    )
+
+
+def _named(m: Module, name: str, value: Value, shape: Shape | None = None) -> Signal:
+    """A signal that carries `value` under this `name`, and has its shape unless one is given."""
+    signal = Signal(shape or value.shape(), name=name)
+    m.d.comb += signal.eq(value)
+    return signal
