@@ -20,8 +20,8 @@ from hwmad.logic.nets import wires_of
 from hwmad.logic.tables import as_variables, packed, rows
 from hwmad.model.network import Layer
 
-_WIDEST_CONE = 256
-"""A cone is not followed back past a layer in which it has more units than this."""
+_MOST_CONNECTIONS = 1024
+"""A cone is not followed back through a layer in which it has more connections than this."""
 
 
 class Cone(NamedTuple):
@@ -75,7 +75,8 @@ def choose_units(
         for unit in sorted(read[depth]):
             found = _deepest_cone(layers[:depth], unit, cut_bits, table_inputs)
             if found is None:
-                read[depth - 1].update(inputs_of(layers[depth - 1], [unit]))
+                inputs, _ = layers[depth - 1].row(unit)
+                read[depth - 1].update(inputs.tolist())
             else:
                 read[found.source].update(found.signals)
             units[unit] = found
@@ -90,11 +91,11 @@ def _deepest_cone(
     found = None
     signals = [unit]
     for source in reversed(range(len(layers))):
+        if sum(len(layers[source].row(signal)[0]) for signal in signals) > _MOST_CONNECTIONS:
+            return found
         signals = inputs_of(layers[source], signals)
         if len(signals) <= table_inputs:
             found = Cone(source, signals)
-        elif len(signals) > _WIDEST_CONE:
-            return found
 
     if len(signals) > table_inputs and len(_bits_of(signals, cut_bits)) <= table_inputs:
         return Cone(0, signals, reads_bits=True)

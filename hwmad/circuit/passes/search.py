@@ -11,9 +11,10 @@ are known by the time that it is ranked. The result is usually cheap, but need n
 """
 
 import heapq
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import zip_longest
-from operator import mul
+from math import inf
+from operator import itemgetter, mul
 from typing import NamedTuple
 
 from hwmad.circuit.passes.moves import Move, moves
@@ -29,11 +30,8 @@ _GREEDY_HEIGHT = 12
 _MOVE_PENALTY = 0.03
 """Cells added for each move. Of two equally small plans, that with fewer is usually faster."""
 
-_BITS_LEFT_BONUS = 1e-6
-"""Cells taken off for each bit that a move leaves, so that in a tie small counters go first.
-
-Those on the lowest bits of a field are then the same in many comparators, and are built once.
-"""
+_MARGIN = 2.0
+"""A state is dropped if it looks this many cells worse than another with the same lowest column."""
 
 _SPARE_COLUMNS = 16
 """How far above a heap's top column its carries are priced."""
@@ -56,7 +54,7 @@ class Plan(NamedTuple):
 class _Route(NamedTuple):
     """How a state was reached: by the route `before`, then `move` made `times` at `column`.
 
-    The `cost` includes the penalty and the bonus that break ties.
+    The `cost` includes the penalty that breaks ties.
     """
 
     cost: float
@@ -105,13 +103,17 @@ def cheapest(shape: Shape, fabric: Fabric) -> Plan:
     start, column = shape.trimmed()
     frontier = _Frontier()
     frontier.beam(sum(start.heights), column)[start] = _Route(cost=0)
-    best = _Route(cost=float("inf"))
+    best = _Route(cost=inf)
+    best_outlooks: dict[int, float] = {}
 
     while frontier:
         bits, column, beam = frontier.pop()
-        for state in _most_promising(beam, bit_costs):
+        for outlook, state in _most_promising(beam, bit_costs):
             route = beam[state]
-            if route.cost >= best.cost:
+            best_outlooks[column] = min(best_outlooks.get(column, inf), outlook)
+            is_behind = outlook > best_outlooks[column] + _MARGIN
+            # The last state that is left must go on, however it looks.
+            if route.cost >= best.cost or (is_behind and frontier):
                 continue
             if state.is_finished():
                 best = route
@@ -130,7 +132,6 @@ def cheapest(shape: Shape, fabric: Fabric) -> Plan:
                         continue
 
                 cost = route.cost + (move.cost + _MOVE_PENALTY) * times
-                cost -= _BITS_LEFT_BONUS * bits_left
                 next_beam = frontier.beam(bits_left, next_column)
                 known = next_beam.get(following)
                 if known is None or cost < known.cost:
@@ -144,13 +145,22 @@ def after(shape: Shape, move: Move, times: int) -> Shape:
 
     A move that rounds suits only one threshold, so it can be made only once.
     """
-    columns = zip_longest(shape.heights, move.takes, move.gives, fillvalue=0)
-    heights = tuple([height + (given - taken) * times for height, taken, given in columns])
+    heights = list(shape.heights)
+    heights += [0] * (len(move.gives) - len(heights))
+    for place, change in _changes(move.takes, move.gives):
+        heights[place] += change * times
 
     threshold = shape.threshold
     if threshold is not None and move.constant is not None:
         threshold += move.constant
-    return Shape(heights, threshold, shape.width)
+    return Shape(tuple(heights), threshold, shape.width)
+
+
+@cache
+def _changes(takes: Heights, gives: Heights) -> list[tuple[int, int]]:
+    """Each column whose height a move changes, and by how much."""
+    columns = enumerate(zip_longest(takes, gives, fillvalue=0))
+    return [(place, given - taken) for place, (taken, given) in columns if given != taken]
 
 
 def _likely_cost(heights: Heights, bit_costs: tuple[float, ...]) -> float:
@@ -159,14 +169,12 @@ def _likely_cost(heights: Heights, bit_costs: tuple[float, ...]) -> float:
     return cost
 
 
-def _most_promising(beam: _Beam, bit_costs: tuple[float, ...]) -> list[Shape]:
-    """The states of a beam that are worth expanding, best first."""
-    if len(beam) == 1:
-        return list(beam)
-    ranked = sorted(
-        beam, key=lambda state: beam[state].cost + _likely_cost(state.heights, bit_costs)
-    )
-    return ranked[:_BEAM_WIDTH]
+def _most_promising(beam: _Beam, bit_costs: tuple[float, ...]) -> list[tuple[float, Shape]]:
+    """The states of a beam that are worth expanding, best first, with their likely cost in all."""
+    outlooks = [
+        (route.cost + _likely_cost(state.heights, bit_costs), state) for state, route in beam.items()
+    ]
+    return sorted(outlooks, key=itemgetter(0))[:_BEAM_WIDTH]
 
 
 def _moves_to_try(

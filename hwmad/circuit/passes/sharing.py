@@ -55,6 +55,8 @@ _LEAST_GAIN = 0.3
 _GAIN_DECAY = 0.7
 """A round shares only the groups that gain at least this share of the best gain still known."""
 
+_LARGEST_BYTE = 255
+
 _SAMPLED_WIRES = 24
 """How many wires `likely_savings` tries."""
 
@@ -244,34 +246,38 @@ def _best_group(
     if len(holders) < 2:
         return best
 
-    # `narrowed` has only the rows that hold `first`, and the members that are in two or more of
-    # those. `holders` and `candidates` lead from its indices back to those of `holds`.
-    narrowed = holds.take(holders, axis=0)
-    counts = narrowed.sum(axis=0, dtype=np.uint16)
-    counts[first] = 0
-    candidates = (counts > 1).nonzero()[0]
-    narrowed = narrowed.take(candidates, axis=1)
+    def counts_in(rows: NDArray[np.intp], chosen: list[int]) -> NDArray[np.integer]:
+        """How many of the rows hold each member that is not yet chosen."""
+        # Bytes are added far more quickly than wider numbers.
+        count_type = np.uint8 if len(rows) <= _LARGEST_BYTE else np.uint16
+        counts: NDArray[np.integer] = np.add.reduce(holds.take(rows, axis=0), 0, count_type)
+        for member in chosen:
+            counts[member] = 0
+        return counts
 
-    # This sorts from the largest count down. Unsigned counts cannot be negated, so ~ stands in.
-    most_frequent = (~counts[candidates]).argsort(kind="stable")
-    for partner in most_frequent[:partners].tolist():
-        # `chosen` and `sharers` are columns and rows of `narrowed`.
-        chosen = [partner]
-        sharers = narrowed[:, partner].nonzero()[0]
-        for size in range(3, max(prices) + 1):
-            rows_kept = narrowed.take(sharers, axis=0).sum(axis=0, dtype=np.uint16)
-            rows_kept[chosen] = 0
-            member = int(rows_kept.argmax())
-            if rows_kept[member] < 2:
+    largest = max(prices)
+    with_first = counts_in(holders, [first])
+    for _ in range(partners):
+        chosen = [first]
+        sharers = holders
+        counts = with_first
+        while True:
+            member = int(counts.argmax())
+            kept = int(counts[member])
+            counts[member] = 0  # In `with_first`, this passes the turn to the next partner.
+            # A group only loses rows as it grows, and no size gains more from them than the largest.
+            if kept < 2 or kept * prices[largest].saving - prices[largest].cost <= best.gain:
                 break
-            chosen.append(member)
-            sharers = sharers[narrowed[sharers, member] > 0]
+            chosen = [*chosen, member]
+            sharers = sharers[holds[sharers, member].view(bool)]
 
-            if size in prices:
-                gain = len(sharers) * prices[size].saving - prices[size].cost
+            if price := prices.get(len(chosen)):
+                gain = kept * price.saving - price.cost
                 if gain > best.gain:
-                    members = [first, *candidates[chosen].tolist()]
-                    best = _Group(gain=gain, members=members, rows=holders[sharers])
+                    best = _Group(gain=gain, members=chosen, rows=sharers)
+            if len(chosen) == largest:
+                break
+            counts = counts_in(sharers, chosen)
     return best
 
 
