@@ -4,6 +4,7 @@ from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 
 from hwmad.circuit.passes.pairing import find_pairs
 from hwmad.circuit.passes.stages import Timing
@@ -129,8 +130,10 @@ class Circuit:
         """The vendor's cells of each block. Portable logic has none."""
         if self.fabric.primitives is None:
             return ((),) * len(self.blocks)
-        nets = Nets(self.gates)
-        return tuple(tuple(self.fabric.primitives(block, nets)) for block in self.blocks)
+        unused_numbers = count(len(self.gates.gates))
+        nets = [Nets(self.gates, unused_numbers) for _ in range(max(1, self.stages))]
+        staged = zip(self.blocks, self.block_stages, strict=True)
+        return tuple(tuple(self.fabric.primitives(block, nets[stage])) for block, stage in staged)
 
     @cached_property
     def block_parts(self) -> list[int]:

@@ -40,7 +40,7 @@ _SMALL_UNIT_SAMPLES = 16
 _HEAP_SAMPLES = 4
 _LEAST_SHARE = 0.25
 """However much its heaps share, a layer is taken to cost this part of what they would alone."""
-_INDEX_BITS_A_MATCH = 1.2
+_INDEX_BITS_A_MATCH = 0.8
 """The multiplexers that a match needs for the winner's index, most of whose bits are constant."""
 
 
@@ -159,11 +159,6 @@ def _table_cells(units: Units, can_vary: NDArray[np.bool_], fabric: Fabric) -> i
         if cone and can_vary[unit] and len(cone.signals) > 1
     }
     return len(tables) - len(find_pairs(tables, fabric.paired_inputs, lambda one, other: True))
-
-
-def _cells_a_table(inputs: int, fabric: Fabric) -> float:
-    """Half a cell if two tables of this size can share one, and otherwise a whole cell."""
-    return fabric.table_cost(inputs, outputs=2) / 2
 
 
 def _sign_cells(weights: IntMatrix, biases: IntMatrix, fabric: Fabric) -> float:
@@ -298,14 +293,25 @@ def _argmax_cells(classes: int, width: int, fabric: Fabric) -> float:
     if width == 0:
         return 0
 
-    if fabric.comparing_chain:
-        comparator = width + 1
+    # Two multiplexers with one select have five inputs between them.
+    multiplexer = fabric.table_cost(5, outputs=2) / 2
+    chain = fabric.comparing_chain
+    if chain is None:
+        # The first table reads whole columns, and each later one also reads the table before it.
+        first_columns = fabric.counter_inputs // 2
+        later_columns = (fabric.counter_inputs - 1) // 2
+        comparator = 1 + ceil_div(max(0, width - first_columns), later_columns)
+        # Where a cell has two outputs, the top bit shares the comparator's last.
+        value_bits = width - 1 if multiplexer < 1 else width
+    elif chain.direct_operands:
+        # The chain leaves its tables idle, and they hold all multiplexers but the top bit's.
+        comparator = width
+        value_bits = 1
     else:
-        # Tables in series read the bits of both values. Each but the first also reads a table.
-        comparator = ceil_div(2 * width - 1, fabric.counter_inputs - 1)
+        comparator = width + 1
+        value_bits = width
 
-    # Every match compares, and all but the final pass on their winner. Two multiplexers with one
-    # select have five inputs between them.
+    # Every match compares, and all but the final pass on their winner.
     matches = classes - 1
-    multiplexers = max(0, matches - 1) * (width + _INDEX_BITS_A_MATCH)
-    return matches * comparator + multiplexers * _cells_a_table(5, fabric)
+    multiplexers = max(0, matches - 1) * value_bits + matches * _INDEX_BITS_A_MATCH
+    return matches * comparator + multiplexers * multiplexer

@@ -4,9 +4,8 @@ A wire's net has the wire's number, and may carry the wire's complement. A net t
 wire has a number above every wire's.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count
 
 from hwmad.logic.gates import Gates, cone
 from hwmad.logic.literals import FALSE, TRUE, literal_of, wire_of
@@ -46,18 +45,29 @@ class Primitive:
 
 
 class Nets:
-    """The nets of some finished `gates`, as a family needs them to make its primitives.
+    """The nets of one pipeline stage, as a family needs them to make its primitives.
+
+    Parameters
+    ----------
+    gates
+        The finished gates.
+    unused_numbers
+        Numbers above every wire's. All stages draw from the same iterator.
 
     Attributes
     ----------
     carry_pins
         The nets that drive carry logic directly, as in `Gates.carry_pins`.
+    idle_luts
+        The cells so far whose carry logic is in use, and whose LUT is not. The key is the nets of
+        the two operands, and the value is the net of the carry in.
     """
 
-    def __init__(self, gates: Gates) -> None:
+    def __init__(self, gates: Gates, unused_numbers: Iterator[int]) -> None:
         self._gates = gates
+        self._unused_numbers = unused_numbers
         self.carry_pins = gates.carry_pins
-        self._unused_numbers = count(len(gates.gates))
+        self.idle_luts: dict[tuple[int, ...], int] = {}
 
     def spare(self) -> int:
         """A new net that belongs to no wire."""

@@ -60,13 +60,18 @@ def _lut(block: Block, nets: Nets) -> Primitive:
 
 def _chains(block: Block, nets: Nets) -> Iterator[Primitive]:
     """The block's chains end to end, with a break before each."""
-    halves = []
+    halves: list[_Half] = []
     carry_out = nets.spare()  # The first break has no chain before it.
     for chain in block.chains:
-        inputs = padded(wires_of([chain.carry_in]), 2)
-        table = nets.table(chain.carry_in, inputs)
-        halves.append(_Half(inputs=inputs, table=table, total=carry_out))
-        halves += [_adding_half(link, nets) for link in chain.links]
+        lowest, *higher = chain.links
+        only_carries = is_constant(chain.carry_in) and wire_of(lowest.total) not in block.outputs
+        if halves and higher and only_carries:
+            # A comparator's first carry depends on two operands alone, so the break can give it.
+            halves.append(_break(lowest.carry, lowest.operands, carry_out, nets))
+            halves += [_adding_half(link, nets) for link in higher]
+        else:
+            halves.append(_break(chain.carry_in, [chain.carry_in], carry_out, nets))
+            halves += [_adding_half(link, nets) for link in chain.links]
         carry_out = wire_of(chain.results[-1])
 
     # nextpnr adds a CCU2C at each end of the row in any case. The one in front can stand in for
@@ -83,6 +88,12 @@ def _chains(block: Block, nets: Nets) -> Iterator[Primitive]:
         halves.append(_Half(inputs=[LOW, LOW], table=0, total=carry_out))
         carry_out = nets.spare()
     return _ccu2c_row(halves, carry_in, carry_out, nets)
+
+
+def _break(carry: int, operands: Sequence[int], total: int, nets: Nets) -> _Half:
+    """A half that ends a chain on the net `total`, and starts one with the literal `carry`."""
+    inputs = padded(wires_of(operands), 2)
+    return _Half(inputs=inputs, table=nets.table(carry, inputs), total=total)
 
 
 def _adding_half(link: CarryPlace, nets: Nets) -> _Half:
@@ -124,7 +135,7 @@ FABRIC = Fabric(
     table_delay=1.1,
     register_delay=1.1,
     bit_costs=(1.42, 1.17, 1.0),
-    estimate_factors=EstimateFactors(alone=1.05, first_saving=0.12, full_saving=0.68, total=1.64),
+    estimate_factors=EstimateFactors(alone=1.05, first_saving=0.09, full_saving=0.67, total=1.24),
     shared_sizes=(3, 7),
     spare_cells=2,
     carry=Carry(entry_cost=0, exit_cost=1.2, delay=0.06, most_places=(64, 24), entry="table"),

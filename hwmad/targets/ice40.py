@@ -6,6 +6,9 @@ I1 and I2. The LUT can read the carry in on pin I3.
 It takes a cell to bring a carry into a chain, and another to take it out. One cell with I1 and I2
 tied together could do both for two chains in a row, but nextpnr's router often never finishes with
 such a cell.
+
+A comparator on the chain leaves its LUTs idle. Each can hold a table that reads the same two
+operands and one more net, such as the multiplexer that passes on the larger of them.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,7 +19,7 @@ from hwmad.logic.fabric import Carry, EstimateFactors, Fabric
 from hwmad.logic.gates import Chain
 from hwmad.logic.literals import negate, wire_of
 from hwmad.logic.nets import HIGH, LOW, Nets, Primitive, padded, ports
-from hwmad.logic.tables import inverse, variables
+from hwmad.logic.tables import MUX, compose, inverse, variables
 from hwmad.targets.block_ram import RAM_4K
 from hwmad.targets.target import (
     Bitstream,
@@ -51,16 +54,29 @@ def _lut(inputs: Sequence[int], table: int, output: int, cells: int = 1) -> Prim
 
 
 def _lone_lut(block: Block, nets: Nets) -> Primitive:
-    """A LUT that is in no chain, with its pins ordered so that no carry mistakes it for its own."""
+    """A table's LUT: an idle one in a carry's cell, if one suits, and otherwise its own cell."""
+    (wire,) = block.outputs
+    literal = nets.literal_on(wire)
 
+    if len(block.inputs) < _LUT_INPUTS:
+        for operands in permutations(sorted(block.inputs), 2):
+            if operands in nets.idle_luts:
+                # The table ignores pin I3. But nextpnr finds a carry's LUT by the carry in there.
+                others = padded(block.inputs.difference(operands), 1)
+                table = nets.table(literal, [*others, *operands, LOW])
+                return _lut(
+                    [*others, *operands, nets.idle_luts.pop(operands)], table, wire, cells=0
+                )
+
+    # The pins are ordered so that no carry mistakes this LUT for its own.
     def likeness_to_a_carry(pins: tuple[int, ...]) -> tuple[bool, bool]:
         _, i1, i2, i3 = pins
         return (i1, i2) in nets.carry_pins, (i3,) in nets.carry_pins
 
-    orders = permutations(padded(sorted(block.inputs), _LUT_INPUTS))
-    inputs = min(orders, key=likeness_to_a_carry)
-    (wire,) = block.outputs
-    return _lut(inputs, nets.table(nets.literal_on(wire), inputs), wire)
+    inputs = tuple(padded(sorted(block.inputs), _LUT_INPUTS))
+    if any(likeness_to_a_carry(inputs)):
+        inputs = min(permutations(inputs), key=likeness_to_a_carry)
+    return _lut(inputs, nets.table(literal, inputs), wire)
 
 
 def _chain(chain: Chain, block: Block, nets: Nets) -> Iterator[Primitive]:
@@ -82,6 +98,18 @@ def _chain(chain: Chain, block: Block, nets: Nets) -> Iterator[Primitive]:
             select = nets.table(negate(link.select, nets.inverted(total)), [LOW, *operands, LOW])
             cells = 0 if needs_carry else 1  # The LUT shares the SB_CARRY's cell, if there is one.
             yield _lut([LOW, *operands, carry], select ^ true_carry, total, cells)
+
+        elif link is chain.links[-1] and link is not chain.links[0]:
+            # Only the carry out is read, and the LUT that would bring it out can work it out too.
+            select, data = (
+                nets.table(bit, [LOW, *operands, LOW]) for bit in (link.select, link.data)
+            )
+            table = compose(MUX, (select, data, true_carry), _LUT_INPUTS)
+            table = inverse(table, _LUT_INPUTS, nets.inverted(carry_out))
+            yield _lut([LOW, *operands, carry], table, carry_out)
+            return
+        else:
+            nets.idle_luts[tuple(operands)] = carry
 
         if needs_carry:
             inputs = ports(("I0", "I1", "CI"), (*operands, carry))
@@ -107,7 +135,7 @@ FABRIC = Fabric(
     table_delay=1.1,
     register_delay=1.3,
     bit_costs=(1.65, 1.5, 1.35),
-    estimate_factors=EstimateFactors(alone=1.02, first_saving=0.34, full_saving=0.47, total=1.08),
+    estimate_factors=EstimateFactors(alone=1.02, first_saving=0.33, full_saving=0.46, total=0.77),
     shared_sizes=(3, 7),
     spare_cells=2,
     flip_flop_takes_cell=True,

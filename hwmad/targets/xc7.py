@@ -142,7 +142,7 @@ FABRIC = Fabric(
     table_delay=0.75,
     register_delay=0.6,
     bit_costs=(0.67,),
-    estimate_factors=EstimateFactors(alone=1.02, first_saving=1.15, full_saving=0.27, total=0.19),
+    estimate_factors=EstimateFactors(alone=1.05, first_saving=0.56, full_saving=0.46, total=0.01),
     shared_sizes=(3, 7),
     carry=Carry(entry_cost=0, exit_cost=1, delay=0.1),
     flip_flops_a_cell=FLIP_FLOPS_A_SITE,

@@ -27,8 +27,8 @@ CounterBuilder = Callable[[Gates, Columns], Step]
 
 _FULL_ADDER_INPUTS = 3
 
-_LONGEST_COUNTER = 8
-"""The most columns that a counter on the carry chain spans, unless it is a plain adder."""
+_LONGEST_COUNTER = 4
+"""A counter on the carry chain spans at most this many columns. Longer ones gain little."""
 
 _CHAIN_PENALTY = 0.02
 """Cells added to the cost of a chain. Chains constrain placement, so tables should win a tie."""

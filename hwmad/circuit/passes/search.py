@@ -30,6 +30,9 @@ _GREEDY_HEIGHT = 12
 _MOVE_PENALTY = 0.03
 """Cells added for each move. Of two equally small plans, that with fewer is usually faster."""
 
+_BITS_LEFT_BONUS = 1e-6
+"""Cells taken off for each bit that a move leaves, so that in a tie small counters go first."""
+
 _MARGIN = 2.0
 """A state is dropped if it looks this many cells worse than another with the same lowest column."""
 
@@ -54,7 +57,7 @@ class Plan(NamedTuple):
 class _Route(NamedTuple):
     """How a state was reached: by the route `before`, then `move` made `times` at `column`.
 
-    The `cost` includes the penalty that breaks ties.
+    The `cost` includes the penalty and the bonus that break ties.
     """
 
     cost: float
@@ -132,6 +135,7 @@ def cheapest(shape: Shape, fabric: Fabric) -> Plan:
                         continue
 
                 cost = route.cost + (move.cost + _MOVE_PENALTY) * times
+                cost -= _BITS_LEFT_BONUS * bits_left
                 next_beam = frontier.beam(bits_left, next_column)
                 known = next_beam.get(following)
                 if known is None or cost < known.cost:
@@ -172,7 +176,8 @@ def _likely_cost(heights: Heights, bit_costs: tuple[float, ...]) -> float:
 def _most_promising(beam: _Beam, bit_costs: tuple[float, ...]) -> list[tuple[float, Shape]]:
     """The states of a beam that are worth expanding, best first, with their likely cost in all."""
     outlooks = [
-        (route.cost + _likely_cost(state.heights, bit_costs), state) for state, route in beam.items()
+        (route.cost + _likely_cost(state.heights, bit_costs), state)
+        for state, route in beam.items()
     ]
     return sorted(outlooks, key=itemgetter(0))[:_BEAM_WIDTH]
 

@@ -265,7 +265,7 @@ def _best_group(
             member = int(counts.argmax())
             kept = int(counts[member])
             counts[member] = 0  # In `with_first`, this passes the turn to the next partner.
-            # A group only loses rows as it grows, and no size gains more from them than the largest.
+            # A group only loses rows as it grows, and the largest size gains most from each.
             if kept < 2 or kept * prices[largest].saving - prices[largest].cost <= best.gain:
                 break
             chosen = [*chosen, member]
