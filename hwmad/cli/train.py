@@ -56,7 +56,7 @@ ImageOption = Annotated[
     _option(
         "HxW",
         "The columns are the pixels of an image of this size, such as 28x28. "
-        "Train on shifted copies too.",
+        "Train on slightly shifted and distorted copies too.",
     ),
 ]
 
@@ -122,6 +122,7 @@ def train(
     epochs: Annotated[str | None, _rule_option("epochs")] = None,
     patience: Annotated[str | None, _rule_option("patience")] = None,
     effort: Annotated[str | None, _rule_option("effort")] = None,
+    units: Annotated[str | None, _rule_option("units")] = None,
     fan_in: Annotated[str | None, _rule_option("fan_in")] = None,
     margin: Annotated[str | None, _rule_option("margin")] = None,
     window: Annotated[str | None, _rule_option("window")] = None,
@@ -174,6 +175,7 @@ def train(
             epochs=epochs,
             patience=patience,
             effort=effort,
+            units=units,
             fan_in=fan_in,
             margin=margin,
             window=window,

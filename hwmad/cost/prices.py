@@ -41,6 +41,11 @@ class Prices:
             table_inputs=fabric.table_inputs, connection=connection, argmax_class=15 * connection
         )
 
+    @property
+    def table_unit(self) -> float:
+        """The cells of a table unit: its own lookup table, and one input of its class's count."""
+        return 1 + self.connection
+
     def unit(self, fan_in: int) -> float:
         """Price a hidden unit with `fan_in` inputs. One that fits a lookup table takes one cell."""
         if fan_in <= self.table_inputs:

@@ -72,8 +72,10 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
         Stop once the validation loss has not fallen for this many rounds (improved-margin).
     effort
         A factor on the length of training, where `epochs` does not set it (improved-margin).
+    units
+        The kind of hidden unit, "adalines" or "tables". None tries both (improved-margin).
     fan_in
-        How many inputs each hidden unit reads (improved-margin).
+        How many inputs each hidden Adaline reads (improved-margin).
     margin
         The lead that a row's class needs, in lengths of a class's weight vector (improved-margin).
     window
@@ -135,6 +137,7 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
         epochs: int | None = None,
         patience: int | None = None,
         effort: float | None = None,
+        units: str | None = None,
         fan_in: int | None = None,
         margin: float | None = None,
         window: float | None = None,
@@ -167,6 +170,7 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
         self.epochs = epochs
         self.patience = patience
         self.effort = effort
+        self.units = units
         self.fan_in = fan_in
         self.margin = margin
         self.window = window

@@ -110,14 +110,18 @@ def _fit_default_rule(
 
     chosen = result.hyperparameters
     record = TrainingRecord(
+        units=chosen.units,
         fan_in=chosen.fan_in,
         noise=chosen.noise,
         margin=chosen.margin,
-        window=chosen.window,
         designs_tried=result.tried,
         interrupted=result.interrupted,
         curve=result.curve,
     )
+    if chosen.units == "tables":
+        record["smoothing"] = chosen.smoothing
+    else:
+        record["window"] = chosen.window
     return with_record(result.model, record)
 
 

@@ -75,4 +75,4 @@ def score(labels: Labels, decisions: Labels, classes: int, commonest: int) -> Sc
 
 def last_sums(model: Model, codes: Codes) -> NDArray[Any]:
     """Return the sums in the last layer of `model` for the rows `codes`, as (rows, outputs)."""
-    return np.concatenate([model.network.trace(signals)[-1] for signals in model.batches(codes)])
+    return np.concatenate([model.network.scores(signals) for signals in model.batches(codes)])

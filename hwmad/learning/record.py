@@ -40,8 +40,9 @@ class TrainingRecord(TypedDict, total=False):
         The planner's count for the combinational core. It is recorded only under a budget.
     budget
         The cells that the core was allowed. On a board, the stored bits are already taken off.
-    fan_in, noise, margin, window
-        The values that the default rule used, whether it chose them or was given them.
+    units, fan_in, noise, margin, window, smoothing
+        The values that the default rule used, whether it chose them or was given them. Only
+        Adalines have a window, and only tables have smoothing.
     designs_tried
         How many sets of hyperparameters the search scored.
     interrupted
@@ -62,10 +63,12 @@ class TrainingRecord(TypedDict, total=False):
     rows: int
     cells: int
     budget: int
+    units: str
     fan_in: int
     noise: float
     margin: float
     window: float
+    smoothing: float
     designs_tried: int
     interrupted: bool
     curve: list[CurvePoint]

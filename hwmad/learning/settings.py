@@ -7,7 +7,7 @@ from typing import Any
 from hwmad.cost.prices import Prices
 from hwmad.data.limits import check_network
 from hwmad.errors import HwmadError
-from hwmad.learning.margin.options import RULE
+from hwmad.learning.margin.options import RULE, UNIT_KINDS
 from hwmad.learning.rules.rule import Option
 from hwmad.learning.rules.table import find_rule
 from hwmad.model.model import Model
@@ -22,6 +22,8 @@ _RANGES = (
     Option(name="seed", kind=int, default=0, help="", high=2**63),
 )
 _ONLY_FOR_THE_DEFAULT_RULE = ("cells", "like", "image")
+_SETTINGS_OF_ADALINES = ("hidden", "weight_bits", "like")
+_OPTIONS_OF_ADALINES = ("fan_in", "window")
 _BINARY_HIDDEN = (128,)
 
 
@@ -87,10 +89,23 @@ class Settings:
         return _BINARY_HIDDEN if self.weight_bits == 1 else None
 
     @property
+    def unit_kinds(self) -> tuple[str, ...]:
+        """The kinds of hidden unit that the default rule may choose among."""
+        if self.options["units"]:
+            return (self.options["units"],)
+        return ("adalines",) if self._given_for_adalines() else UNIT_KINDS
+
+    @property
     def prices(self) -> Prices:
         """The prices that shape the network. With neither a family nor a budget, they are xc7's."""
         unconstrained = self.family == "generic" and not self.cells
         return Prices.of(find_target("xc7" if unconstrained else self.family).fabric)
+
+    def _given_for_adalines(self) -> list[str]:
+        """Name the options that were given and that describe Adalines."""
+        names = [name for name in _SETTINGS_OF_ADALINES if getattr(self, name) is not None]
+        names += [name for name in _OPTIONS_OF_ADALINES if self.options.get(name) is not None]
+        return [*names, "real"] if self.real else names
 
     def _check_values(self) -> None:
         """Check each value, and store it in its proper type, although the class is frozen."""
@@ -117,6 +132,11 @@ class Settings:
         if self.like:
             reason = "the model settles that"
             self._refuse_with("like", ("hidden", "weight_bits", "cells", "image"), reason)
+        if self.options.get("units") == "tables" and self._given_for_adalines():
+            raise HwmadError(
+                f"{self._given_for_adalines()[0]} describes Adalines, so it cannot be given with "
+                "table units: leave one of the two out"
+            )
         if self.weight_bits == 1 and (self.cells or self.options.get("fan_in")):
             raise HwmadError(
                 "1-bit weights are all ±1, so cells and fan_in cannot remove any connection: "

@@ -12,6 +12,7 @@ _USER_OPTIONS = ("fan_in", "noise", "margin", "window")
 _SIZES = (20, 60, 200, 600, 1800, 5400)
 """The sizes that are tried when there is no budget."""
 _FIRST_SIZE = 600
+_FEWEST_CUT_CELLS = 8
 _LARGEST_SIZE = 16_000
 _MANY_ROWS = 20_000
 """With fewer rows a network may overfit, so the margin is worth a search even with no budget."""
@@ -25,6 +26,8 @@ class Hyperparameters:
 
     Attributes
     ----------
+    units
+        The kind of hidden unit: "adalines" or "tables".
     size
         The cells for the cuts, the hidden units and the readout's sums. The argmax is extra.
     fan_in
@@ -32,16 +35,19 @@ class Hyperparameters:
     cut_share
         The share of `size` that the cuts may take.
     unit_share
-        The share of the remaining cells that the hidden units take.
+        The share of the remaining cells that the hidden units take, if they are Adalines.
     noise
         The standard deviation of the noise on each field, as a share of the span of its cuts.
     margin, window
-        As in `kernel_types.StepParameters`.
+        As in `adalines.state.StepParameters`. Tables have no window.
+    smoothing
+        As in `tables.kernel.TableParameters`. Adalines have none.
     rebalance
         How much more often the rows of rare classes are shown. A row's weight is divided by the
         size of its class to this power, so 0 changes nothing and 1 would make the classes equal.
     """
 
+    units: str
     size: int
     fan_in: int
     cut_share: float = 0.25
@@ -49,7 +55,13 @@ class Hyperparameters:
     noise: float = 0.025
     margin: float = 1.0
     window: float = 0.4
+    smoothing: float = 0.0
     rebalance: float = 0.0
+
+    @property
+    def cut_cells(self) -> float:
+        """The cells that the cuts may take."""
+        return max(self.cut_share * self.size, _FEWEST_CUT_CELLS)
 
 
 class Axis(NamedTuple):
@@ -59,38 +71,40 @@ class Axis(NamedTuple):
     values: tuple[Any, ...]
 
 
+class Space(NamedTuple):
+    """Where the search for one kind of unit will `start`, and the `axes` to vary, in order."""
+
+    start: Hyperparameters
+    axes: list[Axis]
+
+
 _REBALANCE = Axis("rebalance", (0.0, 0.4, 0.7))
 _NOISE = Axis("noise", (0.0, 0.01, 0.025, 0.05, 0.1, 0.2))
 _MARGIN = Axis("margin", (0.5, 1.0, 2.0, 3.0))
+_TABLE_MARGIN = Axis("margin", (1.0, 1.7, 2.6, 4.0))
+_SMOOTHING = Axis("smoothing", (0.0, 0.12, 0.3, 0.5))
 _WINDOW = Axis("window", (0.4, 0.7))
 _CUT_SHARE = Axis("cut_share", (0.06, 0.12, 0.25, 0.4))
 _UNIT_SHARE = Axis("unit_share", (0.3, 0.45, 0.6))
 
 
-def search_space(
-    settings: Settings, class_sizes: Array, all_cut_cells: float
-) -> tuple[Hyperparameters, list[Axis]]:
+def search_space(units: str, settings: Settings, class_sizes: Array, all_cut_cells: float) -> Space:
     """Decide what to search.
 
     Parameters
     ----------
+    units
+        The kind of hidden unit.
     settings
         What the user asked for.
     class_sizes
         The number of training rows in each class.
     all_cut_cells
         What the candidate cuts would cost if all were kept.
-
-    Returns
-    -------
-    start
-        The hyperparameters from which the search starts.
-    axes
-        The hyperparameters to vary, in the order in which to vary them.
     """
     rows = int(class_sizes.sum())
     size, sizes = _sizes(settings, rows, len(class_sizes))
-    start = Hyperparameters(size=size, fan_in=settings.prices.table_inputs)
+    start = Hyperparameters(units=units, size=size, fan_in=settings.prices.table_inputs)
     axes = []
 
     if settings.class_weight is None and class_sizes.max() > _SKEWED_RATIO * class_sizes.min():
@@ -104,20 +118,29 @@ def search_space(
         # The user has set the number of units and no budget, so wider units may be worth having.
         start = replace(start, fan_in=16)
         axes.append(Axis("fan_in", (6, 16, 48)))
+    if settings.cells and all_cut_cells > min(_CUT_SHARE.values) * size:
+        axes.append(_CUT_SHARE)
 
-    if settings.cells:
-        if all_cut_cells > min(_CUT_SHARE.values) * size:
-            axes.append(_CUT_SHARE)
+    may_overfit = rows < _MANY_ROWS
+    if units == "tables":
+        start = replace(start, margin=1.7)
+        # Smoothing also speeds up learning, so short trials overrate it where rows are plenty.
+        if may_overfit:
+            start = replace(start, smoothing=0.12)
+            axes.append(_SMOOTHING)
+        if settings.cells or may_overfit:
+            axes.append(_TABLE_MARGIN)
+    elif settings.cells:
         fan_ins = (start.fan_in, start.fan_in + 2, 2 * start.fan_in + 2)
         axes += [Axis("fan_in", fan_ins), _UNIT_SHARE, _MARGIN, _WINDOW]
-    elif rows < _MANY_ROWS:
+    elif may_overfit:
         axes.append(_MARGIN)
     axes.append(_NOISE)  # The best noise depends on the others, so it is searched again.
 
     options = settings.options
     given = {name: options[name] for name in _USER_OPTIONS if options[name] is not None}
     free_axes = [axis for axis in axes if axis.name not in given and len(axis.values) > 1]
-    return replace(start, **given), free_axes
+    return Space(replace(start, **given), free_axes)
 
 
 def _sizes(settings: Settings, rows: int, classes: int) -> tuple[int, tuple[int, ...]]:

@@ -2,6 +2,8 @@
 
 from hwmad.learning.rules.rule import Option, Rule
 
+UNIT_KINDS = ("adalines", "tables")
+
 RULE = Rule(
     name="improved-margin",
     module=None,
@@ -34,10 +36,17 @@ RULE = Rule(
             high=100,
         ),
         Option(
+            name="units",
+            kind=str,
+            default=None,
+            help="The kind of hidden unit. By default, the better on validation rows is taken.",
+            choices=UNIT_KINDS,
+        ),
+        Option(
             name="fan_in",
             kind=int,
             default=None,
-            help="How many inputs each hidden unit reads.",
+            help="How many inputs each hidden Adaline reads.",
             low=1,
             high=2048,
         ),
@@ -54,8 +63,8 @@ RULE = Rule(
             name="window",
             kind=float,
             default=None,
-            help="A hidden unit learns only from rows on which its sum is this near to zero, as a "
-            "multiple of the length of its weight vector.",
+            help="A hidden Adaline learns only from rows on which its sum is this near to zero, "
+            "as a multiple of the length of its weight vector.",
             low=0.01,
             high=16,
         ),

@@ -5,15 +5,19 @@ from collections.abc import Callable
 from threading import Event
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from hwmad.circuit.plan import plan
 from hwmad.cost.prices import stored_bits
 from hwmad.data.encoding import Encoding
+from hwmad.learning.margin.adalines.recipe import declared_widths, make_recipe
+from hwmad.learning.margin.adalines.trainer import AdalineTrainer
+from hwmad.learning.margin.batch import BATCH
 from hwmad.learning.margin.hyperparameters import Hyperparameters
-from hwmad.learning.margin.kernel import BATCH
 from hwmad.learning.margin.kernel_types import Array
-from hwmad.learning.margin.recipe import declared_widths, make_recipe
 from hwmad.learning.margin.samples import Samples
+from hwmad.learning.margin.tables.recipe import make_table_recipe
+from hwmad.learning.margin.tables.trainer import TableTrainer
 from hwmad.learning.margin.trainer import PRUNING_ENDS, Trainer
 from hwmad.learning.margin.training_set import TrainingSet
 from hwmad.learning.record import CurvePoint, with_record
@@ -49,8 +53,9 @@ class TrainingRun:
     seed
         Tells this run from others with the same settings.
     final
-        Whether this is a final run and not a trial. A final run is longer, and it counts its cells
-        with the planner where a trial uses rough prices.
+        Whether this is a final run and not a trial. A final run is longer.
+    exact
+        Whether the run meets a budget by the planner's count, and not by rough prices.
 
     Attributes
     ----------
@@ -68,16 +73,17 @@ class TrainingRun:
         *,
         seed: int,
         final: bool,
+        exact: bool,
     ) -> None:
         self.training_set = training_set
         self.hyperparameters = hyperparameters
-        self.final = final
+        self.exact = exact
         self.done = 0.0
         self.curve: list[CurvePoint] = []
         self._settings = training_set.settings
         options = self._settings.options
 
-        steps = _count_steps(training_set, hyperparameters.size, final=final)
+        steps = _count_steps(training_set, hyperparameters, final=final)
         whole_steps = math.ceil(steps)
         self._rounds = min(_MOST_ROUNDS, max(_FEWEST_ROUNDS, whole_steps // _STEPS_PER_ROUND))
         self._rate = options["rate"] or min(_HIGHEST_RATE, 2 / whole_steps**0.5)
@@ -86,15 +92,24 @@ class TrainingRun:
             steps = self._rounds * math.ceil(steps / self._rounds)
         self._total_samples = round(BATCH * steps)
 
-        recipe = make_recipe(
-            hyperparameters,
-            self._settings,
-            outputs=training_set.outputs,
-            cuts=len(training_set.cut_costs),
-            all_cut_cells=float(training_set.cut_costs.sum()),
-        )
+        prices = self._settings.prices
+        cut_costs = training_set.cut_costs
         random = np.random.default_rng([self._settings.seed, seed])
-        self._trainer = Trainer(samples, recipe, training_set.cut_costs, random)
+        self._trainer: Trainer
+        if hyperparameters.units == "tables":
+            tables = make_table_recipe(hyperparameters, training_set, exact=exact)
+            self._trainer = TableTrainer(samples, tables, cut_costs, random)
+            self._connection_price = prices.table_unit
+        else:
+            recipe = make_recipe(
+                hyperparameters,
+                self._settings,
+                outputs=training_set.outputs,
+                cuts=len(cut_costs),
+                all_cut_cells=float(cut_costs.sum()),
+            )
+            self._trainer = AdalineTrainer(samples, recipe, cut_costs, random)
+            self._connection_price = prices.connection
 
     def run(
         self, stop: Event, monitor: Monitor | None = None, validation: Array | None = None
@@ -135,12 +150,18 @@ class TrainingRun:
             converged = self.done > PRUNING_ENDS and count >= BATCH and not result.within_margin
             stalled = False
             if validation is not None:
-                losses.append(self.training_set.loss(self.current_model(), validation))
+                losses.append(float(self.losses(validation).mean()))
                 rounds_since_best = len(losses) - 1 - int(np.argmin(losses))
                 stalled = rounds_since_best >= self._settings.options["patience"]
             if (stop.is_set() or converged or stalled) and len(schedule) > len(_EARLY_ENDING):
                 schedule = [max(self.done, point) for point in _EARLY_ENDING]
         self.done = 1.0
+
+    def losses(self, rows: Array) -> Array:
+        """Return the loss of the network as it stands on each of the training set's `rows`."""
+        encoding = self._encoding(self._trainer.signals)
+        sums = self._trainer.scores(encoding.signals(self.training_set.codes[rows]))
+        return self.training_set.losses(sums, rows)
 
     def current_model(self) -> Model:
         """Return the network as it stands, with its classes named by their indices.
@@ -148,7 +169,7 @@ class TrainingRun:
         It loses the units and the cuts that nothing reads, unless the user has fixed them.
         """
         network = self._trainer.network()
-        weights = [layer.weights for layer in network.layers]
+        weights = [layer.connections for layer in network.layers]
         biases = [layer.biases for layer in network.layers]
         signals = self._trainer.signals
 
@@ -165,11 +186,10 @@ class TrainingRun:
 
         widths = declared_widths(self._settings, len(weights))
         network = Network(tuple(map(Layer, weights, biases, widths)), network.readout)
-        candidates = self.training_set.encoding
-        cuts = tuple(candidates.cuts[signal] for signal in signals)
+        classes = self.training_set.outputs if self.training_set.has_classes else 0
         return Model(
-            encoding=Encoding(candidates.fields, cuts),
-            classes=tuple(str(index) for index in range(self._trainer.samples.classes)),
+            encoding=self._encoding(signals),
+            classes=tuple(str(index) for index in range(classes)),
             integer=network if network.is_integer else None,
             real=None if network.is_integer else network,
         )
@@ -189,13 +209,18 @@ class TrainingRun:
             cells = plan(model, family=self._settings.family).cells
             budget = self._budget(model)
             excess = cells - _with_headroom(budget)
-            connections = int(np.count_nonzero(self._trainer.readout))
+            connections = self._trainer.connections
             if excess <= 0 or connections == 0:
                 return with_record(model, {"cells": cells, "budget": budget})
 
-            dropped = math.ceil(drop_factor * excess / self._settings.prices.connection)
+            dropped = math.ceil(drop_factor * excess / self._connection_price)
             self._trainer.thin_readout(max(connections // 2, connections - dropped))
             drop_factor *= 1.5
+
+    def _encoding(self, signals: Array) -> Encoding:
+        """The encoding with only the candidate cuts whose indices are `signals`."""
+        candidates = self.training_set.encoding
+        return Encoding(candidates.fields, tuple(candidates.cuts[signal] for signal in signals))
 
     def _extend_curve(self, shown: int, error_rate: float, monitor: Monitor | None) -> None:
         point = CurvePoint(
@@ -215,25 +240,24 @@ class TrainingRun:
     def _steer_to_budget(self) -> None:
         """Aim the readout at the connections that close most of the gap to the budget."""
         assert self._settings.cells is not None
-        prices = self._settings.prices
+        if self.hyperparameters.units == "tables" and not self.exact:
+            return  # Their recipe is already what the rough prices allow.
         model = self.current_model()
-        cells = prices.model(model)
+        if self.exact:
+            cells = plan(model, family=self._settings.family).cells
+        else:
+            cells = self._settings.prices.model(model)
         if cells < 0.5 * self._settings.cells:
             return  # The search chose a much smaller network on purpose.
-        if self.final:
-            cells = plan(model, family=self._settings.family).cells
 
-        readout = self._trainer.readout
-        connections = np.count_nonzero(readout)
         spare_cells = 0.998 * _with_headroom(self._budget(model)) - cells
-        wanted = connections + 0.8 * spare_cells / prices.connection
-        fewest = connections / 2
-        most = min(1.3 * connections + 2, 0.85 * readout.size)
-        self._trainer.connections = int(max(fewest, min(wanted, most)))
+        self._trainer.aim_at(self._trainer.connections + 0.8 * spare_cells / self._connection_price)
 
 
-def _count_steps(training_set: TrainingSet, size: int, *, final: bool) -> float:
-    """Decide the length of a run for a network of `size` cells. The last step may be partial.
+def _count_steps(
+    training_set: TrainingSet, hyperparameters: Hyperparameters, *, final: bool
+) -> float:
+    """Decide the length of a run. The last step may be partial.
 
     Effort is counted in steps and never by the clock, so that a seed always gives the same model.
     """
@@ -241,7 +265,7 @@ def _count_steps(training_set: TrainingSet, size: int, *, final: bool) -> float:
     if settings.cells:
         epochs, fewest, most = (600, 3000, 30_000) if final else (40, 600, 2400)
         # A large network's steps take longer, so it gets fewer.
-        most = round(most * min(1, math.sqrt(1000 / size)))
+        most = round(most * min(1, math.sqrt(1000 / hyperparameters.size)))
     else:
         epochs, fewest, most = (100, 2500, 4000) if final else (20, 500, 600)
 
@@ -258,12 +282,9 @@ def _count_steps(training_set: TrainingSet, size: int, *, final: bool) -> float:
     return requested if final else min(steps, requested)
 
 
-def _used_inputs(weights: Array) -> Array:
-    """Mark the inputs that any unit reads. A layer needs an input, so at least one is marked."""
-    used = np.asarray(weights.any(axis=0))
-    if not used.any():
-        used[0] = True
-    return used
+def _used_inputs(weights: csr_array) -> Array:
+    """List the inputs that any unit reads. A layer needs an input, so there is at least one."""
+    return np.unique(weights.indices) if weights.nnz else np.zeros(1, np.intp)
 
 
 def _with_headroom(budget: int) -> int:

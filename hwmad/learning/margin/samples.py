@@ -13,14 +13,17 @@ import numpy as np
 
 from hwmad.arithmetic import ceil_div
 from hwmad.data.encoding import Codes, Encoding
-from hwmad.learning.margin.kernel import BATCH, BLOCK, BLOCKS
+from hwmad.learning.margin.batch import BATCH, BLOCK, BLOCKS
 from hwmad.learning.margin.kernel_types import Array, RoundSamples
 
 _POSITIONS = 256
 _MOST_CUTS_IN_A_COLUMN = 127
 _NOISE_TABLE_SIZE = 1 << 14
-_SHIFTS = ((0, 0), (0, 0), (-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 1))
-"""The pixels by which an image is shifted, down and right. No shift is twice as likely as any."""
+_VIEWS = 512
+_SHIFT = 0.6
+"""The standard deviation of an image's shift along each axis, in pixels."""
+_DISTORTION = 0.07
+"""The standard deviation of its stretch and shear along each axis, as a share of its size."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +36,8 @@ class Samples:
         Bytes of shape (columns, rows + BLOCK). The first rows come again at the end, so that a
         block may start at any row. The last column is all zero: it is what lies outside an image.
     columns
-        The column that each signal reads, of shape (shifts, signals). Row 0 is for no shift. The
-        other rows, which only images have, make each pixel's signals read a neighbouring pixel.
+        The column that each signal reads, of shape (views, signals). Row 0 is the row as it is.
+        The other views, which only images have, make each pixel's signals read a nearby pixel.
     thresholds
         The position from which each signal is +1.
     means
@@ -87,7 +90,7 @@ class Samples:
         moved = shuffled + random.integers(self.rows, size=(epochs, 1))
         first_rows = moved.ravel()[:blocks] % self.rows
 
-        shifts = random.integers(len(self.columns), size=blocks)
+        views = random.integers(len(self.columns), size=blocks)
         noise_seeds = random.integers(_NOISE_TABLE_SIZE, size=blocks)
         noise_table = random.normal(0, _POSITIONS * noise, _NOISE_TABLE_SIZE + BLOCK)
         return RoundSamples(
@@ -98,7 +101,7 @@ class Samples:
             noise=np.rint(noise_table).astype(np.int16),
             argmax=bool(self.classes),
             first_rows=first_rows.reshape(steps, BLOCKS),
-            shifts=shifts.reshape(steps, BLOCKS),
+            views=views.reshape(steps, BLOCKS),
             noise_seeds=noise_seeds.reshape(steps, BLOCKS),
             shown=count,
         )
@@ -152,13 +155,13 @@ def arrange(
         means[signals] = 1 - 2 * rows_below / len(rows)
 
     if image is None:
-        columns_by_shift = columns[None]
+        columns_by_view = columns[None]
     else:
-        columns_by_shift = _shifted_columns(encoding, columns, image, outside=len(groups))
+        columns_by_view = _image_views(encoding, columns, image, outside=len(groups))
     targets_by_output = targets[padded_rows].reshape(len(padded_rows), -1).T
     return Samples(
         positions=positions,
-        columns=columns_by_shift,
+        columns=columns_by_view,
         thresholds=thresholds,
         means=means,
         targets=np.ascontiguousarray(targets_by_output, np.int32),
@@ -207,18 +210,28 @@ def _levels(values: Array) -> tuple[Array, Array]:
     return np.unique(values.astype(np.int64), return_inverse=True)
 
 
-def _shifted_columns(
-    encoding: Encoding, columns: Array, image: tuple[int, int], outside: int
-) -> Array:
-    """For each shift, find the column that each signal reads. All pixels need the same cuts."""
-    height, width = image
-    pixel_of_signal = np.array([cut.field for cut in encoding.cuts])
-    column_of_pixel = np.full(height * width, outside, np.uint32)
-    column_of_pixel[pixel_of_signal] = columns
-    framed = np.pad(column_of_pixel.reshape(image), 1, constant_values=outside)
+def _image_views(encoding: Encoding, columns: Array, image: tuple[int, int], outside: int) -> Array:
+    """For each view of the image, find the column that each signal reads.
 
-    shifted = []
-    for down, right in _SHIFTS:
-        view = framed[1 + down : 1 + down + height, 1 + right : 1 + right + width]
-        shifted.append(view.ravel()[pixel_of_signal])
-    return np.array(shifted)
+    A view is a small random affine map, rounded to whole pixels. All pixels need the same cuts.
+    """
+    pixel_of_signal = np.array([cut.field for cut in encoding.cuts])
+    column_of_pixel = np.full(image[0] * image[1], outside, np.uint32)
+    column_of_pixel[pixel_of_signal] = columns
+
+    random = np.random.default_rng(0)
+    distortions = random.normal(0, _DISTORTION, (_VIEWS, 2, 2))
+    shifts = random.normal(0, _SHIFT, (_VIEWS, 2, 1))
+    distortions[0] = shifts[0] = 0
+
+    # A coordinate moves by a share of the image's size along its own axis, so that a long, thin
+    # image stays in its frame.
+    size = np.array(image)[:, None]
+    places = np.array(np.unravel_index(pixel_of_signal, image))
+    from_centre = (places + 0.5) / size - 0.5
+    moves = size * (distortions @ from_centre) + shifts
+    moved = places + np.rint(moves).astype(np.int64)
+
+    is_inside = ((moved >= 0) & (moved < size)).all(axis=1)
+    pixels = np.ravel_multi_index((moved[:, 0], moved[:, 1]), image, mode="clip")
+    return np.where(is_inside, column_of_pixel[pixels], np.uint32(outside))

@@ -1,6 +1,7 @@
 """Choose the hyperparameters on validation rows, and then train with them on all the rows.
 
 The search is coordinate descent: it varies one hyperparameter at a time, and keeps the best value.
+Each kind of unit has a descent of its own, and a kind that falls clearly behind is given up.
 Networks train side by side, one to a thread. Each has its own seed, so the number of threads
 changes no result.
 """
@@ -17,8 +18,8 @@ import numba
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from hwmad.data.splits import first_copies
-from hwmad.learning.margin.hyperparameters import Axis, Hyperparameters, search_space
+from hwmad.learning.margin.folds import FOLDS, SMALL_TABLE_ROWS, Fold, validation_folds
+from hwmad.learning.margin.hyperparameters import Axis, Hyperparameters, Space, search_space
 from hwmad.learning.margin.kernel_types import Array
 from hwmad.learning.margin.run import Monitor, TrainingRun
 from hwmad.learning.margin.samples import Samples, arrange
@@ -28,15 +29,11 @@ from hwmad.learning.weighting import resampled
 from hwmad.model.model import Model
 from hwmad.progress import Progress
 
-_FOLDS = 5
-_FOLDS_WITHOUT_BUDGET = 3
-_FEWEST_ROWS_TO_SPLIT = 50
-_SMALL_TABLE_ROWS = 600
-_ENOUGH_VALIDATION_ROWS = 2500
-"""No further folds are run once this many rows have been validated on."""
-_MOST_VALIDATION_ROWS = 8000
 _MOST_TRIAL_ROWS = 200_000
 _MOST_ROWS_FOR_FINALISTS = 30_000
+_SMALL_BUDGET = 100
+"""Below this many cells, rough prices are too far out to rule out a kind of unit."""
+_CLEARLY_WORSE = 1.1
 _SEARCH_PROGRESS = 0.6
 """The share of the progress bar that the trials take."""
 
@@ -66,17 +63,21 @@ class SearchResult:
     interrupted: bool
 
 
-class _Fold(NamedTuple):
-    """The indices of the rows that a trial learns from, and of those that score it."""
-
-    training: Array
-    validation: Array
-
-
 class _Trial(NamedTuple):
-    """The score of some hyperparameters, where lower is better, and their run on the first fold."""
+    """How some hyperparameters did.
+
+    Attributes
+    ----------
+    score
+        The root of the mean loss, plus any penalty for size. Lower is better.
+    losses
+        The loss on each validation row.
+    run
+        The run on the first fold.
+    """
 
     score: float
+    losses: Array
     run: TrainingRun
 
 
@@ -139,28 +140,78 @@ class _Search:
         )
 
     def _choose_hyperparameters(self) -> Hyperparameters:
-        all_cut_cells = self.training_set.cut_costs.sum()
-        best, axes = search_space(self.settings, self.training_set.class_sizes, all_cut_cells)
-        for index, axis in enumerate(axes):
+        training_set = self.training_set
+        all_cut_cells = training_set.cut_costs.sum()
+        spaces = {
+            units: search_space(units, self.settings, training_set.class_sizes, all_cut_cells)
+            for units in training_set.unit_kinds
+        }
+        leaders = [space.start for space in spaces.values()]
+
+        turns = max(len(space.axes) for space in spaces.values())
+        for turn in range(turns):
             # An axis takes an unknown number of trials, so they fill only half of its share.
-            start = _SEARCH_PROGRESS * index / len(axes)
-            end = _SEARCH_PROGRESS * (index + 0.5) / len(axes)
+            start = _SEARCH_PROGRESS * turn / turns
+            end = _SEARCH_PROGRESS * (turn + 0.5) / turns
             self.progress_span = (start, end)
-            best = self._descend(best, axis)
-        self.progress_span = (_SEARCH_PROGRESS if axes else 0.0, 1.0)
-        return best
+
+            leaders = self._without_laggards(leaders)
+            for index, leader in enumerate(leaders):
+                axes = spaces[leader.units].axes
+                if turn < len(axes):
+                    leaders[index] = self._descend(leader, axes[turn])
+
+        if not self.settings.cells:
+            self._run_trials(leaders if len(leaders) > 1 else [])
+            chosen = self._smallest_as_good(leaders, spaces)
+        elif len(leaders) > 1:
+            # Rough prices may favour one kind, so the two meet at the planner's count.
+            self._run_trials(leaders, exact=True)
+            chosen = min(leaders, key=lambda choice: self.trials[choice].score)
+        else:
+            (chosen,) = leaders
+        self.progress_span = (_SEARCH_PROGRESS if self.trials else 0.0, 1.0)
+        return chosen
+
+    def _without_laggards(self, leaders: list[Hyperparameters]) -> list[Hyperparameters]:
+        """Drop those whose loss is over a tenth above the best's, by two standard errors."""
+        if len(leaders) == 1 or (self.settings.cells or math.inf) < _SMALL_BUDGET:
+            return leaders
+        self._run_trials(leaders)
+        best = min((self.trials[choice] for choice in leaders), key=lambda trial: trial.score)
+        bar = _CLEARLY_WORSE * best.losses
+        return [choice for choice in leaders if _is_within(self.trials[choice].losses, bar, 2)]
+
+    def _smallest_as_good(
+        self, leaders: list[Hyperparameters], spaces: dict[str, Space]
+    ) -> Hyperparameters:
+        """Find the smallest network whose loss is within one standard error of the best's."""
+        if leaders[0] not in self.trials:
+            return leaders[0]  # The user has left nothing to search.
+        best = min(leaders, key=lambda choice: self.trials[choice].score)
+        as_good = [best]
+        for leader in leaders:
+            axes = spaces[leader.units].axes
+            sizes = {size for axis in axes if axis.name == "size" for size in axis.values}
+            for size in sorted((size for size in sizes if size <= leader.size), reverse=True):
+                choice = replace(leader, size=size)
+                self._run_trials([choice])
+                if not _is_within(self.trials[choice].losses, self.trials[best].losses, 1):
+                    break
+                as_good.append(choice)
+        return min(as_good, key=lambda choice: (choice.size, self.trials[choice].score))
 
     def _descend(self, current: Hyperparameters, axis: Axis) -> Hyperparameters:
         """Move along one axis for as long as a neighbouring value scores better."""
         # A small table's scores are noisy and cheap, so there every value counts as a neighbour.
-        is_small = len(self.training_set.codes) < _SMALL_TABLE_ROWS
+        is_small = len(self.training_set.codes) < SMALL_TABLE_ROWS
         reach = len(axis.values) if is_small else 1
         while not self.stop.is_set():
             distances = [abs(value - getattr(current, axis.name)) for value in axis.values]
             index = distances.index(min(distances))
             values = axis.values[max(0, index - reach) : index + reach + 1]
             nearby = [replace(current, **{axis.name: value}) for value in values]
-            self._run_trials([choice for choice in nearby if choice not in self.trials])
+            self._run_trials(nearby)
 
             # On a tie, the current value stays.
             best = min(nearby, key=lambda choice: (self.trials[choice].score, choice != current))
@@ -169,27 +220,35 @@ class _Search:
             current = best
         return current
 
-    def _run_trials(self, choices: list[Hyperparameters]) -> None:
-        """Score each choice by cross-validation, and add it to `trials`."""
+    def _run_trials(self, choices: list[Hyperparameters], *, exact: bool = False) -> None:
+        """Score each choice that `trials` lacks by cross-validation, and add it there.
 
-        def validation_loss(run: TrainingRun, fold: _Fold) -> float:
+        With `exact`, every choice is scored afresh, on networks that truly meet the budget.
+        """
+
+        def validation_losses(run: TrainingRun, fold: Fold) -> Array:
             run.run(self.stop)
-            return self.training_set.loss(run.current_model(), fold.validation)
+            if exact:
+                run.finish()
+            return run.losses(fold.validation)
 
+        choices = [choice for choice in choices if exact or choice not in self.trials]
         runs = []
         tasks = []
         for choice in choices:
             for index, samples in enumerate(self._fold_samples(choice.rebalance)):
-                run = TrainingRun(self.training_set, choice, samples, seed=index, final=False)
+                run = TrainingRun(
+                    self.training_set, choice, samples, seed=index, final=False, exact=exact
+                )
                 runs.append(run)
-                tasks.append(partial(validation_loss, run, self.folds[index]))
+                tasks.append(partial(validation_losses, run, self.folds[index]))
 
-        losses = self._in_threads("Choosing the hyperparameters", runs, tasks)
-        mean_losses = np.reshape(losses, (-1, len(self.folds))).mean(axis=1)
-        first_runs = runs[:: len(self.folds)]
-        for choice, loss, run in zip(choices, mean_losses, first_runs, strict=True):
+        results = self._in_threads("Choosing the hyperparameters", runs, tasks)
+        for choice, first in zip(choices, range(0, len(runs), len(self.folds)), strict=True):
+            losses = np.concatenate(results[first : first + len(self.folds)])
             penalty = 0 if self.settings.cells else _size_penalty(choice)
-            self.trials[choice] = _Trial(score=math.sqrt(loss) + penalty, run=run)
+            score = math.sqrt(losses.mean()) + penalty
+            self.trials[choice] = _Trial(score=score, losses=losses, run=runs[first])
 
     def _train_finalists(
         self, hyperparameters: Hyperparameters, monitor: Monitor | None
@@ -207,15 +266,17 @@ class _Search:
         if self.settings.cells:
             starts = min(8, max(2, 1600 // hyperparameters.size))
         else:
-            starts = 4 if len(rows) < _SMALL_TABLE_ROWS else 1
+            starts = 4 if len(rows) < SMALL_TABLE_ROWS else 1
 
         def train(run: TrainingRun) -> _Finalist:
             run.run(self.stop, monitor, validation)
             return _Finalist(run, run.finish())
 
         runs = [
-            TrainingRun(self.training_set, hyperparameters, samples, seed=seed, final=True)
-            for seed in range(_FOLDS, _FOLDS + starts)  # The trials had the seeds below these.
+            TrainingRun(
+                self.training_set, hyperparameters, samples, seed=seed, final=True, exact=True
+            )
+            for seed in range(FOLDS, FOLDS + starts)  # The trials had the seeds below these.
         ]
         return self._in_threads("Training", runs, [partial(train, run) for run in runs])
 
@@ -227,7 +288,7 @@ class _Search:
         else:
             shuffled = self.random.permutation(len(self.training_set.codes))
             rows = shuffled[:_MOST_ROWS_FOR_FINALISTS]
-        return min(finalists, key=lambda finalist: self.training_set.loss(finalist.model, rows))
+        return min(finalists, key=lambda finalist: finalist.run.losses(rows).mean())
 
     def _in_threads(
         self, doing: str, runs: Sequence[TrainingRun], tasks: Sequence[Callable[[], _Result]]
@@ -275,6 +336,12 @@ class _Search:
         )
 
 
+def _is_within(losses: Array, bar: Array, standard_errors: float) -> bool:
+    """Tell whether chance could explain any excess of `losses` over the `bar`, row for row."""
+    excess = losses - bar
+    return bool(excess.mean() <= standard_errors * excess.std() / math.sqrt(len(excess)))
+
+
 def _size_penalty(hyperparameters: Hyperparameters) -> float:
     """Penalize size, so that with no budget a larger network must be clearly better to win.
 
@@ -283,44 +350,3 @@ def _size_penalty(hyperparameters: Hyperparameters) -> float:
     """
     size = hyperparameters.size
     return 0.002 * math.log(size * hyperparameters.fan_in) + 4e-10 * size**2
-
-
-def validation_folds(training_set: TrainingSet, random: np.random.Generator) -> list[_Fold]:
-    """Split the rows for stratified cross-validation. Copies of a row stay in one fold.
-
-    A tiny table or a whole truth table has no rows to spare, so it is validated on itself.
-    """
-    codes = training_set.codes
-    rows = np.arange(len(codes))
-    if len(rows) < _FEWEST_ROWS_TO_SPLIT or _is_truth_table(codes):
-        return [_Fold(rows, rows)]
-
-    original_of = first_copies(list(codes.T))
-    shuffled = random.permutation(rows)
-    distinct = shuffled[original_of[shuffled] == shuffled]
-    if len(distinct) < _FEWEST_ROWS_TO_SPLIT:
-        return [_Fold(rows, rows)]
-
-    # Sorted by class and then dealt out in turn, each class is spread evenly over the parts.
-    first_targets = training_set.targets.reshape(len(rows), -1)[distinct, 0]
-    by_class = distinct[np.argsort(first_targets, kind="stable")]
-    parts = min(len(distinct), max(_FOLDS, len(rows) // _MOST_VALIDATION_ROWS))
-
-    is_thorough = training_set.settings.cells or len(rows) < _SMALL_TABLE_ROWS
-    most_folds = _FOLDS if is_thorough else _FOLDS_WITHOUT_BUDGET
-    enough_folds = math.ceil(_ENOUGH_VALIDATION_ROWS * parts / len(rows))
-    folds = []
-    for part in range(min(most_folds, enough_folds)):
-        validates = np.isin(original_of, by_class[part::parts])
-        training = shuffled[~validates[shuffled]]
-        folds.append(_Fold(training=training, validation=np.flatnonzero(validates)))
-    return folds
-
-
-def _is_truth_table(codes: Array) -> bool:
-    """Tell whether the rows are every combination of the fields' values, once each."""
-    rows = len(codes)
-    if rows > 2**16 or codes.shape[1] > 16:
-        return False
-    combinations = math.prod(len(np.unique(column)) for column in codes.T)
-    return combinations == rows and len(np.unique(codes, axis=0)) == rows

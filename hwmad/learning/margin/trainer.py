@@ -1,21 +1,15 @@
-"""One network in training: its weights, and what happens to them between the kernel's rounds."""
+"""What a run needs of a network in training, and the pruning that both kinds of network share."""
 
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from hwmad.learning.margin.kernel import BATCH, BATCH_BYTES, HYSTERESIS, run_steps
-from hwmad.learning.margin.kernel_types import Array, LayerState, StepParameters
-from hwmad.learning.margin.recipe import Recipe
-from hwmad.learning.margin.samples import Samples
-from hwmad.model.network import Layer, Network
+from hwmad.data.encoding import Signals
+from hwmad.learning.margin.kernel_types import Array
+from hwmad.model.network import Network
 
 PRUNING_ENDS = 0.6
 """The share of a run after which the spare units and cuts are all gone."""
-_FEWEST_CANDIDATES = 24
-_INITIAL_DEVIATION = 0.3
 
 
 class RoundResult(NamedTuple):
@@ -25,99 +19,16 @@ class RoundResult(NamedTuple):
     within_margin: int
 
 
-@dataclass
-class _DenseLayer:
-    """A layer between rounds, when it is easier to prune with a weight for every unit and input.
-
-    The attributes are those of `LayerState`, but `latent` and `weights` have a column for each
-    input and not for each slot.
-    """
-
-    latent: Array
-    weights: Array
-    latent_biases: Array
-    biases: Array
-    usage: Array
-    means: Array
-
-    def saliency(self) -> Array:
-        """Estimate how much depends on each input, from the squares of its latent weights.
-
-        A mere candidate counts for little, and so does an input that is almost constant.
-        """
-        connected = self.weights != 0
-        squares = (self.latent**2 * (0.1 + connected)).sum(axis=0)
-        variance = 1.001 - self.means**2
-        saliency: Array = squares * variance**0.2
-        return saliency
-
-    def keep_units(self, kept: Array) -> None:
-        self.latent = self.latent[kept]
-        self.weights = self.weights[kept]
-        self.latent_biases = self.latent_biases[kept]
-        self.biases = self.biases[kept]
-        self.usage = self.usage[kept]
-
-    def keep_inputs(self, kept: Array) -> None:
-        self.latent = self.latent[:, kept]
-        self.weights = self.weights[:, kept]
-        self.means = self.means[kept]
-
-    def copy_from(self, state: LayerState) -> None:
-        """Take a round's results. The kernel has updated the other arrays in place."""
-        self.latent = np.zeros(self.latent.shape, np.float32)
-        np.put_along_axis(self.latent, state.sources, state.latent, axis=1)
-
-        connected = slice(state.fan_in)
-        self.weights = np.zeros(self.latent.shape, np.float32)
-        np.put_along_axis(
-            self.weights, state.sources[:, connected], state.weights[:, connected], axis=1
-        )
-        self.biases = state.biases
-
-
-class Trainer:
-    """A network that is trained one round at a time.
-
-    Parameters
-    ----------
-    samples
-        The training rows.
-    recipe
-        The network's shape, and the constants of the rule.
-    cut_costs
-        The cells that each signal's cut takes.
-    random
-        The source of the first weights, of the candidates, and of the order and noise of samples.
-
-    Attributes
-    ----------
-    signals
-        The indices of the cuts that have not been pruned. They are the first layer's inputs.
-    connections
-        How many connections the readout aims at. It may be changed between rounds.
-    """
-
-    def __init__(
-        self, samples: Samples, recipe: Recipe, cut_costs: Array, random: np.random.Generator
-    ) -> None:
-        self.samples = samples
-        self.recipe = recipe
-        self.cut_costs = cut_costs
-        self.random = random
-        self.signals = np.arange(len(samples.thresholds))
-        self.connections = recipe.connections
-        self._started = False
-
-        hidden = [round(units * recipe.spare_units) for units in recipe.hidden]
-        sizes = (len(self.signals), *hidden, samples.outputs)
-        self._layers = [self._new_layer(inputs, units) for inputs, units in pairwise(sizes)]
-        self._layers[0].means = samples.means
+class Trainer(Protocol):
+    """A network that is trained one round at a time."""
 
     @property
-    def readout(self) -> Array:
-        """The readout's weights in the forward pass, of shape (outputs, inputs)."""
-        return self._layers[-1].weights
+    def signals(self) -> Array:
+        """The indices of the cuts that have not been pruned. They are the network's inputs."""
+
+    @property
+    def connections(self) -> int:
+        """How many of the readout's weights are not zero."""
 
     def train_round(self, done: float, count: int, rate: float) -> RoundResult:
         """Prune the network as far as is due, and then show it some samples.
@@ -131,148 +42,54 @@ class Trainer:
         rate
             The learning rate at the start of the run. It falls linearly to zero.
         """
-        if self._started:
-            spare = max(0.0, 1 - done / PRUNING_ENDS) ** 2
-            self._prune_units(spare)
-            self._prune_cuts(spare)
-        self._started = True
 
-        states = self._layer_states()
-        samples = self.samples.draw_round(count, self.signals, self.recipe.noise, self.random)
-        parameters = StepParameters(
-            rate=rate * (1 - done),
-            margin=float(self.recipe.margin),
-            window=float(self.recipe.window),
-            connections=max(1, self.connections),
-        )
-        wrong, within_margin = run_steps(states, samples, parameters)
-
-        for layer, state in zip(self._layers, states, strict=True):
-            layer.copy_from(state)
-        return RoundResult(error_rate=wrong / max(1, count), within_margin=within_margin)
+    def aim_at(self, connections: float) -> None:
+        """Have the coming rounds bring the readout toward this many `connections`."""
 
     def thin_readout(self, connections: int) -> None:
         """Drop the readout's weakest connections at once, until at most `connections` are left."""
-        self.connections = connections
-        readout = self._layers[-1]
-        strength = np.where(readout.weights, np.abs(readout.latent), -1).ravel()
-        strongest_first = np.argsort(-strength, kind="stable")
-        readout.weights.flat[strongest_first[connections:]] = 0
-
-        mean_sums = (readout.weights * readout.means).sum(axis=1)
-        readout.biases = np.rint(readout.latent_biases - mean_sums)
 
     def network(self) -> Network:
-        """Return the network of the forward pass. Its inputs are the cuts listed in `signals`."""
-        dtype = np.float64 if self.recipe.magnitudes is None else np.int64
-        layers = tuple(
-            Layer(layer.weights.astype(dtype), layer.biases.astype(dtype)) for layer in self._layers
-        )
-        return Network(layers, "argmax" if self.samples.classes else "sign")
+        """Return the network of the forward pass."""
 
-    def _new_layer(self, inputs: int, units: int) -> _DenseLayer:
-        normal = self.random.standard_normal((units, inputs), np.float32)
-        return _DenseLayer(
-            latent=normal * np.float32(_INITIAL_DEVIATION),
-            weights=np.zeros((units, inputs), np.float32),
-            latent_biases=np.zeros(units, np.float32),
-            biases=np.zeros(units, np.float32),
-            usage=np.full(units, BATCH / 8, np.float32),
-            means=np.zeros(inputs, np.float32),
-        )
-
-    def _prune_units(self, spare: float) -> None:
-        """Drop the least salient units. As `spare` falls from 1 to 0, all the spare ones go."""
-        for depth in reversed(range(len(self.recipe.hidden))):
-            above = self._layers[depth + 1]
-            count = round(self.recipe.hidden[depth] * self.recipe.spare_units**spare)
-            best_first = np.argsort(-above.saliency(), kind="stable")
-            kept = np.sort(best_first[:count])
-            above.keep_inputs(kept)
-            self._layers[depth].keep_units(kept)
-
-    def _prune_cuts(self, spare: float) -> None:
-        """Drop the cuts with the least saliency for their cells.
-
-        As `spare` falls from 1 to 0, the cells that the cuts may take fall geometrically from what
-        they all cost to what the recipe allows. The best cut is always kept.
-        """
-        all_cells = self.cut_costs.sum()
-        final_cells = self.recipe.cut_cells
-        if all_cells <= final_cells:
-            return
-
-        first = self._layers[0]
-        costs = self.cut_costs[self.signals]
-        saliency_per_cell = (first.saliency() + 1e-6) / (costs + 1e-9)
-        best_first = np.argsort(-saliency_per_cell, kind="stable")
-        allowed = max(final_cells * (all_cells / final_cells) ** spare, costs[best_first[0]])
-        kept = np.sort(best_first[costs[best_first].cumsum() <= allowed])
-        first.keep_inputs(kept)
-        self.signals = self.signals[kept]
-
-    def _layer_states(self) -> tuple[LayerState, ...]:
-        return tuple(self._layer_state(depth) for depth in range(len(self._layers)))
-
-    def _layer_state(self, depth: int) -> LayerState:
-        """Lay a layer out for the kernel, with new candidates in its slots."""
-        recipe = self.recipe
-        layer = self._layers[depth]
-        units, inputs = layer.latent.shape
-
-        is_readout = depth == len(recipe.hidden)
-        if is_readout or depth in recipe.dense or inputs <= recipe.fan_in:
-            fan_in = inputs
-            sources = np.tile(np.arange(inputs, dtype=np.uint32), (units, 1))
-        else:
-            fan_in = recipe.fan_in
-            sources = self._choose_sources(layer, fan_in)
-
-        dtype = np.float32 if recipe.magnitudes is None else np.int16
-        grid = _grid(recipe.magnitudes[depth]) if recipe.magnitudes else np.empty(0, np.float32)
-        return LayerState(
-            fan_in=fan_in,
-            grid=grid,
-            sources=sources,
-            latent=np.ascontiguousarray(np.take_along_axis(layer.latent, sources, axis=1)),
-            weights=np.ascontiguousarray(np.take_along_axis(layer.weights, sources, axis=1), dtype),
-            latent_biases=layer.latent_biases,
-            biases=np.zeros(units, dtype),
-            norms=np.zeros(units, np.float32),
-            usage=layer.usage,
-            means=layer.means,
-            signals=np.empty((inputs, BATCH), np.int8),
-            bits=np.empty((inputs, BATCH_BYTES), np.uint8),
-            sums=np.empty((units, BATCH), dtype),
-            directions=np.empty((units, BATCH), dtype),
-        )
-
-    def _choose_sources(self, layer: _DenseLayer, fan_in: int) -> Array:
-        """Choose the input for each slot of each unit.
-
-        The strongest inputs take the connected slots, and half of the candidates' slots. The
-        other half go to inputs that are drawn at random, so that every input gets its chance.
-        """
-        inputs = layer.latent.shape[1]
-        slots = min(inputs, fan_in + max(_FEWEST_CANDIDATES, fan_in // 2))
-        kept = (fan_in + slots) // 2
-
-        bonus = np.where(layer.weights, np.float32(1 + HYSTERESIS), np.float32(1))
-        strength = np.abs(layer.latent) * bonus
-        weakest_kept = np.partition(strength, inputs - kept, axis=1)[:, inputs - kept, None]
-        is_kept = (strength >= weakest_kept) & (strength > 0)
-
-        # The kept inputs get negative keys, so they sort before the others, whose keys are random.
-        random_keys = self.random.random(strength.shape, np.float32)
-        keys = np.where(is_kept, -strength, random_keys)
-        sources = np.argpartition(keys, slots - 1, axis=1)[:, :slots]
-        order = np.take_along_axis(keys, sources, axis=1).argsort(axis=1, kind="stable")
-        return np.ascontiguousarray(np.take_along_axis(sources, order, axis=1), np.uint32)
+    def scores(self, signals: Signals) -> Array:
+        """Return `network().scores(signals)`, perhaps by a quicker way."""
 
 
-def _grid(magnitudes: tuple[int, ...]) -> Array:
-    """Build `LayerState.grid`: the allowed magnitude nearest to the middle of each half-unit."""
-    allowed = np.array(magnitudes, np.float32)
-    middles = np.arange(2 * magnitudes[-1] + 1) / 2 + 0.25
-    nearest: Array = allowed[np.abs(middles[:, None] - allowed).argmin(axis=1)]
-    return nearest
+def spare_share(done: float) -> float:
+    """How much of the pruning is still to come, from 1 to 0, when this share of a run is `done`."""
+    return max(0.0, 1 - done / PRUNING_ENDS) ** 2
+
+
+def affordable_cuts(
+    signals: Array, saliency: Array, cut_costs: Array, final_cells: float, spare: float
+) -> Array:
+    """Choose the cuts with the most saliency for their cells. The best one is always kept.
+
+    Parameters
+    ----------
+    signals
+        The indices of the cuts that are left.
+    saliency
+        How much depends on each of those.
+    cut_costs
+        The cells of every cut with which training started.
+    final_cells
+        What the cuts may take once pruning has ended.
+    spare
+        As this falls from 1 to 0, the cells that the cuts may take fall geometrically from what
+        they all cost to `final_cells`.
+
+    Returns
+    -------
+    The indices into `signals` of the cuts to keep, in rising order.
+    """
+    all_cells = cut_costs.sum()
+    if all_cells <= final_cells:
+        return np.arange(len(signals))
+
+    costs = cut_costs[signals]
+    saliency_per_cell = (saliency + 1e-6) / (costs + 1e-9)
+    best_first = np.argsort(-saliency_per_cell, kind="stable")
+    allowed = max(final_cells * (all_cells / final_cells) ** spare, costs[best_first[0]])
+    return np.sort(best_first[costs[best_first].cumsum() <= allowed])

@@ -6,10 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from hwmad.data.encoding import Codes, Encoding
+from hwmad.errors import HwmadError
 from hwmad.learning.margin.kernel_types import Array
-from hwmad.learning.metrics import last_sums
 from hwmad.learning.settings import Settings
-from hwmad.model.model import Model
 
 _TEMPERATURES = np.geomspace(0.02, 4, 24)
 """The temperatures that the loss tries, as multiples of the mean size of a lead."""
@@ -64,29 +63,37 @@ class TrainingSet:
             return np.bincount(self.targets, minlength=self.outputs)
         return np.full(self.outputs, len(self.targets) / self.outputs)
 
-    def loss(self, model: Model, rows: Array) -> float:
-        """Compute the Brier score of `model` on the rows with the indices `rows`. Lower is better.
+    @property
+    def unit_kinds(self) -> tuple[str, ...]:
+        """The kinds of hidden unit to try. A table unit counts toward a class, so it needs one."""
+        if self.has_classes:
+            return self.settings.unit_kinds
+        if "adalines" not in self.settings.unit_kinds:
+            raise HwmadError("table units learn classes, not several ±1 targets: leave out units")
+        return ("adalines",)
 
-        A logistic curve turns each row's lead into the probability of a mistake, and the score is
-        the weighted mean of its square. The curve's temperature is the one that scores best. On a
-        few rows this is a steadier measure than the count of mistakes.
+    def losses(self, sums: Array, rows: Array) -> Array:
+        """Compute each row's Brier score, from a network's last `sums` on the given `rows`.
+
+        A logistic curve turns the row's lead into the probability of a mistake, and the score is
+        its square, times the row's share of the weight. The curve's temperature is the one that
+        scores best. On a few rows, the mean is a steadier measure than the count of mistakes.
         """
-        leads = self._leads(model, rows)
+        leads = self._leads(sums, self.targets[rows])
         temperatures = (np.abs(leads).mean() + 1e-9) * _TEMPERATURES
         mistake_chances = 0.5 - 0.5 * np.tanh(leads / temperatures[:, None])
-        scores = np.average(mistake_chances**2, axis=1, weights=self.weights[rows] + 1e-12)
-        return float(scores.min())
+        weights = self.weights[rows] + 1e-12
+        scores = mistake_chances**2 * (weights / weights.mean())
+        return np.asarray(scores[scores.mean(axis=1).argmin()])
 
-    def _leads(self, model: Model, rows: Array) -> Array:
+    def _leads(self, sums: Array, targets: Array) -> Array:
         """Measure by how much each row is right. A wrong row has a negative lead."""
-        sums = last_sums(model, self.codes[rows])
-        targets = self.targets[rows]
         if self.has_classes:
             is_own_class = np.arange(self.outputs) == targets[:, None]
             best_rivals = np.where(is_own_class, -np.inf, sums).max(axis=1)
             leads = sums[is_own_class] - best_rivals
         else:
             # The sign of an integer sum changes between -1 and 0.
-            border = -0.5 if model.network.is_integer else 0.0
+            border = -0.5 if sums.dtype.kind == "i" else 0.0
             leads = ((sums - border) * targets).min(axis=1)
         return np.asarray(leads)

@@ -1,34 +1,26 @@
-"""The compiled steps of `improved-margin`. Start at `run_steps`, at the end.
+"""The compiled steps that train Adalines. Start at `run_steps`, at the end.
 
-The package's docstring explains the rule, and `kernel_types.py` each array. In short, a unit keeps
+The package's docstring explains the rule, and `state.py` each array. In short, a unit keeps
 real *latent* weights, and the forward pass uses integers that are rounded from them. Its
 *candidates* are inputs that it does not read yet. Its *direction* says whether its sum should rise
 (+1), fall (-1) or stay (0). The *readout* is the last layer. A layer's *grid* is its table for
 rounding, and is empty if the weights stay real.
 
-Arrays keep the samples in their last axis, so that a
-connection costs a few vector instructions in the forward pass, and a few bit counts to adapt.
-
-The casts are deliberate. Numba widens arithmetic to 64 bits, which makes vectors shorter, and it
-tests a signed index for being negative, which prevents vector code. All the compiled functions
-share this file because Numba's cache notices changes to no other.
+A connection costs a few vector instructions in the forward pass, and a few bit counts to adapt.
+`batch.py` explains the casts.
 """
 
 from typing import Any
 
 import numpy as np
-from numba import int64, njit
+from numba import int64
 from numba.extending import intrinsic
 
 from hwmad.compiled import kernel
-from hwmad.learning.margin.kernel_types import Array, LayerState, RoundSamples, StepParameters
+from hwmad.learning.margin.adalines.state import LayerState, StepParameters
+from hwmad.learning.margin.batch import BATCH, direct_readout, helper, load_batch
+from hwmad.learning.margin.kernel_types import Array, RoundSamples
 
-BLOCK = 64
-"""How many consecutive rows of the training table are read together."""
-BLOCKS = 4
-"""The blocks in a batch."""
-BATCH = BLOCK * BLOCKS
-"""The samples in a step."""
 BATCH_BYTES = BATCH // 8
 _BATCH_WORDS = BATCH // 64
 
@@ -43,12 +35,6 @@ _READOUT_BIAS_RATE = 4.0
 _LARGEST_REAL_WEIGHT = 8
 _GOLDEN_FRACTION = 0.618034
 
-# Without wrappers for Python and C, the helpers compile in half the time. They are cached as part
-# of `run_steps`.
-_compiled = njit(
-    no_cpython_wrapper=True, no_cfunc_wrapper=True, fastmath={"reassoc", "nsz"}, error_model="numpy"
-)
-
 
 @intrinsic
 def _popcount(context: Any, word: Any) -> Any:
@@ -56,7 +42,7 @@ def _popcount(context: Any, word: Any) -> Any:
     return int64(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
-@_compiled
+@helper
 def _pack(values: Array, row: int, least: int, bits: Array, bits_row: int) -> None:
     """Set a bit in `bits[bits_row]` for each sample in `values[row]` that reaches `least`.
 
@@ -71,39 +57,7 @@ def _pack(values: Array, row: int, least: int, bits: Array, bits_row: int) -> No
         bits[bits_row, lane] = byte
 
 
-@_compiled
-def _load_batch(samples: RoundSamples, step: int, signals: Array, targets: Array) -> None:
-    """Fill `signals` and `targets` with the batch of one step.
-
-    A signal is +1 if its field's value, plus noise, reaches a threshold. `samples.py` has scaled
-    each value to a byte, its *position*. For an image, a *shift* reads a neighbouring pixel's.
-    """
-    positions = samples.positions
-    noise = samples.noise
-    noise_mask = len(noise) - BLOCK - 1  # The table's length is a power of two, plus one block.
-    for block in range(BLOCKS):
-        first_row = np.uint64(samples.first_rows[step, block])
-        shift = samples.shifts[step, block]
-        seed = samples.noise_seeds[step, block]
-        first_sample = np.uint64(block * BLOCK)
-
-        for signal in range(len(signals)):
-            column = samples.columns[shift, signal]
-            threshold = samples.thresholds[signal]
-            # This hash gives the cuts of one column the same noise, and other columns another.
-            noise_start = np.uint64((seed + column * (2 * seed + 1) * BLOCK + column) & noise_mask)
-            for index in range(np.uint64(BLOCK)):
-                row = np.uint64(index)
-                position = np.int16(positions[column, first_row + row] + noise[noise_start + row])
-                signals[signal, first_sample + row] = 1 if position >= threshold else -1
-
-        for output in range(len(targets)):
-            for index in range(BLOCK):
-                target = samples.targets[output, np.int64(first_row) + index]
-                targets[output, block * BLOCK + index] = target
-
-
-@_compiled
+@helper
 def _rewire(layer: LayerState) -> None:
     """Swap each hidden unit's weakest connection for its best candidate, if that is stronger.
 
@@ -144,7 +98,7 @@ def _rewire(layer: LayerState) -> None:
         layer.latent_biases[unit] *= scale
 
 
-@_compiled
+@helper
 def _round_hidden(layer: LayerState) -> None:
     """Round a hidden layer, scaling each unit so that its largest weight is the largest allowed."""
     latent = layer.latent
@@ -173,7 +127,7 @@ def _round_hidden(layer: LayerState) -> None:
         layer.biases[unit] = np.floor(bias) if len(grid) else bias
 
 
-@_compiled
+@helper
 def _round_readout(layer: LayerState, parameters: StepParameters) -> int:
     """Round the readout, in which a weight under about 1/2 is zero. Count the other weights."""
     latent = layer.latent
@@ -205,7 +159,7 @@ def _round_readout(layer: LayerState, parameters: StepParameters) -> int:
     return connections
 
 
-@_compiled
+@helper
 def _steer_sparsity(layer: LayerState, connections: int, parameters: StepParameters) -> None:
     """Shrink the readout's latent weights if it has too many `connections`, or else grow them.
 
@@ -223,7 +177,7 @@ def _steer_sparsity(layer: LayerState, connections: int, parameters: StepParamet
             latent[unit, slot] = min(limit, max(-limit, latent[unit, slot] * scale))
 
 
-@_compiled
+@helper
 def _forward(layer: LayerState) -> None:
     """Compute the layer's sums. Its inputs are also packed, for `_adapt`."""
     sums = layer.sums
@@ -244,7 +198,7 @@ def _forward(layer: LayerState) -> None:
                     sums[unit, sample] += weight * signals[source, sample]
 
 
-@_compiled
+@helper
 def _activate(layer: LayerState, above: LayerState) -> None:
     """Pass the signs of the layer's sums to the layer above, and update their moving means."""
     sums = layer.sums
@@ -258,7 +212,7 @@ def _activate(layer: LayerState, above: LayerState) -> None:
         above.means[unit] += _MEAN_SMOOTHING * (total / BATCH - above.means[unit])
 
 
-@_compiled
+@helper
 def _scaled_margin(readout: LayerState, margin: float) -> np.float32:
     """Multiply `margin` by the root mean square of the readout's norms, but by no less than 1."""
     squares = 0.0
@@ -267,53 +221,7 @@ def _scaled_margin(readout: LayerState, margin: float) -> np.float32:
     return np.float32(margin * max(1.0, np.sqrt(squares / len(readout.norms))))
 
 
-@_compiled
-def _direct_readout(
-    readout: LayerState, targets: Array, argmax: bool, shown: int, margin: np.float32
-) -> tuple[int, int]:
-    """Set the readout's directions. Count the samples that are wrong, and those within the margin.
-
-    A sample's *lead* is its smallest gap, and its *rival* is the unit with that gap. Under an
-    argmax, a gap is the sum of the sample's class minus that of another. Otherwise it is how far a
-    unit's sum lies on the side of its target. That is doubled, so that one margin suits both.
-
-    Only the first `shown` samples of the batch count.
-    """
-    sums = readout.sums
-    directions = readout.directions
-    wrong = 0
-    within_margin = 0
-    directions[:, shown:] = 0
-    for sample in range(shown):
-        label = targets[0, sample]
-        rival = 0
-        lead = np.float32(1e30)
-        for unit in range(len(sums)):
-            if argmax:
-                directions[unit, sample] = 0
-                # A class is not its own rival. With a gap equal to the lead, it changes nothing.
-                behind = np.float32(sums[label, sample] - sums[unit, sample])
-                gap = behind if unit != label else lead
-            else:
-                gap = np.float32(2 * targets[unit, sample] * sums[unit, sample])
-                directions[unit, sample] = targets[unit, sample] if gap < margin else 0
-            rival = unit if gap < lead else rival
-            lead = gap if gap < lead else lead
-
-        if lead < margin:
-            within_margin += 1
-            if argmax:
-                directions[label, sample] = 1
-                directions[rival, sample] = -1
-
-        # An argmax gives a tie to the lower class, and the sign of zero is +1.
-        loses_a_tie = (rival < label) if argmax else (targets[rival, sample] < 0)
-        if lead < 0 or (lead == 0 and loses_a_tie):
-            wrong += 1
-    return wrong, within_margin
-
-
-@_compiled
+@helper
 def _direct_hidden(layer: LayerState, above: LayerState, window: float) -> None:
     """Set a hidden layer's directions by a weighted vote of the units that read each of its units.
 
@@ -344,7 +252,7 @@ def _direct_hidden(layer: LayerState, above: LayerState, window: float) -> None:
             directions[unit, sample] = sign if abs(np.float32(sums[unit, sample])) <= limit else 0
 
 
-@_compiled
+@helper
 def _adapt(layer: LayerState, rate: float, bias_rate: float) -> None:
     """Take the perceptron step `w += rate·d·(x - mean)`, summed over the batch.
 
@@ -406,7 +314,7 @@ def run_steps(
     total_wrong = 0
     total_within_margin = 0
     for step in range(len(samples.first_rows)):
-        _load_batch(samples, step, layers[0].signals, targets)
+        load_batch(samples, step, layers[0].signals, targets)
         for depth in range(hidden_layers):
             _rewire(layers[depth])
             _round_hidden(layers[depth])
@@ -418,7 +326,9 @@ def run_steps(
 
         shown = min(BATCH, samples.shown - step * BATCH)
         margin = _scaled_margin(readout, parameters.margin)
-        wrong, within_margin = _direct_readout(readout, targets, samples.argmax, shown, margin)
+        wrong, within_margin = direct_readout(
+            readout.sums, readout.directions, targets, samples.argmax, shown, margin
+        )
         total_wrong += wrong
         total_within_margin += within_margin
 

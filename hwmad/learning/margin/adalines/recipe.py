@@ -15,13 +15,12 @@ _READOUT_DENSITY = 0.6
 """The largest share of the readout's weights that starts out connected."""
 _SMALL_READOUT_DENSITY = 0.85
 _SMALL_READOUT_WEIGHTS = 64
-_FEWEST_CUT_CELLS = 8
 _EVERY_CONNECTION = 1 << 40
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """What a `Trainer` trains, and how.
+    """What an `AdalineTrainer` trains, and how.
 
     Attributes
     ----------
@@ -86,7 +85,7 @@ def make_recipe(
 
     cut_cells = all_cut_cells
     if size_is_limited:
-        cut_cells = min(cut_cells, max(hyperparameters.cut_share * size, _FEWEST_CUT_CELLS))
+        cut_cells = min(cut_cells, hyperparameters.cut_cells)
     layer_cells = max(size - cut_cells, size / 2)
 
     unit_cells = prices.unit(hyperparameters.fan_in)
