@@ -47,14 +47,16 @@ def fit_model(
     """
     weight_of_class = class_weights(settings.class_weight, dataset.classes, dataset.labels)
     weights = weight_of_class[dataset.labels]
-    targets: Array = targets_of(dataset.classes)[dataset.labels] if signs else dataset.labels
+    target_of_class = _class_targets(dataset.classes, settings, signs=signs)
 
     fit = _fit_default_rule if settings.rule == RULE.name else _fit_other_rule
-    model = fit(dataset, targets, weights, settings, progress)
+    model = fit(dataset, target_of_class, weights, settings, progress)
 
     record = TrainingRecord(
-        rule=settings.rule, seed=settings.seed, family=settings.family, rows=len(targets)
+        rule=settings.rule, seed=settings.seed, family=settings.family, rows=len(weights)
     )
+    if settings.image:
+        record["image"] = list(settings.image)
     options = {name: value for name, value in settings.options.items() if value is not None}
     return replace(
         model,
@@ -77,15 +79,21 @@ def class_indices(model: Model, classes: tuple[str, ...], codes: Codes) -> Label
     return np.array([index_of.get(name, -1) for name in model.labels(decisions)], np.int64)
 
 
+def _class_targets(classes: tuple[str, ...], settings: Settings, *, signs: bool) -> Array:
+    """What the network should give for each class: its index, or a row of ±1."""
+    if signs:
+        return targets_of(classes)
+    if settings.like and settings.like.network.readout == "sign":
+        return np.array([[-1], [1]])  # That model tells its two classes apart by one sign.
+    return np.arange(len(classes))
+
+
 def _fit_default_rule(
-    dataset: Dataset, targets: Array, weights: Array, settings: Settings, progress: Progress
+    dataset: Dataset, target_of_class: Array, weights: Array, settings: Settings, progress: Progress
 ) -> Model:
     """Train by `improved-margin`, which chooses its own cuts and learns integer weights."""
     if settings.like:
         encoding = settings.like.encoding
-        if settings.like.network.readout == "sign" and targets.ndim == 1:
-            # That model tells its two classes apart by one sign, so 0 and 1 become -1 and +1.
-            targets = 2 * targets[:, None] - 1
     else:
         progress("Choosing the cuts", None)
         cuts = candidate_cuts(
@@ -93,6 +101,7 @@ def _fit_default_rule(
         )
         encoding = Encoding(dataset.fields, tuple(cuts))
 
+    targets = target_of_class[dataset.labels]
     outputs = len(dataset.classes) if targets.ndim == 1 else targets.shape[1]
     check_network((len(encoding.cuts), *(settings.fixed_hidden or ()), outputs))
     training_set = TrainingSet(
@@ -104,7 +113,7 @@ def _fit_default_rule(
         settings=settings,
         fixed_cuts=settings.like is not None,
     )
-    result = search(training_set, progress, _held_out_monitor(dataset))
+    result = search(training_set, progress, _held_out_monitor(dataset, target_of_class))
     if settings.cells:
         _check_beats_majority(result.model, dataset, weights, settings)
 
@@ -125,17 +134,13 @@ def _fit_default_rule(
     return with_record(result.model, record)
 
 
-def _held_out_monitor(dataset: Dataset) -> Monitor | None:
-    """Make a function that gives a model's accuracy on a sample of the held-out rows, if any."""
-    if not len(dataset.held_labels):
+def _held_out_monitor(dataset: Dataset, target_of_class: Array) -> Monitor | None:
+    """Draw a sample of the held-out rows, leaving out those of classes that training lacks."""
+    known = np.flatnonzero(dataset.held_labels >= 0)
+    if not len(known):
         return None
-    rows = np.random.default_rng(0).permutation(len(dataset.held_labels))[:_MONITORED_ROWS]
-
-    def accuracy(model: Model) -> float:
-        decisions = class_indices(model, dataset.classes, dataset.held_codes[rows])
-        return float((decisions == dataset.held_labels[rows]).mean())
-
-    return accuracy
+    rows = np.random.default_rng(0).permutation(known)[:_MONITORED_ROWS]
+    return Monitor(dataset.held_codes[rows], target_of_class[dataset.held_labels[rows]])
 
 
 def _check_beats_majority(
@@ -152,7 +157,7 @@ def _check_beats_majority(
 
 
 def _fit_other_rule(
-    dataset: Dataset, targets: Array, weights: Array, settings: Settings, progress: Progress
+    dataset: Dataset, target_of_class: Array, weights: Array, settings: Settings, progress: Progress
 ) -> Model:
     """Train by a rule that learns real weights on the default cuts, and then quantize them."""
     encoding = Encoding(dataset.fields, default_cuts(dataset.fields, dataset.codes))
@@ -160,6 +165,7 @@ def _fit_other_rule(
     check_network((len(encoding.cuts), *(hidden or ()), len(dataset.classes)))
 
     signals = encoding.signals(dataset.codes)
+    targets = target_of_class[dataset.labels]
     rows = np.sort(resampled(weights, targets))
     task = Task(
         signals=signals[rows],

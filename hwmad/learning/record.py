@@ -36,6 +36,8 @@ class TrainingRecord(TypedDict, total=False):
         As in `Settings`.
     rows
         The number of training rows.
+    image
+        The height and width of the image whose pixels the fields are.
     cells
         The planner's count for the combinational core. It is recorded only under a budget.
     budget
@@ -61,6 +63,7 @@ class TrainingRecord(TypedDict, total=False):
     seed: int
     family: str
     rows: int
+    image: list[int]
     cells: int
     budget: int
     units: str

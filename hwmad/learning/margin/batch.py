@@ -5,11 +5,14 @@ The casts are deliberate. Numba widens arithmetic to 64 bits, which makes vector
 tests a signed index for being negative, which prevents vector code.
 
 Numba checks only the date of a kernel's own file before it reuses compiled code. After a change
-here or in `kernel_types.py`, touch each `kernel.py` too.
+here or in `kernel_types.py`, touch the files that have kernels too.
 """
 
+from typing import Any
+
 import numpy as np
-from numba import njit
+from numba import int64, njit
+from numba.extending import intrinsic
 
 from hwmad.learning.margin.kernel_types import Array, RoundSamples
 
@@ -25,6 +28,12 @@ BATCH = BLOCK * BLOCKS
 helper = njit(
     no_cpython_wrapper=True, no_cfunc_wrapper=True, fastmath={"reassoc", "nsz"}, error_model="numpy"
 )
+
+
+@intrinsic
+def popcount(context: Any, word: Any) -> Any:
+    """Count the bits that are set in a 64-bit word."""
+    return int64(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
 @helper

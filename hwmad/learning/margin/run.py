@@ -1,15 +1,15 @@
 """One run of training: its length, when it ends, and how its network meets the budget of cells."""
 
 import math
-from collections.abc import Callable
 from threading import Event
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from hwmad.circuit.plan import plan
 from hwmad.cost.prices import stored_bits
-from hwmad.data.encoding import Encoding
+from hwmad.data.encoding import Codes, Encoding
 from hwmad.learning.margin.adalines.recipe import declared_widths, make_recipe
 from hwmad.learning.margin.adalines.trainer import AdalineTrainer
 from hwmad.learning.margin.batch import BATCH
@@ -22,10 +22,7 @@ from hwmad.learning.margin.trainer import PRUNING_ENDS, Trainer
 from hwmad.learning.margin.training_set import TrainingSet
 from hwmad.learning.record import CurvePoint, with_record
 from hwmad.model.model import Model
-from hwmad.model.network import Layer, Network
-
-Monitor = Callable[[Model], float]
-"""Gives a model's accuracy for the learning curve. It has no say in any choice."""
+from hwmad.model.network import Layer, Network, sign
 
 _FEWEST_ROUNDS = 12
 _MOST_ROUNDS = 60
@@ -37,6 +34,16 @@ _BUDGET_CHECKS = (PRUNING_ENDS, 0.75, 0.88)
 """The points of a run, from 0 to 1, at which the readout is resized to suit the budget."""
 _EARLY_ENDING = (0.62, 0.8, 0.96)
 """A run that ends early jumps to these points, so that pruning ends and the rate still falls."""
+
+
+class Monitor(NamedTuple):
+    """Rows that are scored for the learning curve, and that have no say in any choice.
+
+    The `codes` and `targets` are as in `TrainingSet`.
+    """
+
+    codes: Codes
+    targets: Array
 
 
 class TrainingRun:
@@ -121,7 +128,7 @@ class TrainingRun:
         stop
             Ends the run early when it is set.
         monitor
-            Scores the network after a few of the rounds, for the learning curve.
+            The rows that are scored after a few of the rounds.
         validation
             The indices of some rows. The run ends early once their loss has not fallen for as many
             rounds as the option `patience` says.
@@ -159,9 +166,7 @@ class TrainingRun:
 
     def losses(self, rows: Array) -> Array:
         """Return the loss of the network as it stands on each of the training set's `rows`."""
-        encoding = self._encoding(self._trainer.signals)
-        sums = self._trainer.scores(encoding.signals(self.training_set.codes[rows]))
-        return self.training_set.losses(sums, rows)
+        return self.training_set.losses(self._sums(self.training_set.codes[rows]), rows)
 
     def current_model(self) -> Model:
         """Return the network as it stands, with its classes named by their indices.
@@ -222,11 +227,21 @@ class TrainingRun:
         candidates = self.training_set.encoding
         return Encoding(candidates.fields, tuple(candidates.cuts[signal] for signal in signals))
 
+    def _sums(self, codes: Codes) -> Array:
+        """The readout's sums for some rows, as the network stands."""
+        return self._trainer.scores(self._encoding(self._trainer.signals).signals(codes))
+
+    def _accuracy(self, monitor: Monitor) -> float:
+        sums = self._sums(monitor.codes)
+        if self.training_set.has_classes:
+            return float((sums.argmax(axis=1) == monitor.targets).mean())
+        return float((sign(sums) == monitor.targets).all(axis=1).mean())
+
     def _extend_curve(self, shown: int, error_rate: float, monitor: Monitor | None) -> None:
         point = CurvePoint(
             epoch=round(shown / len(self.training_set.codes), 2),
             training=1 - error_rate,
-            validation=monitor(self.current_model()) if monitor else None,
+            validation=self._accuracy(monitor) if monitor else None,
         )
         self.curve.append(point)
 

@@ -91,8 +91,8 @@ def search(
 ) -> SearchResult:
     """Find the best network for `training_set`, and report to `progress` meanwhile.
 
-    `monitor` scores the final network now and then, for its learning curve. Ctrl-C ends the search
-    soon with the best network so far, and a second Ctrl-C raises `KeyboardInterrupt`.
+    The final network is scored on the `monitor` now and then, for its learning curve. Ctrl-C ends
+    the search soon with the best network so far, and a second Ctrl-C raises `KeyboardInterrupt`.
     """
     with threadpool_limits(1), ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as threads:
         return _Search(training_set, progress, threads).run(monitor)

@@ -10,15 +10,12 @@ A connection costs a few vector instructions in the forward pass, and a few bit 
 `batch.py` explains the casts.
 """
 
-from typing import Any
 
 import numpy as np
-from numba import int64
-from numba.extending import intrinsic
 
 from hwmad.compiled import kernel
 from hwmad.learning.margin.adalines.state import LayerState, StepParameters
-from hwmad.learning.margin.batch import BATCH, direct_readout, helper, load_batch
+from hwmad.learning.margin.batch import BATCH, direct_readout, helper, load_batch, popcount
 from hwmad.learning.margin.kernel_types import Array, RoundSamples
 
 BATCH_BYTES = BATCH // 8
@@ -34,12 +31,6 @@ _USAGE_SMOOTHING = 0.02
 _READOUT_BIAS_RATE = 4.0
 _LARGEST_REAL_WEIGHT = 8
 _GOLDEN_FRACTION = 0.618034
-
-
-@intrinsic
-def _popcount(context: Any, word: Any) -> Any:
-    """Count the bits that are set in a 64-bit word."""
-    return int64(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
 @helper
@@ -275,8 +266,8 @@ def _adapt(layer: LayerState, rate: float, bias_rate: float) -> None:
         moves = 0
         for word in range(_BATCH_WORDS):
             moving[word] = rising[word] | ~not_falling[word]
-            rises += _popcount(rising[word])
-            moves += _popcount(moving[word])
+            rises += popcount(rising[word])
+            moves += popcount(moving[word])
 
         layer.usage[unit] += _USAGE_SMOOTHING * (moves - layer.usage[unit])
         if not moves:
@@ -290,7 +281,7 @@ def _adapt(layer: LayerState, rate: float, bias_rate: float) -> None:
             source = layer.sources[unit, slot]
             differences = 0
             for word in range(_BATCH_WORDS):
-                differences += _popcount(moving[word] & (rising[word] ^ inputs[source, word]))
+                differences += popcount(moving[word] & (rising[word] ^ inputs[source, word]))
             correlation = np.float32(moves - 2 * differences)
             latent[unit, slot] += step_size * (correlation - direction_sum * layer.means[source])
 

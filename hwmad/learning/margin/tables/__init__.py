@@ -14,4 +14,5 @@ trainer  One network's units, and what happens to them between the kernel's step
 kernel   The compiled steps.
 wiring   Learns which signal each pin reads.
 cover    Writes the tables as Adalines, so that the saved model is an ordinary Madaline.
+words    Packs tables and samples into machine words.
 """

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.sparse import coo_array
 
 from hwmad.learning.margin.kernel_types import Array
+from hwmad.learning.margin.tables.words import pack_words
 from hwmad.model.network import Layer
 
 _WEIGHTS = (0, 1, -1, 2, -2)
@@ -42,7 +43,9 @@ def table_layers(tables: Array, pins: Array, inputs: int) -> tuple[Layer, Layer]
     chosen: list[int] = []
     owners: list[int] = []
     polarities = np.ones(len(tables), np.int64)
-    for unit, (ones, zeros) in enumerate(zip(_masks(tables), _masks(~tables), strict=True)):
+    for unit, (ones, zeros) in enumerate(
+        zip(pack_words(tables)[:, 0], pack_words(~tables)[:, 0], strict=True)
+    ):
         # A table is also the NOR of the Adalines that cover its zeros, and those may be fewer.
         cover = _cover(ones, adalines.masks)
         cover_of_zeros = _cover(zeros, adalines.masks)
@@ -86,7 +89,7 @@ def _small_adalines(pins: int) -> _Adalines:
     # All the sums of one unit differ by even numbers, so every second threshold is enough.
     lowest = sums.min(axis=1, keepdims=True)
     thresholds = lowest + 2 * np.arange(max(_WEIGHTS) * pins + 1, dtype=np.int8)
-    masks = _masks(sums[:, None, :] >= thresholds[:, :, None]).ravel()
+    masks = pack_words(sums[:, None, :] >= thresholds[:, :, None]).ravel()
 
     _, firsts = np.unique(masks, return_index=True)
     firsts.sort()
@@ -95,11 +98,3 @@ def _small_adalines(pins: int) -> _Adalines:
         weights=weights[firsts // thresholds.shape[1]],
         biases=-thresholds.ravel()[firsts].astype(np.int64),
     )
-
-
-def _masks(tables: Array) -> Array:
-    """Pack the last axis of `tables`, which has up to 64 booleans, into one integer."""
-    packed = np.packbits(tables, axis=-1, bitorder="little")
-    padded = np.zeros((*packed.shape[:-1], 8), np.uint8)
-    padded[..., : packed.shape[-1]] = packed
-    return padded.view("<u8")[..., 0]

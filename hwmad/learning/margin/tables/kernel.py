@@ -258,31 +258,3 @@ def run_steps(
             _smooth(moves, pins, parameters.smoothing)
         _adapt(state, moves, parameters.rate)
     return total_wrong, total_within_margin
-
-
-@kernel(nogil=True, no_cfunc_wrapper=True)
-def wanted_pin_moves(latent: Array, addresses: Array, directions: Array, wanted: Array) -> None:
-    """Say how much each pin should be high, for some units of one class and some samples.
-
-    That is the sample's direction, times the difference that the pin makes to the latent entry.
-
-    Parameters
-    ----------
-    latent
-        The units' entries, of shape (units, addresses).
-    addresses
-        Their addresses, of shape (samples, units).
-    directions
-        Whether the class's sum should rise (+1) or fall (-1), for each sample.
-    wanted
-        Receives the result, of shape (samples, units, pins).
-    """
-    for sample in range(len(wanted)):
-        direction = np.float32(directions[sample])
-        for unit in range(wanted.shape[1]):
-            address = addresses[sample, unit]
-            for pin in range(wanted.shape[2]):
-                bit = np.uint8(1 << pin)
-                high = latent[unit, np.uint8(address | bit)]
-                low = latent[unit, np.uint8(address & ~bit)]
-                wanted[sample, unit, pin] = direction * (high - low)

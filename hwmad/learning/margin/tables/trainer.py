@@ -13,7 +13,7 @@ from hwmad.learning.margin.samples import Samples
 from hwmad.learning.margin.tables.cover import table_layers
 from hwmad.learning.margin.tables.kernel import Examples, TableParameters, TableState, run_steps
 from hwmad.learning.margin.tables.recipe import TableRecipe
-from hwmad.learning.margin.tables.wiring import adapt_merits, cut_saliency, first_merits, rewire
+from hwmad.learning.margin.tables.wiring import adapt_wiring, cut_saliency, first_merits, rewire
 from hwmad.learning.margin.trainer import RoundResult, affordable_cuts, spare_share
 from hwmad.model.network import Layer, Network
 
@@ -114,8 +114,7 @@ class TableTrainer:
             examples = Examples(*(array[:within_margin] for array in room))
             self._update_saliency(examples, parameters.margin)
             if done < WIRING_ENDS:
-                adapt_merits(self._merits, self._state, examples, step_size=1 - done)
-                rewire(self._state.pins, self._merits)
+                adapt_wiring(self._merits, self._state, examples, step_size=1 - done)
         return RoundResult(total_wrong / max(1, count), within_margin=total_within_margin)
 
     def thin_readout(self, connections: int) -> None:
