@@ -1,9 +1,12 @@
 """The hyperparameters: the values that the search starts from, and those that it tries."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
+from statistics import median
 from typing import Any, NamedTuple
 
-from hwmad.learning.margin.kernel_types import Array
+from hwmad.data.encoding import Encoding
+from hwmad.learning.margin.training_set import TrainingSet
 from hwmad.learning.settings import Settings
 
 _USER_OPTIONS = ("fan_in", "noise", "margin", "window")
@@ -81,30 +84,25 @@ class Space(NamedTuple):
 _REBALANCE = Axis("rebalance", (0.0, 0.4, 0.7))
 _NOISE = Axis("noise", (0.0, 0.01, 0.025, 0.05, 0.1, 0.2))
 _MARGIN = Axis("margin", (0.5, 1.0, 2.0, 3.0))
-_TABLE_MARGIN = Axis("margin", (1.0, 1.7, 2.6, 4.0))
+_TABLE_MARGIN = Axis("margin", (1.2, 1.7, 2.5, 3.6))
 _SMOOTHING = Axis("smoothing", (0.0, 0.12, 0.3, 0.5))
 _WINDOW = Axis("window", (0.4, 0.7))
 _CUT_SHARE = Axis("cut_share", (0.06, 0.12, 0.25, 0.4))
 _UNIT_SHARE = Axis("unit_share", (0.3, 0.45, 0.6))
 
 
-def search_space(units: str, settings: Settings, class_sizes: Array, all_cut_cells: float) -> Space:
-    """Decide what to search.
-
-    Parameters
-    ----------
-    units
-        The kind of hidden unit.
-    settings
-        What the user asked for.
-    class_sizes
-        The number of training rows in each class.
-    all_cut_cells
-        What the candidate cuts would cost if all were kept.
-    """
+def search_space(units: str, training_set: TrainingSet) -> Space:
+    """Decide what to search for one kind of hidden `units`, on a `training_set`."""
+    settings = training_set.settings
+    class_sizes = training_set.class_sizes
     rows = int(class_sizes.sum())
     size, sizes = _sizes(settings, rows, len(class_sizes))
-    start = Hyperparameters(units=units, size=size, fan_in=settings.prices.table_inputs)
+    start = Hyperparameters(
+        units=units,
+        size=size,
+        fan_in=settings.prices.table_inputs,
+        noise=_first_noise(training_set.encoding),
+    )
     axes = []
 
     if settings.class_weight is None and class_sizes.max() > _SKEWED_RATIO * class_sizes.min():
@@ -118,15 +116,15 @@ def search_space(units: str, settings: Settings, class_sizes: Array, all_cut_cel
         # The user has set the number of units and no budget, so wider units may be worth having.
         start = replace(start, fan_in=16)
         axes.append(Axis("fan_in", (6, 16, 48)))
-    if settings.cells and all_cut_cells > min(_CUT_SHARE.values) * size:
+    if settings.cells and training_set.cut_costs.sum() > min(_CUT_SHARE.values) * size:
         axes.append(_CUT_SHARE)
 
     may_overfit = rows < _MANY_ROWS
     if units == "tables":
-        start = replace(start, margin=1.7)
-        # Smoothing also speeds up learning, so short trials overrate it where rows are plenty.
-        if may_overfit:
-            start = replace(start, smoothing=0.12)
+        start = replace(start, margin=1.7, smoothing=0.12 if settings.image else 0.3)
+        # Smoothing also speeds up learning. So short trials overrate it for images, whose distorted
+        # copies leave little to overfit.
+        if not settings.image and (settings.cells or may_overfit):
             axes.append(_SMOOTHING)
         if settings.cells or may_overfit:
             axes.append(_TABLE_MARGIN)
@@ -141,6 +139,14 @@ def search_space(units: str, settings: Settings, class_sizes: Array, all_cut_cel
     given = {name: options[name] for name in _USER_OPTIONS if options[name] is not None}
     free_axes = [axis for axis in axes if axis.name not in given and len(axis.values) > 1]
     return Space(replace(start, **given), free_axes)
+
+
+def _first_noise(encoding: Encoding) -> float:
+    """Choose the noise that is nearest to a quarter of the gap between a typical field's cuts."""
+    cuts_by_field = Counter(cut.field for cut in encoding.cuts)
+    gap = 1 / (median(cuts_by_field.values()) + 1)
+    noise: float = min(_NOISE.values, key=lambda noise: abs(noise - gap / 4))
+    return noise
 
 
 def _sizes(settings: Settings, rows: int, classes: int) -> tuple[int, tuple[int, ...]]:

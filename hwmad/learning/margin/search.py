@@ -140,12 +140,8 @@ class _Search:
         )
 
     def _choose_hyperparameters(self) -> Hyperparameters:
-        training_set = self.training_set
-        all_cut_cells = training_set.cut_costs.sum()
-        spaces = {
-            units: search_space(units, self.settings, training_set.class_sizes, all_cut_cells)
-            for units in training_set.unit_kinds
-        }
+        kinds = self.training_set.unit_kinds
+        spaces = {units: search_space(units, self.training_set) for units in kinds}
         leaders = [space.start for space in spaces.values()]
 
         turns = max(len(space.axes) for space in spaces.values())

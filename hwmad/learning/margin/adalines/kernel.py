@@ -10,7 +10,6 @@ A connection costs a few vector instructions in the forward pass, and a few bit 
 `batch.py` explains the casts.
 """
 
-
 import numpy as np
 
 from hwmad.compiled import kernel
