@@ -110,30 +110,34 @@ def search_space(units: str, training_set: TrainingSet) -> Space:
         axes.append(_REBALANCE)
     axes.append(_NOISE)
 
-    if settings.fixed_hidden is None:
-        axes.append(Axis("size", sizes))
-    elif not settings.cells:
-        # The user has set the number of units and no budget, so wider units may be worth having.
-        start = replace(start, fan_in=16)
-        axes.append(Axis("fan_in", (6, 16, 48)))
-    if settings.cells and training_set.cut_costs.sum() > min(_CUT_SHARE.values) * size:
-        axes.append(_CUT_SHARE)
-
     may_overfit = rows < _MANY_ROWS
+    size_axis = Axis("size", sizes if settings.fixed_hidden is None else ())
+    budget_axes = [size_axis]
+    if training_set.cut_costs.sum() > min(_CUT_SHARE.values) * size:
+        budget_axes.append(_CUT_SHARE)
+
+    # The best noise depends on the others, so it is mostly searched again at the end.
     if units == "tables":
         start = replace(start, margin=1.7, smoothing=0.12 if settings.image else 0.3)
         # Smoothing also speeds up learning. So short trials overrate it for images, whose distorted
         # copies leave little to overfit.
-        if not settings.image and (settings.cells or may_overfit):
-            axes.append(_SMOOTHING)
-        if settings.cells or may_overfit:
-            axes.append(_TABLE_MARGIN)
+        rule_axes = [_TABLE_MARGIN] if settings.image else [_SMOOTHING, _TABLE_MARGIN]
+        if settings.cells:
+            axes += [*budget_axes, *rule_axes, _NOISE]
+        else:
+            # The size comes late, since large networks make slow trials.
+            axes += [*rule_axes, size_axis, _NOISE] if may_overfit else [size_axis]
     elif settings.cells:
-        fan_ins = (start.fan_in, start.fan_in + 2, 2 * start.fan_in + 2)
-        axes += [Axis("fan_in", fan_ins), _UNIT_SHARE, _MARGIN, _WINDOW]
-    elif may_overfit:
-        axes.append(_MARGIN)
-    axes.append(_NOISE)  # The best noise depends on the others, so it is searched again.
+        fan_ins = Axis("fan_in", (start.fan_in, start.fan_in + 2, 2 * start.fan_in + 2))
+        axes += [*budget_axes, fan_ins, _UNIT_SHARE, _MARGIN, _WINDOW, _NOISE]
+    else:
+        if settings.fixed_hidden is None:
+            axes.append(size_axis)
+        else:
+            # The user has set the number of units and no budget, so wider ones may be worth having.
+            start = replace(start, fan_in=16)
+            axes.append(Axis("fan_in", (6, 16, 48)))
+        axes += [_MARGIN, _NOISE] if may_overfit else [_NOISE]
 
     options = settings.options
     given = {name: options[name] for name in _USER_OPTIONS if options[name] is not None}
@@ -142,11 +146,11 @@ def search_space(units: str, training_set: TrainingSet) -> Space:
 
 
 def _first_noise(encoding: Encoding) -> float:
-    """Choose the noise that is nearest to a quarter of the gap between a typical field's cuts."""
+    """Choose the noise to start from. A field with few cuts needs more before it has any effect."""
     cuts_by_field = Counter(cut.field for cut in encoding.cuts)
     gap = 1 / (median(cuts_by_field.values()) + 1)
     noise: float = min(_NOISE.values, key=lambda noise: abs(noise - gap / 4))
-    return noise
+    return max(noise, Hyperparameters.noise)
 
 
 def _sizes(settings: Settings, rows: int, classes: int) -> tuple[int, tuple[int, ...]]:

@@ -287,6 +287,9 @@ def _count_steps(
     steps_per_epoch = len(training_set.codes) / BATCH
     steps: float = max(epochs * steps_per_epoch, fewest)
     steps = min(steps, most)
+    if hyperparameters.units == "tables" and not settings.cells:
+        # Few tables take longer to find the cuts that they can afford, and their steps are quick.
+        steps *= min(3, max(1, 600 / hyperparameters.size))
     if final:
         steps = max(steps, _FEWEST_FINAL_EPOCHS * steps_per_epoch)
     steps *= float(settings.options["effort"])

@@ -170,18 +170,24 @@ class _Search:
         return chosen
 
     def _without_laggards(self, leaders: list[Hyperparameters]) -> list[Hyperparameters]:
-        """Drop those whose loss is over a tenth above the best's, by two standard errors."""
+        """Drop the kinds of unit that are behind. With no budget, the search is less patient."""
         if len(leaders) == 1 or (self.settings.cells or math.inf) < _SMALL_BUDGET:
             return leaders
         self._run_trials(leaders)
-        best = min((self.trials[choice] for choice in leaders), key=lambda trial: trial.score)
-        bar = _CLEARLY_WORSE * best.losses
-        return [choice for choice in leaders if _is_within(self.trials[choice].losses, bar, 2)]
+        best = min(leaders, key=lambda choice: self.trials[choice].score)
+        if not self.settings.cells:
+            return [choice for choice in leaders if self._is_as_good(choice, best)]
+        bar = _CLEARLY_WORSE * self.trials[best].losses
+        return [
+            choice
+            for choice in leaders
+            if _is_within(self.trials[choice].losses, bar, standard_errors=2)
+        ]
 
     def _smallest_as_good(
         self, leaders: list[Hyperparameters], spaces: dict[str, Space]
     ) -> Hyperparameters:
-        """Find the smallest network whose loss is within one standard error of the best's."""
+        """Find the smallest network that is as good as the best."""
         if leaders[0] not in self.trials:
             return leaders[0]  # The user has left nothing to search.
         best = min(leaders, key=lambda choice: self.trials[choice].score)
@@ -192,10 +198,18 @@ class _Search:
             for size in sorted((size for size in sizes if size <= leader.size), reverse=True):
                 choice = replace(leader, size=size)
                 self._run_trials([choice])
-                if not _is_within(self.trials[choice].losses, self.trials[best].losses, 1):
+                if not self._is_as_good(choice, best):
                     break
                 as_good.append(choice)
         return min(as_good, key=lambda choice: (choice.size, self.trials[choice].score))
+
+    def _is_as_good(self, choice: Hyperparameters, best: Hyperparameters) -> bool:
+        """Tell whether one trial's score is within the validation's noise of another's."""
+        # Scale the best one's losses to those with which `choice` would have the same score.
+        losses = self.trials[best].losses
+        equal_root_loss = max(0.0, self.trials[best].score - self._size_penalty(choice))
+        bar = losses * equal_root_loss**2 / (losses.mean() + 1e-30)
+        return _is_within(self.trials[choice].losses, bar, standard_errors=1)
 
     def _descend(self, current: Hyperparameters, axis: Axis) -> Hyperparameters:
         """Move along one axis for as long as a neighbouring value scores better."""
@@ -212,6 +226,10 @@ class _Search:
             # On a tie, the current value stays.
             best = min(nearby, key=lambda choice: (self.trials[choice].score, choice != current))
             if best == current:
+                break
+            # The final run overfits more than a short trial does. So less noise must win clearly.
+            has_less_noise = best.noise < current.noise
+            if has_less_noise and self._is_as_good(current, best):
                 break
             current = best
         return current
@@ -242,9 +260,19 @@ class _Search:
         results = self._in_threads("Choosing the hyperparameters", runs, tasks)
         for choice, first in zip(choices, range(0, len(runs), len(self.folds)), strict=True):
             losses = np.concatenate(results[first : first + len(self.folds)])
-            penalty = 0 if self.settings.cells else _size_penalty(choice)
-            score = math.sqrt(losses.mean()) + penalty
+            score = math.sqrt(losses.mean()) + self._size_penalty(choice)
             self.trials[choice] = _Trial(score=score, losses=losses, run=runs[first])
+
+    def _size_penalty(self, hyperparameters: Hyperparameters) -> float:
+        """Penalize size, so that with no budget a larger network must be clearly better to win.
+
+        At 5% of errors, going from 600 cells to 1,800 must gain about 0.15 points of accuracy, and
+        going on to 5,400 must gain another 0.6.
+        """
+        if self.settings.cells:
+            return 0.0
+        size = hyperparameters.size
+        return 0.002 * math.log(size * hyperparameters.fan_in) + 4e-10 * size**2
 
     def _train_finalists(
         self, hyperparameters: Hyperparameters, monitor: Monitor | None
@@ -332,17 +360,13 @@ class _Search:
         )
 
 
-def _is_within(losses: Array, bar: Array, standard_errors: float) -> bool:
-    """Tell whether chance could explain any excess of `losses` over the `bar`, row for row."""
-    excess = losses - bar
-    return bool(excess.mean() <= standard_errors * excess.std() / math.sqrt(len(excess)))
+def _is_within(losses: Array, bar: Array, *, standard_errors: float) -> bool:
+    """Tell whether chance could explain any excess of `losses` over the `bar`, row for row.
 
-
-def _size_penalty(hyperparameters: Hyperparameters) -> float:
-    """Penalize size, so that with no budget a larger network must be clearly better to win.
-
-    At 5% of errors, going from 600 cells to 1,800 must gain about 0.15 points of accuracy, and
-    going on to 5,400 must gain another 0.6.
+    Where mistakes are rare, the standard error is too small to trust. So an excess of three
+    mistakes counts as chance too, unless that is more than one row in a thousand.
     """
-    size = hyperparameters.size
-    return 0.002 * math.log(size * hyperparameters.fan_in) + 4e-10 * size**2
+    excess = losses - bar
+    standard_error = excess.std() / math.sqrt(len(excess))
+    few_mistakes = min(3 / len(excess), 0.001)
+    return bool(excess.mean() <= max(standard_errors * standard_error, few_mistakes))
