@@ -35,6 +35,9 @@ def summary(trained: "Trained", *, size_was_searched: bool, tested: bool) -> lis
         f"Network:  {_layers(model)}",
         f"Weights:  {_weights(model)}",
     ]
+    if record.get("units") == "tables":
+        tables = counted(model.network.shape[-2], "lookup table")
+        lines.append(f"Tables:   the hidden layers are {tables}, with one output each")
 
     if trained.cells is not None:
         size = counted(trained.cells, f"{trained.family} logic cell")
@@ -76,8 +79,7 @@ def _layers(model: "Model") -> str:
 
 def _weights(model: "Model") -> str:
     layers = model.network.layers
-    connections = sum(int((layer.weights != 0).sum()) for layer in layers)
-    count = f"{connections:,} that are not zero"
+    count = f"{model.network.connection_count:,} that are not zero"
     if model.integer is None:
         return f"{count}, as real numbers (`hwmad quantize` makes them integers)"
 

@@ -101,8 +101,10 @@ def test_a_seed_repeats_on_any_number_of_threads(monkeypatch):
 @pytest.mark.parametrize(
     ("family", "cells"), [("xc7", 250), ("ice40", 500), ("ecp5", 400), ("generic", 300)]
 )
-def test_a_budget_is_used_and_never_passed(family, cells):
-    trained = hwmad.train(DIGITS, cells=cells, family=family, effort=0.08, noise=0.05, margin=1)
+@pytest.mark.parametrize("units", ["adalines", "tables"])
+def test_a_budget_is_used_and_never_passed(family, cells, units):
+    options = {"units": units, "effort": 0.08, "noise": 0.05, "margin": 1}
+    trained = hwmad.train(DIGITS, cells=cells, family=family, **options)
     assert 0.85 * cells <= plan(trained.model, family=family).cells == trained.cells <= cells
     assert trained.held_out.accuracy > 0.75
 
@@ -215,6 +217,9 @@ def test_ctrl_c_keeps_a_network_within_the_budget(when, tmp_path):
         ({"real": True, "weight_bits": 3}, "real and weight_bits cannot be given together"),
         ({"cells": 50, "weight_bits": 1}, "use 2 bits"),
         ({"board": "icebreaker", "cells": 50}, "the board settles both"),
+        ({"units": "tables", "hidden": (4,)}, "hidden describes Adalines"),
+        ({"units": "tables", "fan_in": 4}, "fan_in describes Adalines"),
+        ({"units": "trees"}, "units must be one of adalines, tables"),
         ({"hidden": (0,)}, "a hidden layer has 1 to"),
         ({"hidden": (16_000, 16_000)}, "past the limit of"),
         ({"image": (28, 28)}, "needs 784 columns of numbers"),
@@ -295,7 +300,7 @@ def test_the_epochs_are_those_asked_for(epochs):
 
 def test_a_family_alone_shapes_the_units_and_is_saved():
     for family, table_inputs in (("ice40", 4), ("xc7", 6)):
-        model = hwmad.train(IRIS, family=family, effort=0.05).model
+        model = hwmad.train(IRIS, family=family, units="adalines", effort=0.05).model
         assert model.training["family"] == family
         assert np.count_nonzero(model.integer.layers[0].weights, axis=1).max() == table_inputs
 
@@ -326,3 +331,54 @@ def test_long_labels_stay_distinct_in_the_confusion_table(tmp_path):
 def test_a_refusal_names_the_board_and_not_the_budget_that_it_implies(option):
     with pytest.raises(HwmadError, match="board cannot be given with like, real or another rule"):
         hwmad.train(IRIS, board="icebreaker", **option)
+
+
+def random_function(seed, rows):
+    """Rows of 12 bits, whose class is a random function of 6 of them."""
+    random = np.random.default_rng(seed)
+    x = random.integers(0, 2, (rows, 12))
+    return x, random.integers(0, 2, 64)[x[:, :6] @ (1 << np.arange(6))]
+
+
+def test_the_search_takes_tables_where_no_few_adalines_will_do():
+    trained = hwmad.train(random_function(0, 3000), cells=20, family="xc7", effort=0.3)
+    assert trained.model.training["units"] == "tables"
+    assert trained.held_out.accuracy == 1
+
+
+@pytest.mark.parametrize("option", [{"hidden": (8,)}, {"weight_bits": 3}, {"real": True}])
+def test_options_that_describe_adalines_give_adalines(option):
+    model = hwmad.train(random_function(1, 700), effort=0.02, **option).model
+    assert model.training["units"] == "adalines"
+    assert len(model.network.layers) == 2
+
+
+def test_tables_need_classes():
+    with pytest.raises(HwmadError, match="table units learn classes"):
+        hwmad.train((cube(3), cube(3)[:, :2]), units="tables")
+
+
+def test_with_no_budget_an_easy_table_gets_a_small_network():
+    x = np.random.default_rng(0).integers(0, 256, (6000, 8))
+    trained = hwmad.train((x, (x[:, 0] >= 128) + (x[:, 1] >= 64).astype(int)), family="xc7")
+    assert trained.held_out.accuracy > 0.995
+    assert trained.model.network.shape[-2] < 40
+
+
+@pytest.mark.parametrize("family", ["xc7", "ice40"])
+def test_a_network_of_tables_is_saved_emitted_and_proved(family, tmp_path):
+    options = {"units": "tables", "effort": 0.05, "noise": 0.05, "margin": 1.7}
+    trained = hwmad.train(DIGITS, tmp_path / "m.json", cells=200, family=family, **options)
+    assert hwmad.model_id(hwmad.load_model(tmp_path / "m.json")) == hwmad.model_id(trained.model)
+    hwmad.emit(tmp_path / "m.json", tmp_path / "rtl", family=family)
+    assert hwmad.prove(tmp_path / "m.json", rtl=tmp_path / "rtl").verdict == "proved"
+
+
+def test_the_images_shape_reaches_the_datasheet(tmp_path):
+    model = hwmad.train(DIGITS, image=(8, 8), **QUICK).model
+    hwmad.emit(model, tmp_path)
+    assert "8 pixels high and 8 wide" in (tmp_path / "madaline.md").read_text()
+
+
+def test_the_command_says_that_the_hidden_layers_are_tables(command):
+    assert "lookup tables, with one output each" in command("--units tables --effort 0.02")

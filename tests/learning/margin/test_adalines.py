@@ -6,11 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hwmad.data.encoding import Cut, Encoding, Field
-from hwmad.learning.margin.kernel import BATCH, BLOCK, DECAY, run_steps
-from hwmad.learning.margin.kernel_types import StepParameters
-from hwmad.learning.margin.recipe import Recipe
+from hwmad.learning.margin.adalines.kernel import DECAY, run_steps
+from hwmad.learning.margin.adalines.recipe import Recipe
+from hwmad.learning.margin.adalines.state import StepParameters
+from hwmad.learning.margin.adalines.trainer import AdalineTrainer
+from hwmad.learning.margin.batch import BATCH, BLOCK
 from hwmad.learning.margin.samples import arrange
-from hwmad.learning.margin.trainer import Trainer
 from tests.networks import encodings
 
 
@@ -36,7 +37,7 @@ def test_one_step_is_the_perceptron_step_on_the_unsure_units_of_samples_within_t
         connections=15,
         spare_units=1,
     )
-    trainer = Trainer(bit_samples(x, labels, 3), recipe, np.zeros(12), random)
+    trainer = AdalineTrainer(bit_samples(x, labels, 3), recipe, np.zeros(12), random)
     trainer.train_round(0.0, 50 * BATCH, 0.04)
     layers = trainer._layer_states()
     samples = trainer.samples.draw_round(BATCH, trainer.signals, 0, random)
@@ -92,7 +93,7 @@ def test_the_network_that_is_returned_is_the_one_that_was_trained():
         connections=16,
         spare_units=1,
     )
-    trainer = Trainer(bit_samples(x, labels, 3), recipe, np.zeros(20), random)
+    trainer = AdalineTrainer(bit_samples(x, labels, 3), recipe, np.zeros(20), random)
     trainer.train_round(0.0, 100 * BATCH, 0.04)
     wrong, _ = trainer.train_round(1.0, BATCH, 0.04)
     network = trainer.network()
@@ -124,20 +125,19 @@ def test_a_field_may_have_more_cuts_than_a_byte_has_values():
     ).all()
 
 
-def test_shifts_move_an_image_by_one_pixel_and_let_in_the_background():
-    picture = np.random.default_rng(1).integers(0, 2, (4, 5), dtype=np.uint8)
-    samples = arrange(
-        Encoding.of_bits(20),
-        picture.reshape(1, 20),
-        np.zeros(1, int),
-        2,
-        np.arange(1),
-        image=(4, 5),
-    )
-    seen = {
-        tuple(samples.positions[columns, 0] >= samples.thresholds) for columns in samples.columns
-    }
-    framed = np.pad(picture, 1)
-    assert seen == {
-        tuple(framed[i : i + 4, j : j + 5].ravel() > 0) for i in range(3) for j in range(3)
-    }
+@pytest.mark.parametrize("shape", [(28, 28), (3, 200), (1, 40)])
+def test_views_move_an_image_a_little_and_let_in_the_background(shape):
+    pixels = shape[0] * shape[1]
+    white = np.ones((1, pixels), np.uint8)
+    samples = arrange(Encoding.of_bits(pixels), white, np.zeros(1, int), 2, np.arange(1), shape)
+    assert samples.columns[0].tolist() == list(range(pixels))
+
+    is_inside = samples.columns < pixels
+    assert ((samples.positions[samples.columns, 0] >= samples.thresholds) == is_inside).all()
+    assert 0.5 < is_inside.mean() < 1
+
+    sources = np.unravel_index(samples.columns[is_inside], shape)
+    places = np.unravel_index(np.nonzero(is_inside)[1], shape)
+    for size, source, place in zip(shape, sources, places, strict=True):
+        assert np.abs(source - place).mean() < 0.6 + 0.025 * size
+    assert {-1, 0, 1} <= set((sources[1] - places[1]).tolist())
