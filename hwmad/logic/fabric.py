@@ -75,7 +75,7 @@ class Fabric:
     table_inputs
         The inputs of the largest lookup table.
     counter_inputs
-        The inputs of the largest table that is used as a counter.
+        The inputs of the largest table that is used in a counter or a comparator.
     table_delay
         Nanoseconds through a table and its routing.
     register_delay

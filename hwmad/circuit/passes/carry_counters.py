@@ -202,7 +202,10 @@ def chained_counter(
     for stretch in stretches:
         first = len(digits)
         taken = left[first : first + len(stretch.takes)]
-        bits = [bit for column in taken for bit in column]
+        # All bits but the lowest column's last play the same part. In order, they make fewer
+        # distinct truth tables, which are cached.
+        (*alike, last), *higher = taken
+        bits = [*sorted(alike), last, *(bit for column in higher for bit in column)]
         digits += [_Digit([bits[at] for at in pins], values) for pins, values in stretch.links]
         parts.append((first, len(digits), taken))
 

@@ -99,8 +99,7 @@ class _Frontier:
 @lru_cache(maxsize=1 << 14)
 def cheapest(shape: Shape, fabric: Fabric) -> Plan:
     """The cheapest plan that the search finds for a heap of this `shape` in this `fabric`."""
-    # The fabric's last price holds for all higher columns.
-    bit_costs = fabric.bit_costs + fabric.bit_costs[-1:] * (len(shape.heights) + _SPARE_COLUMNS)
+    bit_costs = _bit_costs(fabric, len(shape.heights) + _SPARE_COLUMNS)
     top_column = max(shape.width, shape.total.bit_length())
 
     start, column = shape.trimmed()
@@ -114,15 +113,15 @@ def cheapest(shape: Shape, fabric: Fabric) -> Plan:
         for outlook, state in _most_promising(beam, bit_costs):
             route = beam[state]
             best_outlooks[column] = min(best_outlooks.get(column, inf), outlook)
-            is_behind = outlook > best_outlooks[column] + _MARGIN
             # The last state that is left must go on, however it looks.
-            if route.cost >= best.cost or (is_behind and frontier):
+            leeway = best_outlooks[column] + _MARGIN - outlook if frontier else inf
+            if route.cost >= best.cost or leeway < 0:
                 continue
             if state.is_finished():
                 best = route
                 continue
 
-            for move, times in _moves_to_try(state, fabric, bit_costs):
+            for move, times in _moves_to_try(state, fabric, leeway):
                 following, finished_columns = after(state, move, times).trimmed()
                 bits_left = sum(following.heights)
                 next_column = column + finished_columns
@@ -182,16 +181,33 @@ def _most_promising(beam: _Beam, bit_costs: tuple[float, ...]) -> list[tuple[flo
     return sorted(outlooks, key=itemgetter(0))[:_BEAM_WIDTH]
 
 
-def _moves_to_try(
-    state: Shape, fabric: Fabric, bit_costs: tuple[float, ...]
-) -> list[tuple[Move, int]]:
-    """Moves, each with the number of times to make it."""
-    if state.heights[0] <= _GREEDY_HEIGHT:
-        return [(move, 1) for move in moves(state, fabric)]
+@cache
+def _net_cost(takes: Heights, gives: Heights, cost: float, fabric: Fabric) -> float:
+    """The cost of a move, less that of the bits which it gets rid of."""
+    bit_costs = _bit_costs(fabric, len(gives))
+    return cost - (_likely_cost(takes, bit_costs) - _likely_cost(gives, bit_costs))
+
+
+def _bit_costs(fabric: Fabric, columns: int) -> tuple[float, ...]:
+    """The price of a bit in at least this many columns. The fabric's last holds for all higher."""
+    return fabric.bit_costs + fabric.bit_costs[-1:] * columns
+
+
+def _moves_to_try(state: Shape, fabric: Fabric, leeway: float) -> list[tuple[Move, int]]:
+    """Moves, each with the number of times to make it.
+
+    Any move may finish the column. The others may waste only the cells of the `leeway`.
+    """
 
     def net_cost(move: Move) -> float:
-        gain = _likely_cost(move.takes, bit_costs) - _likely_cost(move.gives, bit_costs)
-        return move.cost - gain
+        return _net_cost(move.takes, move.gives, move.cost, fabric)
+
+    height = state.heights[0]
+    if height <= _GREEDY_HEIGHT:
+        offered = moves(state, fabric)
+        return [
+            (move, 1) for move in offered if move.takes[0] == height or net_cost(move) <= leeway
+        ]
 
     best = min(moves(state, fabric), key=net_cost)
     if best.constant is not None:
@@ -202,12 +218,10 @@ def _moves_to_try(
         return [(best, 1)]
 
     # Repeat the best move until the column is short enough to search, or another runs out of bits.
-    times = (state.heights[0] - _GREEDY_HEIGHT) // best.takes[0]
-    for height, taken, given in zip(
-        state.heights[1:], best.takes[1:], best.gives[1:], strict=False
-    ):
+    times = (height - _GREEDY_HEIGHT) // best.takes[0]
+    for bits, taken, given in zip(state.heights[1:], best.takes[1:], best.gives[1:], strict=False):
         if taken > given:
-            times = min(times, 1 + (height - taken) // (taken - given))
+            times = min(times, 1 + (bits - taken) // (taken - given))
     return [(best, max(1, times))]
 
 
