@@ -1,7 +1,9 @@
 """The hyperparameters: the values that the search starts from, and those that it tries."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -143,6 +145,13 @@ def search_space(units: str, training_set: TrainingSet) -> Space:
     given = {name: options[name] for name in _USER_OPTIONS if options[name] is not None}
     free_axes = [axis for axis in axes if axis.name not in given and len(axis.values) > 1]
     return Space(replace(start, **given), free_axes)
+
+
+def smaller_sizes(size: int, space: Space) -> list[int]:
+    """List `size`, and below it those of the `space` and one between each two, largest first."""
+    sizes = [value for axis in space.axes if axis.name == "size" for value in axis.values]
+    between = [round(math.sqrt(smaller * larger)) for smaller, larger in pairwise(sizes)]
+    return sorted({size, *(other for other in sizes + between if other < size)}, reverse=True)
 
 
 def _first_noise(encoding: Encoding) -> float:

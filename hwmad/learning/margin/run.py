@@ -168,6 +168,15 @@ class TrainingRun:
         """Return the loss of the network as it stands on each of the training set's `rows`."""
         return self.training_set.losses(self._sums(self.training_set.codes[rows]), rows)
 
+    def rough_cells(self) -> float:
+        """Price the network as it stands, without the planner."""
+        prices = self._settings.prices
+        if self.hyperparameters.units == "adalines":
+            return prices.model(self.current_model())
+        cut_cells = float(self.training_set.cut_costs[self._trainer.signals].sum())
+        argmax_cells = prices.argmax_class * (self.training_set.outputs - 1)
+        return cut_cells + prices.table_unit * self._trainer.connections + argmax_cells
+
     def current_model(self) -> Model:
         """Return the network as it stands, with its classes named by their indices.
 
@@ -258,10 +267,9 @@ class TrainingRun:
         if self.hyperparameters.units == "tables" and not self.exact:
             return  # Their recipe is already what the rough prices allow.
         model = self.current_model()
-        if self.exact:
-            cells = plan(model, family=self._settings.family).cells
-        else:
-            cells = self._settings.prices.model(model)
+        cells = (
+            plan(model, family=self._settings.family).cells if self.exact else self.rough_cells()
+        )
         if cells < 0.5 * self._settings.cells:
             return  # The search chose a much smaller network on purpose.
 

@@ -19,7 +19,13 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from hwmad.learning.margin.folds import FOLDS, SMALL_TABLE_ROWS, Fold, validation_folds
-from hwmad.learning.margin.hyperparameters import Axis, Hyperparameters, Space, search_space
+from hwmad.learning.margin.hyperparameters import (
+    Axis,
+    Hyperparameters,
+    Space,
+    search_space,
+    smaller_sizes,
+)
 from hwmad.learning.margin.kernel_types import Array
 from hwmad.learning.margin.run import Monitor, TrainingRun
 from hwmad.learning.margin.samples import Samples, arrange
@@ -68,17 +74,25 @@ class _Trial(NamedTuple):
 
     Attributes
     ----------
-    score
-        The root of the mean loss, plus any penalty for size. Lower is better.
     losses
         The loss on each validation row.
+    cells
+        The rough size of the network.
+    penalty
+        What that size adds to the score.
     run
         The run on the first fold.
     """
 
-    score: float
     losses: Array
+    cells: float
+    penalty: float
     run: TrainingRun
+
+    @property
+    def score(self) -> float:
+        """The root of the mean loss, plus the penalty. Lower is better."""
+        return math.sqrt(self.losses.mean()) + self.penalty
 
 
 class _Finalist(NamedTuple):
@@ -193,21 +207,19 @@ class _Search:
         best = min(leaders, key=lambda choice: self.trials[choice].score)
         as_good = [best]
         for leader in leaders:
-            axes = spaces[leader.units].axes
-            sizes = {size for axis in axes if axis.name == "size" for size in axis.values}
-            for size in sorted((size for size in sizes if size <= leader.size), reverse=True):
+            for size in smaller_sizes(leader.size, spaces[leader.units]):
                 choice = replace(leader, size=size)
                 self._run_trials([choice])
                 if not self._is_as_good(choice, best):
                     break
                 as_good.append(choice)
-        return min(as_good, key=lambda choice: (choice.size, self.trials[choice].score))
+        return min(as_good, key=lambda choice: self.trials[choice].cells)
 
     def _is_as_good(self, choice: Hyperparameters, best: Hyperparameters) -> bool:
         """Tell whether one trial's score is within the validation's noise of another's."""
         # Scale the best one's losses to those with which `choice` would have the same score.
         losses = self.trials[best].losses
-        equal_root_loss = max(0.0, self.trials[best].score - self._size_penalty(choice))
+        equal_root_loss = max(0.0, self.trials[best].score - self.trials[choice].penalty)
         bar = losses * equal_root_loss**2 / (losses.mean() + 1e-30)
         return _is_within(self.trials[choice].losses, bar, standard_errors=1)
 
@@ -260,19 +272,13 @@ class _Search:
         results = self._in_threads("Choosing the hyperparameters", runs, tasks)
         for choice, first in zip(choices, range(0, len(runs), len(self.folds)), strict=True):
             losses = np.concatenate(results[first : first + len(self.folds)])
-            score = math.sqrt(losses.mean()) + self._size_penalty(choice)
-            self.trials[choice] = _Trial(score=score, losses=losses, run=runs[first])
-
-    def _size_penalty(self, hyperparameters: Hyperparameters) -> float:
-        """Penalize size, so that with no budget a larger network must be clearly better to win.
-
-        At 5% of errors, going from 600 cells to 1,800 must gain about 0.15 points of accuracy, and
-        going on to 5,400 must gain another 0.6.
-        """
-        if self.settings.cells:
-            return 0.0
-        size = hyperparameters.size
-        return 0.002 * math.log(size * hyperparameters.fan_in) + 4e-10 * size**2
+            cells = float(
+                np.mean([run.rough_cells() for run in runs[first : first + len(self.folds)]])
+            )
+            penalty = 0.0 if self.settings.cells else _size_penalty(choice, cells)
+            self.trials[choice] = _Trial(
+                losses=losses, cells=cells, penalty=penalty, run=runs[first]
+            )
 
     def _train_finalists(
         self, hyperparameters: Hyperparameters, monitor: Monitor | None
@@ -370,3 +376,12 @@ def _is_within(losses: Array, bar: Array, *, standard_errors: float) -> bool:
     standard_error = excess.std() / math.sqrt(len(excess))
     few_mistakes = min(3 / len(excess), 0.001)
     return bool(excess.mean() <= max(standard_errors * standard_error, few_mistakes))
+
+
+def _size_penalty(hyperparameters: Hyperparameters, cells: float) -> float:
+    """Penalize size, so that with no budget a larger network must be clearly better to win.
+
+    At 5% of errors, going from 600 cells to 1,800 must gain about 0.15 points of accuracy, and
+    going on to 5,400 must gain another 0.6.
+    """
+    return 0.002 * math.log1p(cells) + 4e-10 * hyperparameters.size**2
