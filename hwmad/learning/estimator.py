@@ -24,7 +24,6 @@ from hwmad.errors import HwmadError
 from hwmad.files import PathLike
 from hwmad.learning.fit import fit_model
 from hwmad.learning.margin.options import RULE
-from hwmad.learning.metrics import last_sums
 from hwmad.learning.record import record_of
 from hwmad.learning.rules.table import RULES
 from hwmad.learning.settings import ClassWeight, Settings
@@ -229,7 +228,7 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
         With two classes there is one score for each row, which is above 0 for the second class.
         """
         codes = self._codes(X)
-        sums = last_sums(self.model_, codes).astype(np.float64)
+        sums = self.model_.scores(codes).astype(np.float64)
         outputs = sums.shape[1]
         if outputs == 1:
             # A sign unit gives the second class at 0, where scikit-learn expects the first.

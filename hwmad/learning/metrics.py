@@ -5,14 +5,10 @@ for a class like any other. The tests check that the two agree.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hwmad.data.dataset import Labels
-from hwmad.data.encoding import Codes
-from hwmad.model.model import Model
 
 
 @dataclass(frozen=True)
@@ -71,8 +67,3 @@ def score(labels: Labels, decisions: Labels, classes: int, commonest: int) -> Sc
         majority=float((labels == commonest).mean()),
         confusion=tuple(map(tuple, confusion.tolist())),
     )
-
-
-def last_sums(model: Model, codes: Codes) -> NDArray[Any]:
-    """Return the sums in the last layer of `model` for the rows `codes`, as (rows, outputs)."""
-    return np.concatenate([model.network.scores(signals) for signals in model.batches(codes)])

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from hwmad.data.encoding import Codes, Encoding, Signals
 from hwmad.data.schema import Schema
 from hwmad.errors import HwmadError
-from hwmad.model.network import Network
+from hwmad.model.network import MAX_BIAS, Network
+from hwmad.model.scan import Scan
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,9 @@ class Model:
     columns
         The names of all the training table's columns in order, so that a file with no header can
         be read by position.
+    scan
+        For a model that slides along a stream: its window, its cuts and its taps. The input word
+        is then one sample, the encoding has no cuts of its own, and the readout is an argmax.
 
     Raises
     ------
@@ -53,6 +57,7 @@ class Model:
     target: str | None = None
     training: dict[str, Any] = field(default_factory=dict)
     columns: tuple[str, ...] = ()
+    scan: Scan | None = None
 
     def __post_init__(self) -> None:
         integer = self.integer
@@ -63,7 +68,9 @@ class Model:
             raise HwmadError("the real and the integer network differ in shape or readout")
 
         inputs = self.network.layers[0].inputs
-        if inputs != len(self.encoding.cuts):
+        if self.scan:
+            self._check_scan(self.scan)
+        elif inputs != len(self.encoding.cuts):
             raise HwmadError(
                 f"the network takes {inputs} inputs, but the encoding has {len(self.encoding.cuts)}"
             )
@@ -75,6 +82,20 @@ class Model:
             )
         if len(set(self.classes)) < len(self.classes):
             raise HwmadError("two classes have the same name")
+
+    def _check_scan(self, scan: Scan) -> None:
+        network = self.network
+        if self.real or self.encoding.cuts or network.readout != "argmax":
+            raise HwmadError("a scanning model needs integer weights only, and an argmax")
+        if (len(scan.taps), len(scan.biases)) != (network.shape[0], network.shape[-1]):
+            raise HwmadError(
+                "a scanning model needs a tap for each input, and a bias for each class"
+            )
+        scan.encoding(self.encoding.fields)  # This refuses a cut that is out of range.
+
+        last = network.layers[-1]
+        if int((abs(last.biases) + last.reach).max()) * scan.positions > MAX_BIAS:
+            raise HwmadError(f"a class's total could pass the limit of ±{MAX_BIAS}")
 
     @classmethod
     def of_network(cls, network: Network) -> "Model":
@@ -140,19 +161,38 @@ class Model:
         for block in self.network.row_blocks(len(codes)):
             yield self.encoding.signals(codes[block])
 
+    def scores(self, codes: Codes) -> NDArray[Any]:
+        """Compute the numbers that the readout sees: the last sums, or a scanning model's totals.
+
+        Parameters
+        ----------
+        codes
+            As for `decide`.
+
+        Returns
+        -------
+        An array of shape (rows, units of the last layer).
+        """
+        if self.scan:
+            return self.scan.totals(self.encoding.fields, self.network, codes)
+        return np.concatenate([self.network.scores(signals) for signals in self.batches(codes)])
+
     def decide(self, codes: Codes) -> NDArray[np.int64]:
         """Classify rows that are already encoded. For a table, use `hwmad.predict`.
 
         Parameters
         ----------
         codes
-            The fields' codes, of shape (rows, fields).
+            The fields' codes, of shape (rows, fields). For a scanning model a row is a window, and
+            the shape is (rows, samples, fields).
 
         Returns
         -------
         Each row's index into `classes`. For a model with no classes, the last layer's signs as
         0 and 1, of shape (rows, units).
         """
+        if self.scan:
+            return np.asarray(self.scores(codes).argmax(axis=1))
         decisions = np.concatenate(
             [self.network.decide(signals) for signals in self.batches(codes)]
         )
