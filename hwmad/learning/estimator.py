@@ -77,7 +77,7 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
         How many inputs each hidden Adaline reads (improved-margin).
     margin
         The lead that a row's class needs, in lengths of a class's weight vector (improved-margin).
-    window
+    confidence
         How near to zero a hidden unit's sum must be for the unit to adapt, in lengths of its
         weight vector (improved-margin).
     noise
@@ -139,7 +139,7 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
         units: str | None = None,
         fan_in: int | None = None,
         margin: float | None = None,
-        window: float | None = None,
+        confidence: float | None = None,
         noise: float | None = None,
         steps: str | None = None,
         restarts: int | None = None,
@@ -172,7 +172,7 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
         self.units = units
         self.fan_in = fan_in
         self.margin = margin
-        self.window = window
+        self.confidence = confidence
         self.noise = noise
         self.steps = steps
         self.restarts = restarts

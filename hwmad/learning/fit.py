@@ -130,7 +130,7 @@ def _fit_default_rule(
     if chosen.units == "tables":
         record["smoothing"] = chosen.smoothing
     else:
-        record["window"] = chosen.window
+        record["confidence"] = chosen.confidence
     return with_record(result.model, record)
 
 

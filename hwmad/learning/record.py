@@ -42,9 +42,9 @@ class TrainingRecord(TypedDict, total=False):
         The planner's count for the combinational core. It is recorded only under a budget.
     budget
         The cells that the core was allowed. On a board, the stored bits are already taken off.
-    units, fan_in, noise, margin, window, smoothing
+    units, fan_in, noise, margin, confidence, smoothing
         The values that the default rule used, whether it chose them or was given them. Only
-        Adalines have a window, and only tables have smoothing.
+        Adalines have a confidence, and only tables have smoothing.
     designs_tried
         How many sets of hyperparameters the search scored.
     interrupted
@@ -70,7 +70,7 @@ class TrainingRecord(TypedDict, total=False):
     fan_in: int
     noise: float
     margin: float
-    window: float
+    confidence: float
     smoothing: float
     designs_tried: int
     interrupted: bool

@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from math import prod
 from typing import Any
+
+import numpy as np
 
 from hwmad.cost.prices import Prices
 from hwmad.data.limits import check_network
@@ -12,18 +15,22 @@ from hwmad.learning.rules.rule import Option
 from hwmad.learning.rules.table import find_rule
 from hwmad.model.model import Model
 from hwmad.model.network import MAX_WEIGHT_BITS
+from hwmad.model.scan import ABOUT_CONFIDENCE, check_window
 from hwmad.targets import FAMILIES, find_target
 
 ClassWeight = str | Mapping[Any, float] | None
+WindowSize = int | str | Sequence[int]
+"""A window as a user gives it: 128, (28, 28), or either as text, "128" or "28x28"."""
 
+_HOP = Option(name="hop", kind=int, default=None, help="", low=1)
 _RANGES = (
     Option(name="weight_bits", kind=int, default=None, help="", low=1, high=MAX_WEIGHT_BITS),
     Option(name="cells", kind=int, default=None, help="", low=1),
     Option(name="seed", kind=int, default=0, help="", high=2**63),
 )
-_ONLY_FOR_THE_DEFAULT_RULE = ("cells", "like", "image")
+_ONLY_FOR_THE_DEFAULT_RULE = ("cells", "like", "image", "window")
 _SETTINGS_OF_ADALINES = ("hidden", "weight_bits", "like")
-_OPTIONS_OF_ADALINES = ("fan_in", "window")
+_OPTIONS_OF_ADALINES = ("fan_in", "confidence")
 _BINARY_HIDDEN = (128,)
 
 
@@ -55,6 +62,11 @@ class Settings:
     image
         The height and width of the image whose pixels the columns are, row by row. Training then
         also shows copies that are shifted by one pixel.
+    window
+        For a scanning model, the samples of a window as `(N,)`, or an image's height and width.
+    hop
+        The samples from the start of one window to the start of the next. Once checked, it is
+        None only if there is no window. The default is the whole window.
     seed
         The seed of every random choice.
     options
@@ -71,12 +83,15 @@ class Settings:
     like: Model | None = None
     class_weight: ClassWeight = None
     image: tuple[int, int] | None = None
+    window: tuple[int, ...] | None = None
+    hop: int | None = None
     seed: int = 0
     options: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._check_values()
         self._check_combinations()
+        self._check_scanning()
 
     @property
     def fixed_hidden(self) -> tuple[int, ...] | None:
@@ -143,7 +158,45 @@ class Settings:
                 "use 2 bits, which can hold 0"
             )
 
+    def _check_scanning(self) -> None:
+        if self.window is None:
+            if self.hop is not None:
+                raise HwmadError("hop is the step from one window to the next: give a window too")
+            return
+        hop = prod(self.window) if self.hop is None else int(_HOP.checked(self.hop))
+        check_window(self.window, hop)
+        object.__setattr__(self, "hop", hop)
+
+        self._refuse_with("window", ("like",), "a scanning model has no folded core to reload")
+        self._refuse_with(
+            "window", ("image",), "a window of HxW is trained on distorted copies by itself"
+        )
+        for_adalines = self._given_for_adalines()
+        if self.options["units"] == "adalines":
+            for_adalines.append("units=adalines")
+        if for_adalines:
+            raise HwmadError(
+                f"{for_adalines[0]} describes Adalines, and a scanning model is made of table "
+                "units: leave it out, and set the size with cells"
+            )
+
     def _refuse_with(self, name: str, others: Sequence[str], reason: str) -> None:
         for other in others:
             if getattr(self, other) is not None:
                 raise HwmadError(f"{name} and {other} cannot be given together: {reason}")
+
+
+def window_shape(size: WindowSize | None) -> tuple[int, ...] | None:
+    """The `window` of `Settings` for a `size` that a user gave. None stays None."""
+    if size is None:
+        return None
+    parts = size.lower().split("x") if isinstance(size, str) else np.ravel(size).tolist()
+    try:
+        numbers = [float(part) for part in parts]
+    except (TypeError, ValueError):
+        raise HwmadError(
+            f"a window is a number of samples, or an image's size such as 28x28, not {size!r}"
+        ) from None
+    if not all(number.is_integer() for number in numbers):
+        raise HwmadError(f"a window is a whole number of samples, not {size}. {ABOUT_CONFIDENCE}")
+    return tuple(map(int, numbers))

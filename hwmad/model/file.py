@@ -18,6 +18,7 @@ from hwmad.files import PathLike, digest, write_file
 from hwmad.model.model import Model
 from hwmad.model.network import Layer, Network, Readout
 from hwmad.model.stored_layers import StoredLayer, read_layers, store_layer
+from hwmad.model.stored_scan import StoredScan, read_scan, store_scan
 
 FORMAT = "hwmad-model"
 VERSION = 2
@@ -30,6 +31,8 @@ _ZIP_MAGIC = b"PK"
 
 ModelSource = Model | PathLike
 """A model, or the path of its file."""
+
+_StoredCut = tuple[int, Literal[">=", "=="], int]
 
 
 class _Stamp(msgspec.Struct):
@@ -46,8 +49,8 @@ class _Document(_Stamp, kw_only=True, forbid_unknown_fields=True):
     columns: tuple[str, ...]
     classes: tuple[str, ...]
     fields: list[dict[str, Any]]
-    cuts: list[tuple[int, Literal[">=", "=="], int] | dict[str, Any]]
-    scan: dict[str, Any] | msgspec.UnsetType = msgspec.UNSET
+    cuts: list[_StoredCut | dict[str, Any]]
+    scan: StoredScan | msgspec.UnsetType = msgspec.UNSET
     readout: Readout
     integer: list[StoredLayer[int]] | None
     real: list[StoredLayer[float]] | None
@@ -91,8 +94,10 @@ def load_model(path: PathLike) -> Model:
             )
 
         document = msgspec.json.decode(content, type=_Document)
-        if part := _unsupported_part(document):
-            raise HwmadError(f"{path} uses {part}, which this release cannot run: upgrade hwmad")
+        if any(isinstance(cut, dict) for cut in document.cuts):
+            raise HwmadError(
+                f"{path} uses cuts on weighted sums, which this release cannot run: upgrade hwmad"
+            )
         try:
             return _model_of(document)
         except (ValueError, OverflowError) as error:
@@ -104,28 +109,22 @@ def as_model(source: ModelSource) -> Model:
     return load_model(source) if isinstance(source, str | os.PathLike) else source
 
 
-def _unsupported_part(document: _Document) -> str | None:
-    """The name of a part that the format defines, and `document` uses, but hwmad lacks."""
-    if document.scan is not msgspec.UNSET:
-        return "scanning"
-    if any(isinstance(cut, dict) for cut in document.cuts):
-        return "cuts on weighted sums"
-    return None
-
-
 def _model_of(document: _Document) -> Model:
     fields = parse_fields(document.fields)
     cuts = tuple(Cut(*cut) for cut in document.cuts if isinstance(cut, tuple))
-    integer = read_layers(document.integer or (), len(cuts), int)
-    real = read_layers(document.real or (), len(cuts), float)
+    scan = read_scan(document.scan, cuts) if isinstance(document.scan, StoredScan) else None
+    inputs = len(scan.taps if scan else cuts)
+    integer = read_layers(document.integer or (), inputs, int)
+    real = read_layers(document.real or (), inputs, float)
     return Model(
-        encoding=Encoding(fields, cuts),
+        encoding=Encoding(fields, () if scan else cuts),
         classes=document.classes,
         integer=Network(integer, document.readout) if integer else None,
         real=Network(real, document.readout) if real else None,
         target=document.target,
         training=document.training,
         columns=document.columns,
+        scan=scan,
     )
 
 
@@ -169,7 +168,8 @@ def model_json(model: Model) -> str:
         columns=model.columns,
         classes=model.classes,
         fields=[_stored_field(field) for field in model.encoding.fields],
-        cuts=[(cut.field, cut.test, cut.code) for cut in model.encoding.cuts],
+        cuts=[*_stored_cuts(model)],
+        scan=store_scan(model.scan) if model.scan else msgspec.UNSET,
         readout=model.network.readout,
         integer=_stored_layers(model.integer),
         real=_stored_layers(model.real),
@@ -188,6 +188,11 @@ def _stored_field(field: Field) -> dict[str, Any]:
     return stored
 
 
+def _stored_cuts(model: Model) -> list[_StoredCut]:
+    cuts = model.scan.cuts if model.scan else model.encoding.cuts
+    return [(cut.field, cut.test, cut.code) for cut in cuts]
+
+
 def _stored_layers(network: Network | None) -> list[StoredLayer[Any]] | None:
     return None if network is None else [store_layer(layer) for layer in network.layers]
 
@@ -197,13 +202,14 @@ def _oldest_version(document: _Document) -> int:
     layers: list[StoredLayer[Any]] = [*(document.integer or ()), *(document.real or ())]
     has_sparse_layer = any(layer.units is not msgspec.UNSET for layer in layers)
     has_position = any("position" in field for field in document.fields)
-    return 2 if has_sparse_layer or has_position else 1
+    has_scan = document.scan is not msgspec.UNSET
+    return 2 if has_sparse_layer or has_position or has_scan else 1
 
 
 def _indented_json(value: Any, indent: str) -> str:
-    """JSON in which each field, cut and unit has a line of its own."""
+    """JSON in which each field, cut, tap and unit has a line of its own."""
     inner = indent + "  "
-    if isinstance(value, _Document | StoredLayer):
+    if isinstance(value, _Document | StoredLayer | StoredScan):
         lines = [
             f'{inner}"{key}": {_indented_json(item, inner)}'
             for key, item in msgspec.structs.asdict(value).items()
@@ -230,9 +236,9 @@ def _plain_value(value: Any) -> Any:
 def model_id(model: Model) -> str:
     """Identify a model by everything that decides a row's label.
 
-    That is its fields, cuts, classes and readout, and the weights that predict. The training
-    record and the declared widths of the weights have no part. Manifests and boards carry this
-    id, so that a core is never taken for another model's.
+    That is its fields, cuts, classes and readout, the weights that predict, and all of its scan
+    if it has one. The training record and the declared widths of the weights have no part.
+    Manifests and boards carry this id, so that a core is never taken for another model's.
 
     Parameters
     ----------
@@ -245,10 +251,10 @@ def model_id(model: Model) -> str:
     """
     network = model.network
     fields = model.encoding.field_records
-    cuts = [(cut.field, cut.test, cut.code) for cut in model.encoding.cuts]
     # The byte order is explicit, so that every machine gives the same id.
     dtype = "<i8" if network.is_integer else "<f8"
-    structure = _compact_json([fields, cuts, model.classes, network.readout, network.shape, dtype])
+    parts = [fields, _stored_cuts(model), model.classes, network.readout, network.shape, dtype]
+    structure = _compact_json([*parts, store_scan(model.scan)] if model.scan else parts)
     as_matrices = dense_weights(network.shape) <= _MOST_WEIGHTS_HASHED_DENSE
     arrays = []
     for layer in network.layers:

@@ -1,8 +1,9 @@
 """The layout of the core's output word, and the word that the core must give for each row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hwmad.data.encoding import Codes, Signals
 from hwmad.model.model import Model
@@ -18,7 +19,8 @@ class OutputLayout:
     decision_width
         The number of bits in the decision: a class index, or a sign for each unit.
     scores
-        How many scores follow. A score is the sum of a unit in the last layer.
+        How many scores follow. A score is the sum of a unit in the last layer, or in a scanning
+        model its total over the window.
     score_width
         The number of bits in each score, which is in two's complement.
     """
@@ -41,6 +43,15 @@ class OutputLayout:
             score_width=signed_width(lowest, highest),
         )
 
+    @classmethod
+    def of_model(cls, model: Model, *, scores: bool = False) -> "OutputLayout":
+        """The layout for `model`. With `scores`, they are just wide enough for any input."""
+        layout = cls.of(model.hardware, scores=scores)
+        if not (model.scan and scores):
+            return layout
+        lowest, highest = model.scan.total_bounds(model.hardware)
+        return replace(layout, score_width=signed_width(int(lowest.min()), int(highest.max())))
+
     @property
     def width(self) -> int:
         """The number of bits in the word."""
@@ -61,14 +72,17 @@ def output_words(
     model
         A model that has an integer network.
     codes
-        The rows, of shape (rows, fields).
+        The rows, of shape (rows, fields), or for a scanning model (windows, samples, fields).
     scores
         Whether the word includes the scores. This is ignored if a layout is given.
     layout
         The layout of the word, for a core that does not have the model's narrowest.
     """
     network = model.hardware
-    layout = layout or OutputLayout.of(network, scores=scores)
+    layout = layout or OutputLayout.of_model(model, scores=scores)
+    if model.scan:
+        totals = model.scores(codes)
+        return _with_scores(totals.argmax(axis=1).tolist(), totals, layout)
     words: list[int] = []
     for signals in model.batches(codes):
         words += network_words(network, signals, layout)
@@ -85,9 +99,14 @@ def network_words(network: Network, signals: Signals, layout: OutputLayout) -> l
         packed = np.packbits(decisions, axis=1, bitorder="little")
         words = [int.from_bytes(row.tobytes(), "little") for row in packed]
 
+    return _with_scores(words, network.scores(signals), layout) if layout.scores else words
+
+
+def _with_scores(words: list[int], scores: NDArray[np.int64], layout: OutputLayout) -> list[int]:
+    """Put each row's `scores` above its decision in `words`, if the `layout` has any."""
     if layout.scores:
         mask = (1 << layout.score_width) - 1
-        for row, sums in enumerate(network.scores(signals).tolist()):
+        for row, sums in enumerate(scores.tolist()):
             for unit, score in enumerate(sums):
                 words[row] |= (score & mask) << layout.score_offset(unit)
     return words

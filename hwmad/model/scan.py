@@ -22,6 +22,8 @@ from hwmad.model.network import MAX_BIAS, Network, signed_width
 
 FEWEST_SAMPLES = 4
 MOST_SAMPLES = 1 << 20
+ABOUT_CONFIDENCE = "To set how near to 0 a unit's sum must be for it to learn, use --confidence"
+"""That option was once called `--window`, so an old command line can give a tiny window."""
 
 Delay = tuple[int, ...]
 """How far back a sample lies along each axis of the window."""
@@ -185,6 +187,12 @@ class Scan:
             derived.append(Field(f"quantity{index}", width, signed=lowest < 0))
         return Encoding(tuple(derived), self.cuts)
 
+    def total_bounds(self, network: Network) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The lowest and the highest total that each class of `network` could have."""
+        last = network.layers[-1]
+        middle = last.biases * self.positions + self.biases
+        return middle - last.reach * self.positions, middle + last.reach * self.positions
+
     def tap_signals(self, fields: Sequence[Field], codes: Codes) -> Signals:
         """The network's inputs, of shape (windows, positions, taps).
 
@@ -222,6 +230,10 @@ class Scan:
 def check_window(window: Sequence[int], hop: int) -> None:
     """Refuse a `window` that is too small or too large, or a `hop` that does not suit it."""
     samples = prod(window)
+    if len(window) == 1 and samples < FEWEST_SAMPLES:
+        raise HwmadError(
+            f"a window has at least {FEWEST_SAMPLES} samples, not {samples}. {ABOUT_CONFIDENCE}"
+        )
     if len(window) not in (1, 2) or min(window) < 1:
         raise HwmadError("a window is a number of samples, or an image's size such as 28x28")
     if not FEWEST_SAMPLES <= samples <= MOST_SAMPLES:

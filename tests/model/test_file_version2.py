@@ -122,7 +122,6 @@ UNIT = '"inputs":[1,3],"weights":[1,-1]'
     ("old", "new", "message"),
     [
         ('[2,"==",1]', WEIGHTED_CUT, "weighted sums, which this release cannot run: upgrade hwmad"),
-        ('"readout"', '"scan": {"window":[8]}, "readout"', "scanning, which this release cannot"),
         (UNIT, '"inputs":[1,6],"weights":[1,-1]', "layer 1, unit 0 reads input 6, but the layer"),
         (UNIT, '"inputs":[-1,3],"weights":[1,-1]', "unit 0 reads input -1"),
         (UNIT, '"inputs":[3,3],"weights":[1,-1]', "unit 0 lists an input twice"),

@@ -11,7 +11,7 @@ from hwmad.data.encoding import Encoding
 from hwmad.learning.margin.training_set import TrainingSet
 from hwmad.learning.settings import Settings
 
-_USER_OPTIONS = ("fan_in", "noise", "margin", "window")
+_USER_OPTIONS = ("fan_in", "noise", "margin", "confidence")
 """The hyperparameters that are options of the rule too. One that the user gives is not searched."""
 
 _SIZES = (20, 60, 200, 600, 1800, 5400)
@@ -43,8 +43,8 @@ class Hyperparameters:
         The share of the remaining cells that the hidden units take, if they are Adalines.
     noise
         The standard deviation of the noise on each field, as a share of the span of its cuts.
-    margin, window
-        As in `adalines.state.StepParameters`. Tables have no window.
+    margin, confidence
+        As in `adalines.state.StepParameters`. Tables have no confidence.
     smoothing
         As in `tables.kernel.TableParameters`. Adalines have none.
     rebalance
@@ -59,7 +59,7 @@ class Hyperparameters:
     unit_share: float = 0.45
     noise: float = 0.025
     margin: float = 1.0
-    window: float = 0.4
+    confidence: float = 0.4
     smoothing: float = 0.0
     rebalance: float = 0.0
 
@@ -88,7 +88,7 @@ _NOISE = Axis("noise", (0.0, 0.01, 0.025, 0.05, 0.1, 0.2))
 _MARGIN = Axis("margin", (0.5, 1.0, 2.0, 3.0))
 _TABLE_MARGIN = Axis("margin", (1.2, 1.7, 2.5, 3.6))
 _SMOOTHING = Axis("smoothing", (0.0, 0.12, 0.3, 0.5))
-_WINDOW = Axis("window", (0.4, 0.7))
+_CONFIDENCE = Axis("confidence", (0.4, 0.7))
 _CUT_SHARE = Axis("cut_share", (0.06, 0.12, 0.25, 0.4))
 _UNIT_SHARE = Axis("unit_share", (0.3, 0.45, 0.6))
 
@@ -131,7 +131,7 @@ def search_space(units: str, training_set: TrainingSet) -> Space:
             axes += [*rule_axes, size_axis, _NOISE] if may_overfit else [size_axis]
     elif settings.cells:
         fan_ins = Axis("fan_in", (start.fan_in, start.fan_in + 2, 2 * start.fan_in + 2))
-        axes += [*budget_axes, fan_ins, _UNIT_SHARE, _MARGIN, _WINDOW, _NOISE]
+        axes += [*budget_axes, fan_ins, _UNIT_SHARE, _MARGIN, _CONFIDENCE, _NOISE]
     else:
         if settings.fixed_hidden is None:
             axes.append(size_axis)

@@ -60,7 +60,7 @@ RULE = Rule(
             high=16,
         ),
         Option(
-            name="window",
+            name="confidence",
             kind=float,
             default=None,
             help="A hidden Adaline learns only from rows on which its sum is this near to zero, "

@@ -45,14 +45,16 @@ def test_one_step_is_the_perceptron_step_on_the_unsure_units_of_samples_within_t
     hidden, readout = layers
     # With a rate of 0, a step only brings the integer weights up to date.
     for _ in range(5):
-        run_steps(layers, samples, StepParameters(rate=0.0, margin=1.0, window=0.5, connections=15))
+        run_steps(
+            layers, samples, StepParameters(rate=0.0, margin=1.0, confidence=0.5, connections=15)
+        )
     before = [dense(layer, layer.latent) for layer in layers]
     w = dense(hidden, hidden.weights[:, :4])
     b = hidden.biases.copy()
     connected = dense(hidden, np.ones((7, 4)))
 
     connections = int(np.count_nonzero(readout.weights))
-    parameters = StepParameters(rate=0.01, margin=1.0, window=0.5, connections=connections)
+    parameters = StepParameters(rate=0.01, margin=1.0, confidence=0.5, connections=connections)
     wrong, close = run_steps(layers, samples, parameters)
 
     v = readout.weights.astype(int)

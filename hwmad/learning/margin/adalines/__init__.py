@@ -5,7 +5,7 @@ sparse integer weights that are rounded from the latent ones. For a sample withi
 
 1. With readout weights V, hidden unit j should move in the *direction*
    `d = sign(V[class, j] - V[rival, j])`. Deeper layers pass d down through their weights.
-2. A hidden unit adapts only if its sum is within a *window* around zero. Such a unit is the
+2. A hidden unit adapts only if its sum is within the *confidence* of zero. Such a unit is the
    cheapest to flip: this is Widrow's principle of minimal disturbance.
 3. A unit that adapts takes the perceptron step `w += rate·d·x`. The inputs x are *centred*, which
    means that each one's mean is subtracted.

@@ -212,12 +212,12 @@ def _scaled_margin(readout: LayerState, margin: float) -> np.float32:
 
 
 @helper
-def _direct_hidden(layer: LayerState, above: LayerState, window: float) -> None:
+def _direct_hidden(layer: LayerState, above: LayerState, confidence: float) -> None:
     """Set a hidden layer's directions by a weighted vote of the units that read each of its units.
 
     Madaline Rule II flips a unit on trial to see whether that helps. The vote estimates the answer
-    without a trial. A unit is left alone if its sum is further from zero than `window` times the
-    length of its weights.
+    without a trial. A unit is left alone if its sum is further from zero than `confidence` times
+    the length of its weights.
     """
     directions = layer.directions
     votes = above.directions
@@ -235,7 +235,7 @@ def _direct_hidden(layer: LayerState, above: LayerState, window: float) -> None:
                     directions[unit, sample] += weight * votes[reader, sample]
 
     for unit in range(len(directions)):
-        limit = np.float32(window * layer.norms[unit])
+        limit = np.float32(confidence * layer.norms[unit])
         for sample in range(BATCH):
             total = directions[unit, sample]
             sign = np.int8(total > 0) - np.int8(total < 0)
@@ -322,11 +322,11 @@ def run_steps(
         total_wrong += wrong
         total_within_margin += within_margin
 
-        # A unit could stay outside a fixed window for good. Multiples of the golden ratio spread
-        # the window evenly from zero to twice its mean.
-        window = parameters.window * 2 * ((0.5 + step * _GOLDEN_FRACTION) % 1)
+        # A unit could stay beyond a fixed confidence for good. Multiples of the golden ratio
+        # spread the confidence evenly from zero to twice its mean.
+        confidence = parameters.confidence * 2 * ((0.5 + step * _GOLDEN_FRACTION) % 1)
         for depth in range(hidden_layers - 1, -1, -1):
-            _direct_hidden(layers[depth], layers[depth + 1], window)
+            _direct_hidden(layers[depth], layers[depth + 1], confidence)
             _adapt(layers[depth], parameters.rate, 1.0)
         _adapt(readout, parameters.rate, _READOUT_BIAS_RATE)
 

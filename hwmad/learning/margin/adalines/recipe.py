@@ -35,7 +35,7 @@ class Recipe:
         How many weights of the readout should be other than zero.
     cut_cells
         What the cuts may cost in all, once pruning has ended.
-    margin, window, noise
+    margin, confidence, noise
         As in `Hyperparameters`.
     spare_units
         Training starts with this many times the units in `hidden`.
@@ -49,7 +49,7 @@ class Recipe:
     connections: int
     cut_cells: float = math.inf
     margin: float = 1.0
-    window: float = 0.4
+    confidence: float = 0.4
     noise: float = 0.0
     spare_units: float = 1.5
     dense: tuple[int, ...] = ()
@@ -116,7 +116,7 @@ def make_recipe(
         connections=_EVERY_CONNECTION if widths[-1] == 1 else connections,
         cut_cells=max(cut_cells, 1e-9),
         margin=hyperparameters.margin,
-        window=hyperparameters.window,
+        confidence=hyperparameters.confidence,
         noise=hyperparameters.noise,
         dense=tuple(depth for depth, bits in enumerate(widths) if bits == 1),
     )

@@ -73,7 +73,7 @@ class StepParameters(NamedTuple):
         The learning rate.
     margin
         The lead that a sample's class needs, as a multiple of the typical norm in the readout.
-    window
+    confidence
         The mean size of sum up to which a hidden unit adapts, as a multiple of the unit's norm.
     connections
         How many weights of the readout should be other than zero.
@@ -81,5 +81,5 @@ class StepParameters(NamedTuple):
 
     rate: float
     margin: float
-    window: float
+    confidence: float
     connections: int

@@ -124,7 +124,7 @@ class AdalineTrainer:
         parameters = StepParameters(
             rate=rate * (1 - done),
             margin=float(self.recipe.margin),
-            window=float(self.recipe.window),
+            confidence=float(self.recipe.confidence),
             connections=max(1, self._wanted_connections),
         )
         wrong, within_margin = run_steps(states, samples, parameters)
