@@ -33,8 +33,8 @@ _MOVE_PENALTY = 0.03
 _BITS_LEFT_BONUS = 1e-6
 """Cells taken off for each bit that a move leaves, so that in a tie small counters go first."""
 
-_MARGIN = 2.0
-"""A state is dropped if it looks this many cells worse than another with the same lowest column."""
+_MARGIN = 1.5
+"""A state is dropped if it looks worse than another of its column by the cost of this many bits."""
 
 _SPARE_COLUMNS = 16
 """How far above a heap's top column its carries are priced."""
@@ -100,6 +100,7 @@ class _Frontier:
 def cheapest(shape: Shape, fabric: Fabric) -> Plan:
     """The cheapest plan that the search finds for a heap of this `shape` in this `fabric`."""
     bit_costs = _bit_costs(fabric, len(shape.heights) + _SPARE_COLUMNS)
+    margin = _MARGIN * bit_costs[0]
     top_column = max(shape.width, shape.total.bit_length())
 
     start, column = shape.trimmed()
@@ -114,7 +115,7 @@ def cheapest(shape: Shape, fabric: Fabric) -> Plan:
             route = beam[state]
             best_outlooks[column] = min(best_outlooks.get(column, inf), outlook)
             # The last state that is left must go on, however it looks.
-            leeway = best_outlooks[column] + _MARGIN - outlook if frontier else inf
+            leeway = best_outlooks[column] + margin - outlook if frontier else inf
             if route.cost >= best.cost or leeway < 0:
                 continue
             if state.is_finished():
