@@ -85,7 +85,7 @@ def swap_two_wires(verilog, rng):
 
 def drop_a_register(verilog, rng):
     """One of the pipeline's registers becomes a wire from its input."""
-    load = rng.choice(list(re.finditer(r"(?m)^    (\w+_q\d+) <= (.*);\n", verilog)))
+    load = rng.choice(list(re.finditer(r"(?m)^    (\w+_q\d+) <= en \? (.*) : \1;\n", verilog)))
     name, source = load.groups()
     verilog = _replace_match(verilog, load, "")
     verilog = re.sub(rf"(?m)^  reg (.*\b{name}) = .*$", r"  wire \1;", verilog)

@@ -110,5 +110,6 @@ def concatenation(parts: Sequence[str]) -> str:
 
 def clocked_block(enable: str, loads: Iterable[tuple[str, str]]) -> list[str]:
     """The lines that load registers on each clock with `enable`. `loads` has (register, value)."""
-    assignments = [f"    {register} <= {value};" for register, value in loads]
-    return [f"  always @(posedge clk) if ({enable}) begin", *assignments, "  end"]
+    # With `if`, Yosys would take time that grows with the registers times the size of the design.
+    assignments = [f"    {name} <= {enable} ? {value} : {name};" for name, value in loads]
+    return ["  always @(posedge clk) begin", *assignments, "  end"] if assignments else []

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-from hwmad.circuit.circuit import Circuit, Node
+from hwmad.circuit.circuit import Circuit
 from hwmad.export.datapath import PrintedDatapath
 from hwmad.export.module import clocked_block, concatenation, declaration, select
 from hwmad.export.parts import (
@@ -22,7 +22,7 @@ from hwmad.export.parts import (
     score_landmarks,
     signal_landmarks,
 )
-from hwmad.gateware.logic import MOST_BITWISE_INPUTS, bitwise_expression
+from hwmad.gateware.logic import MOST_BITWISE_INPUTS, VECTOR_BITS, bitwise_expression
 from hwmad.gateware.names import ENABLE, field_names, register_name, score_name
 from hwmad.gateware.widths import check_result_width
 from hwmad.logic.literals import is_inverted, wire_of
@@ -33,6 +33,9 @@ from hwmad.model.output import OutputLayout
 
 _INPUTS = Part(-1, SHARED)
 """The part that holds the registers of the input word's own bits."""
+
+_MOST_SINGLE_GATES = 2000
+"""Tools read vectors several times more quickly, and nobody reads this many gates one by one."""
 
 _LEGEND = """
   // Each part of the network follows, under a comment that gives its test, or its bias and its
@@ -109,8 +112,7 @@ class _Printer:
                 self._add_primitives(primitives, part, stage)
             has_lookups = False
         else:
-            for node, part in zip(circuit.nodes, self._parts, strict=True):
-                self._add_gate(node, part)
+            self._add_gates()
             has_lookups = any(len(node.inputs) > MOST_BITWISE_INPUTS for node in circuit.nodes)
         self._add_signals()
         result = self._add_result()
@@ -174,13 +176,30 @@ class _Printer:
             self._sections[part].loads.append((register, self._carriers[stage][wire]))
             self._carriers[stage + 1][wire] = register
 
-    def _add_gate(self, gate: Node, part: Part) -> None:
-        self._add_nets([gate.wire], part, gate.stage)
-        inverted = tuple([self._inverted.get(wire, 0) for wire in (*gate.inputs, gate.wire)])
-        carriers = self._carriers[gate.stage]
-        operands = [carriers[wire] for wire in gate.inputs]
-        expression = _gate_template(gate.table, inverted).format(*operands)
-        self._sections[part].logic.append(f"  assign {carriers[gate.wire]} = {expression};")
+    def _add_gates(self) -> None:
+        """Write each gate on its own line. In a large circuit, like gates of a part share one."""
+        nodes = self._circuit.nodes
+        is_large = len(nodes) > _MOST_SINGLE_GATES
+        levels: dict[int, int] = {}
+        alike: dict[tuple[Part, str, int], list[list[str]]] = defaultdict(list)
+        for gate, part in zip(nodes, self._parts, strict=True):
+            self._add_nets([gate.wire], part, gate.stage)
+            wires = (*gate.inputs, gate.wire)
+            inverted = tuple([self._inverted.get(wire, 0) for wire in wires])
+
+            # Gates of one level do not read each other, so they can share a vector.
+            level = levels[gate.wire] = 1 + max([levels.get(wire, 0) for wire in wires])
+            shares = is_large and len(gate.inputs) <= MOST_BITWISE_INPUTS
+            kind = part, _gate_template(gate.table, inverted), level if shares else -gate.wire
+            alike[kind].append([self._carriers[gate.stage][wire] for wire in wires])
+
+        for (part, template, _), gates in alike.items():
+            for first in range(0, len(gates), VECTOR_BITS):
+                pins = zip(*gates[first : first + VECTOR_BITS], strict=True)
+                *operands, target = map(concatenation, pins)
+                self._sections[part].logic.append(
+                    f"  assign {target} = {template.format(*operands)};"
+                )
 
     def _add_primitives(self, primitives: Sequence[Primitive], part: Part, stage: int) -> None:
         # All outputs are named first, since a primitive may read one that comes after it.
@@ -231,8 +250,7 @@ class _Printer:
             comment = ["  // Bits of the fields that later stages read."]
             lines += ["", *(comment if part == _INPUTS else self._comments.above(part))]
             lines += section.declarations + section.logic
-            if section.loads:
-                lines += clocked_block(ENABLE, section.loads)
+            lines += clocked_block(ENABLE, section.loads)
         return lines
 
     def _needs_inverter(self, literal: int) -> bool:

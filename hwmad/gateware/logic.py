@@ -17,7 +17,7 @@ from hwmad.logic.tables import cofactors, ones
 
 MOST_BITWISE_INPUTS = 3
 """A gate with more inputs is written as a lookup in a constant, not with bitwise operators."""
-_VECTOR_BITS = 32
+VECTOR_BITS = 32
 """Registers, and gates of one kind, are written as vectors of this many bits, which export quickly.
 Wider vectors would slow event-driven simulators."""
 
@@ -106,8 +106,8 @@ class _Writer:
     def add_registers(self, stage: int, enable: Value) -> None:
         """End the stage with a register for each wire that is read later."""
         held = [wire for wire, stages in self._circuit.lifetimes.items() if stage in stages]
-        for first in range(0, len(held), _VECTOR_BITS):
-            wires = held[first : first + _VECTOR_BITS]
+        for first in range(0, len(held), VECTOR_BITS):
+            wires = held[first : first + VECTOR_BITS]
             register = Signal(len(wires), name=f"r{stage}_{wires[0]}", reset_less=True)
             self._m.d.sync += register.eq(Mux(enable, self._vector(wires), register))
             self._nets.update(zip(wires, register, strict=True))
@@ -159,8 +159,8 @@ class _Writer:
             for bundle in alike:
                 self._add_lookups(bundle)
         else:
-            for first in range(0, len(alike), _VECTOR_BITS):
-                self._add_bitwise(alike[first : first + _VECTOR_BITS])
+            for first in range(0, len(alike), VECTOR_BITS):
+                self._add_bitwise(alike[first : first + VECTOR_BITS])
 
     def _add_lookups(self, bundle: _Bundle) -> None:
         """Write each gate as its truth table, indexed by its inputs."""

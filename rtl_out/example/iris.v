@@ -240,8 +240,8 @@ module iris(
   wire layer1_unit4;
   reg layer1_unit4_q1 = 1'h0;
   assign layer1_unit4 = 32'hffabab02 >> {cut16, cut11, cut4, cut1, petal_width[6]};
-  always @(posedge clk) if (en) begin
-    layer1_unit4_q1 <= layer1_unit4;
+  always @(posedge clk) begin
+    layer1_unit4_q1 <= en ? layer1_unit4 : layer1_unit4_q1;
   end
 
   // layer2_unit0: bias +1, layer1_unit0 +2, layer1_unit1 +2, layer1_unit2 -2, layer1_unit3 +2,
@@ -253,10 +253,10 @@ module iris(
   reg score0_bit1_q2 = 1'h0;
   assign score0_bit0 = layer1_unit2 ^ ~layer1_unit0;
   assign score0_bit1 = layer1_unit2 | ~layer1_unit0;
-  always @(posedge clk) if (en) begin
-    score0_bit0_q1 <= score0_bit0;
-    score0_bit1_q1 <= score0_bit1;
-    score0_bit1_q2 <= score0_bit1_q1;
+  always @(posedge clk) begin
+    score0_bit0_q1 <= en ? score0_bit0 : score0_bit0_q1;
+    score0_bit1_q1 <= en ? score0_bit1 : score0_bit1_q1;
+    score0_bit1_q2 <= en ? score0_bit1_q1 : score0_bit1_q2;
   end
 
   // layer2_unit1: bias -1, layer1_unit0 -2, layer1_unit1 +2, layer1_unit2 +2, layer1_unit3 +2,
@@ -270,10 +270,10 @@ module iris(
   reg score2_bit2_q2 = 1'h0;
   assign score2_bit1 = layer1_unit3 ^ layer1_unit1;
   assign score2_bit2 = ~layer1_unit3 & ~layer1_unit1;
-  always @(posedge clk) if (en) begin
-    score2_bit1_q1 <= score2_bit1;
-    score2_bit2_q1 <= score2_bit2;
-    score2_bit2_q2 <= score2_bit2_q1;
+  always @(posedge clk) begin
+    score2_bit1_q1 <= en ? score2_bit1 : score2_bit1_q1;
+    score2_bit2_q1 <= en ? score2_bit2 : score2_bit2_q1;
+    score2_bit2_q2 <= en ? score2_bit2_q1 : score2_bit2_q2;
   end
 
   // The decision.
@@ -304,12 +304,12 @@ module iris(
   assign argmax_n89 = argmax_n85 & ~argmax_n80_q2;
   assign argmax_n90 = argmax_n85 & argmax_n80_q2;
   assign decision = {argmax_n90_q3, argmax_n89_q3};
-  always @(posedge clk) if (en) begin
-    argmax_n80_q2 <= argmax_n80;
-    argmax_n82_q2 <= argmax_n82;
-    argmax_n83_q2 <= argmax_n83;
-    argmax_n89_q3 <= argmax_n89;
-    argmax_n90_q3 <= argmax_n90;
+  always @(posedge clk) begin
+    argmax_n80_q2 <= en ? argmax_n80 : argmax_n80_q2;
+    argmax_n82_q2 <= en ? argmax_n82 : argmax_n82_q2;
+    argmax_n83_q2 <= en ? argmax_n83 : argmax_n83_q2;
+    argmax_n89_q3 <= en ? argmax_n89 : argmax_n89_q3;
+    argmax_n90_q3 <= en ? argmax_n90 : argmax_n90_q3;
   end
 
   assign y = decision;

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import hwmad
 from hwmad.circuit.options import STYLES, CoreOptions
 from hwmad.data.encoding import Cut, Encoding
+from hwmad.export import small as small_style
 from hwmad.export.design import make_design, top_component
 from hwmad.export.verilog import to_verilog
 from hwmad.gateware.names import field_names
@@ -78,8 +79,12 @@ def test_few_nets_are_nameless(style, bus_width):
 def test_every_net_of_a_plain_core_is_read(model, stages, scores):
     verilog = without_comments(verilog_of(model, style="plain", stages=stages, scores=scores))
     mentions = Counter(re.findall(r"\w+", verilog))
-    loads = Counter(re.findall(r"(?m)(\w+) <= |^  assign (?:\w+)", verilog))
-    assert [net for net in nets_of(verilog) if mentions[net] - loads[net] < 2] == []
+    # Neither declaring a net reads it, nor assigning it, nor holding a register's own value.
+    mentions.subtract(nets_of(verilog) + re.findall(r"assign (\w+)", verilog))
+    mentions.subtract(
+        re.findall(r"(\w+) <= ", verilog) + re.findall(r"(\w+) <= .*: \1\)?;", verilog)
+    )
+    assert [net for net in nets_of(verilog) if mentions[net] < 1] == []
 
 
 def test_the_styles_differ_in_nothing_but_their_logic(tmp_path):
@@ -124,6 +129,17 @@ def test_the_small_style_groups_each_units_logic_under_its_weights(family):
     assert all(
         re.match(r"x\d|field\d|cut\d|layer\d_|score\d|argmax_|decision", net) for net in nets
     )
+
+
+@needs_verilator
+def test_a_large_circuits_gates_share_vectors(tmp_path, monkeypatch):
+    monkeypatch.setattr(small_style, "_MOST_SINGLE_GATES", 0)
+    model = random_model((60, 4, 3), largest=3)
+    emitted = hwmad.emit(model, tmp_path)
+    assert re.search(r"assign \{layer1_\w+, layer1_", emitted.verilog.read_text())
+    assert lint(tmp_path, emitted.manifest) == ""
+    assert "PASS" in icarus(tmp_path, "madaline_tb.v", "madaline.v").stdout
+    assert hwmad.prove(model, rtl=tmp_path, timeout=0).verdict == "proved"
 
 
 def test_units_that_are_merged_into_a_table_are_described_once_and_have_no_net():
