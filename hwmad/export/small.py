@@ -281,7 +281,8 @@ class _Text:
         return f"({self.text})" if self.is_compound else self.text
 
     def __invert__(self) -> "_Text":
-        return _Text(f"~{self}")
+        operand = str(self)
+        return _Text(operand[1:] if operand.startswith("~") else f"~{operand}")
 
     def __and__(self, other: "_Text") -> "_Text":
         return _Text(f"{self} & {other}", is_compound=True)
@@ -300,12 +301,17 @@ def _gate_template(table: int, inverted: tuple[int, ...]) -> str:
     `inverted` has a 1 for each net that carries a complement: the inputs', and then the output's.
     """
     inputs = len(inverted) - 1
+    pins = [f"{{{pin}}}" for pin in range(inputs)]
+    if inputs <= MOST_BITWISE_INPUTS:
+        # The inverters stand outside the planned gate, whose own form synthesizes best.
+        nets = zip(map(_Text, pins), inverted, strict=False)
+        gate = bitwise_expression(
+            table, [~net if when else net for net, when in nets], _Text("1'h0")
+        )
+        return (~gate if inverted[-1] else gate).text
+
     from_nets = zip(variables(inputs), inverted, strict=False)
     operands = tuple(inverse(variable, inputs, when) for variable, when in from_nets)
     table = inverse(compose(table, operands, inputs), inputs, inverted[-1])
-
-    pins = [f"{{{pin}}}" for pin in range(inputs)]
-    if inputs > MOST_BITWISE_INPUTS:
-        # The doubled braces are those of Verilog's concatenation.
-        return f"{1 << inputs}'h{table:x} >> {{{concatenation(pins)}}}"
-    return bitwise_expression(table, [_Text(pin) for pin in pins], zero=_Text("1'h0")).text
+    # The doubled braces are those of Verilog's concatenation.
+    return f"{1 << inputs}'h{table:x} >> {{{concatenation(pins)}}}"

@@ -268,7 +268,7 @@ module iris(
   wire score2_bit2;
   reg score2_bit2_q1 = 1'h0;
   reg score2_bit2_q2 = 1'h0;
-  assign score2_bit1 = layer1_unit3 ^ layer1_unit1;
+  assign score2_bit1 = ~layer1_unit3 ^ ~layer1_unit1;
   assign score2_bit2 = ~layer1_unit3 & ~layer1_unit1;
   always @(posedge clk) begin
     score2_bit1_q1 <= en ? score2_bit1 : score2_bit1_q1;
