@@ -32,6 +32,7 @@ trainer          What a run needs of either kind of network, and the pruning tha
 batch            The compiled code that both share. `kernel_types` describes its arguments.
 training_set     The training set, and the loss by which networks are compared.
 samples          The training rows in the form that the kernels read.
+views            The distorted copies of an image.
 cuts             The candidate cuts, among which training chooses.
 options          The rule's entry in the table of rules.
 """

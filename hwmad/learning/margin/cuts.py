@@ -118,12 +118,12 @@ def _round_cuts(fields: Sequence[Field], codes: Codes, per_field: int) -> set[Cu
         Cut(index, ">=", code)
         for index, field in enumerate(fields)
         if field.categories is None
-        for code in _round_codes(codes[:, index], per_field)
+        for code in round_codes(codes[:, index], per_field)
     }
 
 
-def _round_codes(values: Array, count: int) -> set[int]:
-    """Part the distinct values into `count` bands, and take the roundest code in each."""
+def round_codes(values: Array, count: int) -> set[int]:
+    """Part the distinct `values` into `count` bands, and take the roundest code in each."""
     levels = np.unique(values).tolist()
     if len(levels) <= 1:
         return set()
@@ -147,7 +147,7 @@ def _pixel_cuts(
 
     peaks = [codes[:, index].max() * 2.0**field.exponent for index, field in enumerate(fields)]
     brightest = int(np.argmax(peaks))
-    levels = sorted(_round_codes(codes[:, brightest], count))
+    levels = sorted(round_codes(codes[:, brightest], count))
 
     cuts = []
     for index, field in enumerate(fields):

@@ -15,15 +15,11 @@ from hwmad.arithmetic import ceil_div
 from hwmad.data.encoding import Codes, Encoding
 from hwmad.learning.margin.batch import BATCH, BLOCK, BLOCKS
 from hwmad.learning.margin.kernel_types import Array, RoundSamples
+from hwmad.learning.margin.views import view_sources
 
 _POSITIONS = 256
 _MOST_CUTS_IN_A_COLUMN = 127
 _NOISE_TABLE_SIZE = 1 << 14
-_VIEWS = 512
-_SHIFT = 0.6
-"""The standard deviation of an image's shift along each axis, in pixels."""
-_DISTORTION = 0.07
-"""The standard deviation of its stretch and shear along each axis, as a share of its size."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -211,27 +207,10 @@ def _levels(values: Array) -> tuple[Array, Array]:
 
 
 def _image_views(encoding: Encoding, columns: Array, image: tuple[int, int], outside: int) -> Array:
-    """For each view of the image, find the column that each signal reads.
-
-    A view is a small random affine map, rounded to whole pixels. All pixels need the same cuts.
-    """
+    """For each view, find the column that each signal reads. All pixels need the same cuts."""
     pixel_of_signal = np.array([cut.field for cut in encoding.cuts])
     column_of_pixel = np.full(image[0] * image[1], outside, np.uint32)
     column_of_pixel[pixel_of_signal] = columns
 
-    random = np.random.default_rng(0)
-    distortions = random.normal(0, _DISTORTION, (_VIEWS, 2, 2))
-    shifts = random.normal(0, _SHIFT, (_VIEWS, 2, 1))
-    distortions[0] = shifts[0] = 0
-
-    # A coordinate moves by a share of the image's size along its own axis, so that a long, thin
-    # image stays in its frame.
-    size = np.array(image)[:, None]
-    places = np.array(np.unravel_index(pixel_of_signal, image))
-    from_centre = (places + 0.5) / size - 0.5
-    moves = size * (distortions @ from_centre) + shifts
-    moved = places + np.rint(moves).astype(np.int64)
-
-    is_inside = ((moved >= 0) & (moved < size)).all(axis=1)
-    pixels = np.ravel_multi_index((moved[:, 0], moved[:, 1]), image, mode="clip")
-    return np.where(is_inside, column_of_pixel[pixels], np.uint32(outside))
+    sources = view_sources(image)[:, pixel_of_signal]
+    return np.where(sources >= 0, column_of_pixel[sources], np.uint32(outside))

@@ -10,7 +10,8 @@ down in each unit of its rival. That is the perceptron step for an Adaline whose
 address in one-hot form.
 
 recipe   Turns hyperparameters into a number of units.
-trainer  One network's units, and what happens to them between the kernel's steps.
+trainer  Trains them on the rows of a table.
+units    Their state, and what happens to them between the kernel's steps.
 kernel   The compiled steps.
 wiring   Learns which signal each pin reads.
 cover    Writes the tables as Adalines, so that the saved model is an ordinary Madaline.

@@ -166,11 +166,14 @@ def _smooth(moves: Array, pins: int, smoothing: float) -> None:
 
 
 @helper
-def _adapt(state: TableState, moves: Array, rate: float) -> None:
-    """Add the `moves` to the entries, and clear them.
+def adapt_entries(state: TableState, moves: Array, parameters: TableParameters) -> None:
+    """Smooth the `moves`, add them to the entries of `state`, and clear them.
 
     Each unit's moves are divided by their usual size, so one that adapts often takes smaller steps.
     """
+    if parameters.smoothing:
+        _smooth(moves, state.pins.shape[1], parameters.smoothing)
+
     latent = state.latent
     power = state.power
     squares = np.zeros(len(power), np.float32)
@@ -184,7 +187,7 @@ def _adapt(state: TableState, moves: Array, rate: float) -> None:
         mean_square = squares[unit] / len(moves) + 1e-6
         weight = _POWER_SMOOTHING if power[unit] else 1.0
         power[unit] += weight * (mean_square - power[unit])
-        step_sizes[unit] = rate / np.sqrt(power[unit])
+        step_sizes[unit] = parameters.rate / np.sqrt(power[unit])
 
     for address in range(len(moves)):
         for unit in range(len(power)):
@@ -226,7 +229,7 @@ def run_steps(
     Returns how many of the samples were wrong, and how many were within the margin. The first of
     those fill `examples`.
     """
-    units, pins = state.pins.shape
+    units = len(state.pins)
     signals = np.empty((len(samples.thresholds), BATCH), np.int8)
     targets = np.empty((1, BATCH), np.int32)
     words = np.empty((2, units), np.uint32)
@@ -254,7 +257,5 @@ def run_steps(
         kept = _keep_examples(examples, kept, signals, addresses, directions, targets[0])
 
         _collect_moves(state, addresses, directions, moves, bias_rate)
-        if parameters.smoothing:
-            _smooth(moves, pins, parameters.smoothing)
-        _adapt(state, moves, parameters.rate)
+        adapt_entries(state, moves, parameters)
     return total_wrong, total_within_margin
