@@ -2,9 +2,9 @@
 
     python benchmarks/budget.py FOLDER WORK [--sets NAME ...] [--plot docs/images/budget.svg]
 
-Training gets only the budget, the family and a seed. The test rows are read afterwards. Each set's
-headline budget runs with three seeds, and the others with one. Results are kept in the folder
-WORK. Empty it to train again.
+Training gets only the budget, the family, a seed and an image's shape. The test rows are read
+afterwards. Each set's headline budget runs with three seeds, and the others with one. Results are
+kept in the folder WORK. Empty it to train again.
 """
 
 import json
@@ -23,21 +23,22 @@ from hwmad.model.rows import load_rows
 from hwmad.reports.charts import BLUE, ORANGE, to_svg
 
 BUDGETS = {
-    "shuttle": (125, 60, 90),
-    "pendigits": (480, 200, 950),
-    "satimage": (640, 130, 300),
-    "letter": (2800, 700, 1400),
-    "mnist": (2160, 500, 1000),
+    "shuttle": (125, 50, 80),
+    "pendigits": (400, 150, 950),
+    "satimage": (450, 130, 250),
+    "letter": (1600, 700, 2800),
+    "mnist": (1400, 350, 700),
 }
-"""The first of each is about half of TreeLUT's cells."""
+"""The first of each is the headline."""
+IMAGES = {"mnist": (28, 28)}
 
-# TreeLUT's cells and test accuracy. docs/measurements.md says how they were found.
-TREELUT = {
-    "shuttle": [(251, 99.97)],
-    "pendigits": [(955, 96.2)],
-    "satimage": [(1282, 89.5)],
-    "letter": [(5606, 92.8)],
-    "mnist": [(4478, 96.6)],
+# Each peer's cells and test accuracy. docs/measurements.md says how they were found.
+PEERS = {
+    "shuttle": ("TreeLUT", 251, 99.97),
+    "pendigits": ("TreeLUT", 955, 96.2),
+    "satimage": ("TreeLUT", 1282, 89.5),
+    "letter": ("TreeLUT", 5606, 92.8),
+    "mnist": ("TreeLUT", 4478, 96.6),
 }
 
 TICKS = (50, 100, 200, 500, 1000, 2000, 5000)
@@ -49,7 +50,8 @@ def run(name, budget, seed, arguments):
         training, test = data_files(arguments.folder, name)
         output = arguments.work / f"{name}-{budget}-{seed}.json"
         with stopwatch() as elapsed:
-            model = hwmad.train(training, output, cells=budget, family="xc7", seed=seed).model
+            options = {"cells": budget, "family": "xc7", "image": IMAGES.get(name), "seed": seed}
+            model = hwmad.train(training, output, **options).model
         rows = load_rows(model, test, labelled=True)
         verilog = make_design(model, CoreOptions(name="core", family="xc7", stages=0)).verilog
         result = {
@@ -68,8 +70,9 @@ def plot(curves):
             2, 3, place, title=name, xscale="log", xlabel="xc7 cells", ylabel="test accuracy, %"
         )
         axes.plot(*zip(*sorted(points), strict=True), "o-", color=BLUE, label="hwmad")
-        axes.plot(*zip(*TREELUT[name], strict=True), "s", color=ORANGE, label="TreeLUT")
-        cells = [cells for cells, _ in (*points, *TREELUT[name])]
+        peer, peer_cells, peer_accuracy = PEERS[name]
+        axes.plot(peer_cells, peer_accuracy, "s", color=ORANGE, label=peer)
+        cells = [peer_cells, *(cells for cells, _ in points)]
         lowest, highest = min(cells) / 1.3, max(cells) * 1.3
         ticks = [tick for tick in TICKS if lowest <= tick <= highest]
         axes.set_xticks(ticks, map(str, ticks))
@@ -87,7 +90,7 @@ def main():
     arguments = parser.parse_args()
 
     by_seed = ("cells, by seed", "test accuracy, by seed")
-    print_header("set", "budget", *by_seed, "median", "most CPU seconds", "TreeLUT")
+    print_header("set", "budget", *by_seed, "median", "most CPU seconds", "peer")
     curves = {}
     for name in arguments.sets:
         budget = BUDGETS[name][0]
@@ -95,7 +98,7 @@ def main():
         cells = [result["cells"] for result in results]
         accuracies = [result["accuracy"] for result in results]
         curves[name] = [(max(cells), median(accuracies))]
-        peer_cells, peer_accuracy = TREELUT[name][-1]
+        peer, peer_cells, peer_accuracy = PEERS[name]
         print_row(
             name,
             budget,
@@ -103,7 +106,7 @@ def main():
             ", ".join(f"{accuracy:.2f}" for accuracy in accuracies),
             f"**{median(accuracies):.2f}%**",
             round(max(result["seconds"] for result in results)),
-            f"{peer_accuracy}% in {peer_cells:,}",
+            f"{peer}: {peer_accuracy}% in {peer_cells:,}",
         )
     if arguments.plot:
         for name, points in curves.items():
