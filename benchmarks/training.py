@@ -16,7 +16,6 @@ import hwmad
 
 MONKS = ("monks-1", "monks-2", "monks-3")
 SETS = (*MONKS, "pendigits", "satimage", "adult", "shuttle", "letter", "mnist")
-QUICK_MNIST = {"hidden": (1000,), "fan_in": 6, "noise": 0.1, "epochs": 10}
 
 
 def defaults(folder):
@@ -30,23 +29,29 @@ def defaults(folder):
 
 
 def speed(folder):
-    """Both start from arrays in memory. XGBoost has TreeLUT's settings, and its 4-bit pixels."""
+    """hwmad's time is its whole command's. XGBoost's is its `fit` alone, with TreeLUT's settings."""
     from xgboost import XGBClassifier
 
-    with np.load(folder / "data/mnist.npz") as arrays:
-        x, x_test = (arrays[f"x_{part}"].reshape(-1, 784) for part in ("train", "test"))
-        y, y_test = arrays["y_train"], arrays["y_test"]
-    hwmad.MadalineClassifier(**QUICK_MNIST).fit(x[:500], y[:500])  # Fills Numba's cache.
+    data, _ = data_files(folder, "mnist")
+    print_header("trainer", "test accuracy", "CPU seconds")
+    with tempfile.TemporaryDirectory() as scratch:
+        output = Path(scratch, "m.json")
+        command = [sys.executable, "-m", "hwmad", "train", data, "--test", data, "-o", output]
+        # The first run fills Numba's cache.
+        for options in ("--effort 0.01", "", "--effort 0.5"):
+            with stopwatch() as elapsed:
+                subprocess.run(command + options.split(), stdout=subprocess.DEVNULL, check=True)
+            accuracy = hwmad.load_model(output).training["held_out_accuracy"]
+            print_row(f"hwmad train {options}", f"{accuracy:.2%}", f"{elapsed.cpu:.1f}")
 
-    print_header("trainer", "test accuracy", "seconds", "CPU seconds")
-    for name, classifier, dropped_bits in (
-        ("hwmad", hwmad.MadalineClassifier(**QUICK_MNIST), 0),
-        ("XGBoost", XGBClassifier(n_estimators=30, max_depth=5, learning_rate=0.8), 4),
-    ):
-        with stopwatch() as elapsed:
-            classifier.fit(x >> dropped_bits, y)
-        accuracy = classifier.score(x_test >> dropped_bits, y_test)
-        print_row(name, f"{accuracy:.2%}", f"{elapsed.wall:.1f}", f"{elapsed.cpu:.1f}")
+    with np.load(data) as arrays:
+        # TreeLUT keeps four bits of each pixel.
+        x, x_test = (arrays[f"x_{part}"].reshape(-1, 784) >> 4 for part in ("train", "test"))
+        y, y_test = arrays["y_train"], arrays["y_test"]
+    classifier = XGBClassifier(n_estimators=30, max_depth=5, learning_rate=0.8)
+    with stopwatch() as elapsed:
+        classifier.fit(x, y)
+    print_row("XGBoost", f"{classifier.score(x_test, y_test):.2%}", f"{elapsed.cpu:.1f}")
 
 
 def write_table(path, rows):

@@ -221,7 +221,12 @@ class _Search:
         losses = self.trials[best].losses
         equal_root_loss = max(0.0, self.trials[best].score - self.trials[choice].penalty)
         bar = losses * equal_root_loss**2 / (losses.mean() + 1e-30)
-        return _is_within(self.trials[choice].losses, bar, standard_errors=1)
+
+        # Where mistakes are rare, the standard error is too small to trust. So three more mistakes
+        # count as chance too, unless that is more than one row in a thousand.
+        few_mistakes = min(3 / len(losses), 0.001)
+        own = self.trials[choice].losses
+        return own.mean() <= bar.mean() + few_mistakes or _is_within(own, bar, standard_errors=1)
 
     def _descend(self, current: Hyperparameters, axis: Axis) -> Hyperparameters:
         """Move along one axis for as long as a neighbouring value scores better."""
@@ -239,9 +244,12 @@ class _Search:
             best = min(nearby, key=lambda choice: (self.trials[choice].score, choice != current))
             if best == current:
                 break
-            # The final run overfits more than a short trial does. So less noise must win clearly.
-            has_less_noise = best.noise < current.noise
-            if has_less_noise and self._is_as_good(current, best):
+
+            # The final run overfits more than a trial does, so less noise or smoothing must win by
+            # more than chance.
+            overfits_more = best.noise < current.noise or best.smoothing < current.smoothing
+            losses = self.trials[current].losses
+            if overfits_more and _is_within(losses, self.trials[best].losses, standard_errors=1):
                 break
             current = best
         return current
@@ -367,15 +375,9 @@ class _Search:
 
 
 def _is_within(losses: Array, bar: Array, *, standard_errors: float) -> bool:
-    """Tell whether chance could explain any excess of `losses` over the `bar`, row for row.
-
-    Where mistakes are rare, the standard error is too small to trust. So an excess of three
-    mistakes counts as chance too, unless that is more than one row in a thousand.
-    """
+    """Tell whether chance could explain any excess of `losses` over the `bar`, row for row."""
     excess = losses - bar
-    standard_error = excess.std() / math.sqrt(len(excess))
-    few_mistakes = min(3 / len(excess), 0.001)
-    return bool(excess.mean() <= max(standard_errors * standard_error, few_mistakes))
+    return bool(excess.mean() <= standard_errors * excess.std() / math.sqrt(len(excess)))
 
 
 def _size_penalty(hyperparameters: Hyperparameters, cells: float) -> float:
