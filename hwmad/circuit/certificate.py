@@ -13,7 +13,7 @@ A circuit that is built from the model's truth table has signs only for its cuts
 3 and 4, its outputs are compared with the model's in every case that `hwmad.circuit.cases` lists.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -23,6 +23,7 @@ from hwmad.circuit.cases import list_cases
 from hwmad.circuit.circuit import Circuit
 from hwmad.circuit.claims import (
     Contender,
+    Counts,
     Literals,
     Signals,
     Sums,
@@ -39,17 +40,24 @@ from hwmad.circuit.claims import (
 )
 from hwmad.circuit.sum_checker import CertificateError, SumChecker, checked_quotient, require
 from hwmad.data.encoding import Encoding
-from hwmad.logic.facts import INPUT, Certificate, Gate, Match, Sign, Totals
+from hwmad.logic.facts import INPUT, Certificate, Gate, Match, Sign, Step, Totals
 from hwmad.logic.forms import Form, binary
 from hwmad.logic.gates import cone
-from hwmad.logic.literals import literal_of
+from hwmad.logic.literals import FALSE, literal_of
 from hwmad.logic.nets import wires_of
 from hwmad.logic.tables import COPY, MUX, OR2, as_variables, packed, rows
 from hwmad.model.model import Model
 from hwmad.model.network import Layer, Network
 from hwmad.model.output import OutputLayout
 
-__all__ = ["CertificateError", "check_certificate", "check_encoder", "check_sum"]
+__all__ = [
+    "CertificateError",
+    "check_argmax",
+    "check_certificate",
+    "check_encoder",
+    "check_sum",
+    "checked_counts",
+]
 
 
 def check_certificate(model: Model, circuit: Circuit) -> None:
@@ -57,12 +65,7 @@ def check_certificate(model: Model, circuit: Circuit) -> None:
     network = model.hardware
     certificate = circuit.certificate
     with _checking(circuit, model.encoding.width) as checker:
-        _check_cuts(checker, model.encoding, certificate.signs[0])
-
-        # A last layer that gives sums has no signs. Reading the outputs fails if any other lacks
-        # them.
-        for depth in range(1, len(certificate.signs)):
-            _check_layer(checker, network.layers[:depth], certificate.signs[: depth + 1])
+        _check_signals(checker, model.encoding, network, certificate)
 
         layout = OutputLayout.of(network, scores=circuit.scores)
         if certificate.top_bits is None:
@@ -72,12 +75,60 @@ def check_certificate(model: Model, circuit: Circuit) -> None:
             _check_cases(checker, model, circuit, certificate.top_bits, layout)
 
 
-def check_encoder(encoding: Encoding, circuit: Circuit) -> None:
-    """Raise CertificateError unless `circuit` is what `plan_encoder` promises for `encoding`."""
+def check_encoder(
+    encoding: Encoding, circuit: Circuit, needed: Collection[int] | None = None
+) -> None:
+    """Raise CertificateError unless `circuit` is what `plan_encoder` promises for `encoding`.
+
+    If the indices of the `needed` cuts are given, it need not have the others.
+    """
     with _checking(circuit, encoding.width) as checker:
         (signs,) = circuit.certificate.signs
         _check_cuts(checker, encoding, signs)
-        _check_outputs(checker, circuit, [sign_literal(sign) for sign in signs])
+        wanted = [
+            sign_literal(sign) if sign or needed is None or cut in needed else FALSE
+            for cut, sign in enumerate(signs)
+        ]
+        _check_outputs(checker, circuit, wanted)
+
+
+def checked_counts(network: Network, circuit: Circuit) -> Counts:
+    """What the outputs of `circuit` stand for, if it is what `plan_counts` promises for `network`.
+
+    Otherwise this raises CertificateError.
+    """
+    certificate = circuit.certificate
+    totals = certificate.totals
+    if totals is None:
+        raise CertificateError("the sums are missing")
+    is_aligned = totals.divisor == 2 and not any(totals.common)
+    require(is_aligned or not circuit.scores, "the scores are misaligned")
+
+    encoding = Encoding.of_bits(network.shape[0])
+    with _checking(circuit, encoding.width) as checker:
+        _check_signals(checker, encoding, network, certificate)
+        inputs = certificate.signs[len(network.layers) - 1]
+        forms = _relative_forms(network.layers[-1], inputs, totals)
+        for form, step in zip(forms, totals.values, strict=True):
+            lowest, _ = form.bounds()
+            _check_total(checker, form, lowest, totals.divisor, step)
+
+        counts = Counts.of(forms, totals.divisor)
+        values = [value_bits(step) for step in totals.values]
+        require(list(map(len, values)) == counts.widths, "a count is another size")
+        _check_outputs(checker, circuit, [bit for value in values for bit in value])
+    return counts
+
+
+def check_argmax(sums: Sums, input_width: int, index_width: int, circuit: Circuit) -> None:
+    """Raise CertificateError unless `circuit` is what `plan_argmax` promises.
+
+    `sums`, `input_width` and `index_width` are as for that function.
+    """
+    with _checking(circuit, input_width) as checker:
+        contenders = sums.contenders(range(len(sums.values)), index_width)
+        winner = _checked_winner(checker, contenders, circuit.certificate.matches)
+        _check_outputs(checker, circuit, winner)
 
 
 def check_sum(weights: NDArray[np.int64], circuit: Circuit) -> None:
@@ -132,6 +183,17 @@ def _check_nodes(circuit: Circuit, input_width: int) -> None:
         require(node.table == table, f"node {node.wire} is another function")
         driven.add(node.wire)
     require(driven.issuperset(wires_of(circuit.outputs)), "an output has no node")
+
+
+def _check_signals(
+    checker: SumChecker, encoding: Encoding, network: Network, certificate: Certificate
+) -> None:
+    """Each cut and each unit that was built is the model's."""
+    _check_cuts(checker, encoding, certificate.signs[0])
+
+    # A last layer that gives sums has no signs. Reading the outputs fails if any other lacks them.
+    for depth in range(1, len(certificate.signs)):
+        _check_layer(checker, network.layers[:depth], certificate.signs[: depth + 1])
 
 
 def _check_cuts(checker: SumChecker, encoding: Encoding, signs: Signals) -> None:
@@ -224,19 +286,24 @@ def _checked_sums(checker: SumChecker, layer: Layer, inputs: Signals, totals: To
     The planner may choose any common weights, offset and divisor. They are the same for all units,
     so they keep the order of the sums. The remainders are worked out here, from the model.
     """
-    require(len(totals.common) == layer.inputs, "the common weights are another size")
-    forms = relative_forms(layer, np.array(totals.common, dtype=np.int64), inputs)
     remainders = []
-    for form, step in zip(forms, totals.values, strict=True):
-        form.constant -= totals.offset
-
-        # The step must start from this unit's sum, end in a plain binary number, and be exact.
-        quotient = checked_quotient(form, totals.divisor)
-        require(Form.of(step.old) == quotient, "a total adds other terms")
-        is_binary = step.new == binary(value_bits(step))
-        require(is_binary and checker.is_equality(step), "a total is not the sum")
-        remainders.append(form.constant % totals.divisor)
+    for form, step in zip(_relative_forms(layer, inputs, totals), totals.values, strict=True):
+        _check_total(checker, form, totals.offset, totals.divisor, step)
+        remainders.append((form.constant - totals.offset) % totals.divisor)
     return Sums.of(totals, remainders)
+
+
+def _relative_forms(layer: Layer, inputs: Signals, totals: Totals) -> list[Form]:
+    require(len(totals.common) == layer.inputs, "the common weights are another size")
+    return relative_forms(layer, np.array(totals.common, dtype=np.int64), inputs)
+
+
+def _check_total(checker: SumChecker, form: Form, offset: int, divisor: int, step: Step) -> None:
+    """The step starts from `(form - offset) // divisor`, ends in a binary number, and is exact."""
+    quotient = checked_quotient(Form(form.coefficients, form.constant - offset), divisor)
+    require(Form.of(step.old) == quotient, "a total adds other terms")
+    is_binary = step.new == binary(value_bits(step))
+    require(is_binary and checker.is_equality(step), "a total is not the sum")
 
 
 def _check_scores(totals: Totals, sums: Sums, width: int) -> None:

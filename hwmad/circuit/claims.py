@@ -224,6 +224,42 @@ def value_bits(step: Step) -> Literals:
     return tuple(literal for _, literal in step.new)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Counts:
+    """A scanning network's last sums, as numbers that start from 0.
+
+    Each sum, less a part that all have in common, is `divisor * count + constant`.
+
+    Attributes
+    ----------
+    divisor
+        A divisor of every coefficient.
+    constants
+        The lowest value of each sum.
+    highest
+        The highest value of each count.
+    """
+
+    divisor: int
+    constants: tuple[int, ...]
+    highest: tuple[int, ...]
+
+    @classmethod
+    def of(cls, forms: Sequence[Form], divisor: int) -> "Counts":
+        """The counts of the sums `forms`, in steps of `divisor`."""
+        bounds = [form.bounds() for form in forms]
+        return cls(
+            divisor=divisor,
+            constants=tuple(lowest for lowest, _ in bounds),
+            highest=tuple((highest - lowest) // divisor for lowest, highest in bounds),
+        )
+
+    @property
+    def widths(self) -> list[int]:
+        """The bits of each count. Even one that is always 0 has one."""
+        return [max(1, highest.bit_length()) for highest in self.highest]
+
+
 @dataclass(frozen=True)
 class Sums:
     """The last layer's sums as wires, and how the output word is read from them.
@@ -245,6 +281,12 @@ class Sums:
     def of(cls, totals: Totals, remainders: Sequence[int]) -> "Sums":
         """The sums whose values are in `totals`, with their `remainders`."""
         return cls([value_bits(step) for step in totals.values], remainders)
+
+    def padded(self) -> "Sums":
+        """The same sums, with zeros on top of any value that has fewer bits than another."""
+        width = max(map(len, self.values))
+        values = [(*value, *constant_bits(0, width - len(value))) for value in self.values]
+        return Sums(values, self.remainders)
 
     def scores(self) -> list[Literals]:
         """Each whole sum in two's complement.

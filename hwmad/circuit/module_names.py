@@ -31,7 +31,7 @@ tranif0 tranif1 tri tri0 tri1 triand trior trireg type typedef union unique uniq
 until_with untyped use uwire var vectored virtual void wait wait_order wand weak weak0 weak1 while
 wildcard wire with within wone wor wreal xnor xor
 """
-_PORTS = r"x|y|clk|rst|framing_error|[sm]_axis_t(data|valid|ready|last)"
+_PORTS = r"x|y|clk|rst|framing_error|[sm]_axis_t(data|valid|ready|last)|s_axis_tuser"
 
 
 def check_module_name(name: str) -> None:

@@ -10,6 +10,7 @@ from hwmad.targets import find_target
 
 MAX_BUS_WIDTH = 1 << 16
 STYLES = ("small", "plain")
+FRAMINGS = ("video",)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +26,7 @@ class CoreOptions:
     stages
         The number of pipeline stages, which is the latency in clocks. 0 makes a combinational core,
         and None gives one stage for each layer, plus one. In a folded core, it is the number of
-        stages in each layer's adder tree.
+        stages in each layer's adder tree. In a scanning core, it is the number in the network.
     bus_width
         If given, a sample arrives over several beats of this many bits. It is a multiple of 8.
     scores
@@ -36,6 +37,9 @@ class CoreOptions:
     style
         "small" for planned logic in the fewest cells, or "plain" for comparisons and weighted sums
         that can be read. Plain logic uses no primitives, whatever the family.
+    framing
+        "video" makes a scanning core for images follow AXI4-Stream video: `tuser` starts a frame,
+        and `tlast` ends a line.
     """
 
     name: str = "madaline"
@@ -45,6 +49,7 @@ class CoreOptions:
     scores: bool = False
     fold: int | None = None
     style: str = "small"
+    framing: str | None = None
 
     def __post_init__(self) -> None:
         check_module_name(self.name)
@@ -52,6 +57,8 @@ class CoreOptions:
         check_stages(self.stages or 0)
         if self.style not in STYLES:
             raise HwmadError(f"there is no style {self.style!r}: choose from {', '.join(STYLES)}")
+        if self.framing not in (None, *FRAMINGS):
+            raise HwmadError(f"there is no framing {self.framing!r}: give video, or leave it out")
         if self.is_plain and self.fold is not None:
             raise HwmadError(
                 "a folded core keeps its weights in RAM, so it has no plain style: "
@@ -81,8 +88,34 @@ class CoreOptions:
         """Whether the core has none of a vendor's primitives."""
         return self.is_plain or find_target(self.family).is_portable
 
+    def check_suits(self, model: Model) -> None:
+        """Raise HwmadError if no core of this `model` can have these options."""
+        scan = model.scan
+        if self.framing and not (scan and len(scan.window) == 2):
+            raise HwmadError(
+                "video framing is for a model that scans an image: "
+                "train with a --window such as 28x28, or leave out --framing"
+            )
+        if scan is None:
+            return
+        if self.fold is not None:
+            raise HwmadError(
+                "a scanning core uses its network on every clock, so it cannot be folded: "
+                "leave out --fold"
+            )
+        if self.bus_width is not None:
+            raise HwmadError("a scanning core takes a whole sample a beat: leave out --bus-width")
+        if self.stages == 0:
+            raise HwmadError(
+                "a scanning core remembers samples, so it cannot be combinational: "
+                "ask for at least one stage"
+            )
+
     def stages_for(self, model: Model) -> int:
-        """The stages of a parallel core for this `model`, with the default filled in."""
+        """The stages of a parallel core for this `model`, with the default filled in.
+
+        A scanning core's default depends on its plan: see `Machine.stages`.
+        """
         if self.stages is None:
             return len(model.hardware.layers) + 1
         return self.stages

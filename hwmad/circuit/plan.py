@@ -1,7 +1,8 @@
 """Plan a circuit: build its gates, and map them to a family's cells.
 
 `plan` does so for a whole model. A folded core needs only two kinds of part, which `plan_encoder`
-and `plan_sum` give. `hwmad.circuit.certificate` has a check for each of the three.
+and `plan_sum` give. A scanning core has `plan_counts` and `plan_argmax` too.
+`hwmad.circuit.certificate` has a check for each of these.
 """
 
 from collections.abc import Sequence
@@ -13,23 +14,26 @@ from scipy.sparse import csr_array
 
 from hwmad.circuit.circuit import Circuit
 from hwmad.circuit.claims import (
+    Counts,
     Signals,
     Sums,
     bit_sum,
     contending,
     sign_literal,
     unit_form,
+    value_bits,
     weights_less,
 )
 from hwmad.circuit.passes.collapse import Units, build_table, choose_units
 from hwmad.circuit.passes.encoder import build_cuts
 from hwmad.circuit.passes.mapping import map_blocks
-from hwmad.circuit.passes.readout import build_argmax, build_totals, common_weights
+from hwmad.circuit.passes.readout import build_argmax, build_counts, build_totals, common_weights
 from hwmad.circuit.passes.shannon import TooLargeError
 from hwmad.circuit.passes.stages import check_stages
 from hwmad.circuit.passes.truth_table import Attempt, attempts, build_truth_table
 from hwmad.circuit.passes.units import build_signs
 from hwmad.data.encoding import Encoding
+from hwmad.errors import HwmadError
 from hwmad.logic.fabric import Fabric
 from hwmad.logic.facts import Certificate, Match, Sign, Totals
 from hwmad.logic.gates import Gates
@@ -65,13 +69,18 @@ def plan(
         The mapped logic, with the certificate that `check_certificate` checks.
     """
     check_stages(stages)
+    if model.scan:
+        raise HwmadError(
+            "a scanning model remembers samples, so it is not one circuit from a row to a result: "
+            "use hwmad.Core"
+        )
     fabric = find_target(family).fabric
     layout = OutputLayout.of(model.hardware, scores=scores)
     builder, outputs = _build_layers(model, fabric, layout)
     best = builder.finish(outputs, stages=stages, scores=scores)
 
     for attempt in attempts(model):
-        builder = _Builder(model.encoding.width, fabric)
+        builder = _Builder(Gates(model.encoding.width), fabric)
         with suppress(TooLargeError):
             outputs = builder.add_truth_table(attempt, layout, _GATES_A_CELL * best.cells)
             tabled = builder.finish(outputs, stages=stages, scores=scores)
@@ -84,15 +93,8 @@ def _build_layers(
 ) -> tuple["_Builder", list[int]]:
     """The gates of the encoder, of each layer and of the readout, and the output word."""
     network = model.hardware
-    needed = needed_signals(network, layout)
-    builder = _Builder(model.encoding.width, fabric)
-
-    signals = builder.add_encoder(model.encoding, needed[0])
-    layers = network.layers[: len(needed) - 1]
-    chosen = choose_units(layers, needed[-1], builder.cut_bits(), fabric.table_inputs)
-    for depth, units in enumerate(chosen, 1):
-        signals = builder.add_layer(layers[:depth], units)
-
+    builder = _Builder(Gates(model.encoding.width), fabric)
+    signals = builder.add_signals(model.encoding, network, needed_signals(network, layout))
     if _needs_sums(network, layout):
         return builder, builder.add_readout(network, signals, layout)
     return builder, [sign_literal(sign) for sign in signals]
@@ -107,7 +109,7 @@ def plan_encoder(
     """
     if needed is None:
         needed = np.ones(len(encoding.cuts), dtype=bool)
-    builder = _Builder(encoding.width, fabric)
+    builder = _Builder(Gates(encoding.width), fabric)
     signals = builder.add_encoder(encoding, needed)
     outputs = [sign.literal if sign else FALSE for sign in signals]
     return builder.finish(outputs, stages=0, scores=False)
@@ -119,10 +121,42 @@ def plan_sum(weights: NDArray[np.int64], fabric: Fabric, *, stages: int) -> Circ
     The circuit is in the cells of the `fabric`, and has this many pipeline `stages`.
     """
     unit = bit_sum(weights)
-    builder = _Builder(len(weights), fabric)
+    builder = _Builder(Gates(len(weights)), fabric)
     builder.end_part()  # The first part is always the encoder, which here is empty.
     (score,) = builder.add_sums(unit.layer, unit.inputs, unit.width).scores()
     return builder.finish(score, stages=stages, scores=True)
+
+
+def plan_counts(network: Network, fabric: Fabric, *, scores: bool) -> tuple[Circuit, Counts]:
+    """Plan a scanning `network` in the cells of a `fabric`, with one stage.
+
+    Input bit i is the network's input i. The outputs are the bits of the `Counts`, with class 0
+    lowest. With `scores`, the sums themselves are wanted, and not only their order.
+    """
+    last = network.layers[-1]
+    read = _has_weight(weights_less(last, common_weights(last, int(scores))))
+    encoding = Encoding.of_bits(network.shape[0])
+
+    builder = _Builder(Gates(encoding.width), fabric)
+    signals = builder.add_signals(encoding, network, _with_earlier_layers(network, [read]))
+    outputs, counts = builder.add_counts(last, signals, scores=scores)
+    return builder.finish(outputs, stages=1, scores=scores), counts
+
+
+def plan_argmax(sums: Sums, input_width: int, index_width: int, fabric: Fabric) -> Circuit:
+    """Plan the index of the first largest of some `sums`, in the cells of a `fabric`.
+
+    Their values are bits of an input word of `input_width` bits. The circuit has one stage, and
+    `index_width` outputs.
+    """
+    builder = _Builder(Gates(input_width), fabric)
+    decision = builder.add_argmax(sums, range(len(sums.values)), index_width)
+    return builder.finish(decision, stages=1, scores=False)
+
+
+def plan_gates(gates: Gates, outputs: Sequence[int], fabric: Fabric) -> Circuit:
+    """Map the `gates` that give some `outputs` to a `fabric`, with no stages and no facts."""
+    return _Builder(gates, fabric).finish(outputs, stages=0, scores=False)
 
 
 def needed_signals(network: Network, layout: OutputLayout) -> list[NDArray[np.bool_]]:
@@ -137,7 +171,13 @@ def needed_signals(network: Network, layout: OutputLayout) -> list[NDArray[np.bo
         needed = [_has_weight(weights_less(last, common_weights(last, layout.score_width)))]
     else:
         needed = [_has_weight(last.connections), np.ones(last.units, dtype=bool)]
+    return _with_earlier_layers(network, needed)
 
+
+def _with_earlier_layers(
+    network: Network, needed: list[NDArray[np.bool_]]
+) -> list[NDArray[np.bool_]]:
+    """Complete the masks, of which the first so far is for the last layer's inputs."""
     # Going backwards, a signal is needed if a needed unit gives it any weight.
     for layer in reversed(network.layers[:-1]):
         needed_units = np.flatnonzero(needed[0])
@@ -158,9 +198,9 @@ def _needs_sums(network: Network, layout: OutputLayout) -> bool:
 class _Builder:
     """A circuit's gates and the facts about them, which grow one part at a time."""
 
-    def __init__(self, input_width: int, fabric: Fabric) -> None:
+    def __init__(self, gates: Gates, fabric: Fabric) -> None:
         self._fabric = fabric
-        self._gates = Gates(input_width)
+        self._gates = gates
         self._part_ends: list[int] = []
         self._signs: list[tuple[Sign | None, ...]] = []
         self._totals: Totals | None = None
@@ -178,6 +218,17 @@ class _Builder:
         self._signs.append(signs)
         self.end_part()
         return signs
+
+    def add_signals(
+        self, encoding: Encoding, network: Network, needed: Sequence[NDArray[np.bool_]]
+    ) -> Signals:
+        """Build the cuts and the units that `needed_signals` gave, and return the last of them."""
+        signals = self.add_encoder(encoding, needed[0])
+        layers = network.layers[: len(needed) - 1]
+        chosen = choose_units(layers, needed[-1], self.cut_bits(), self._fabric.table_inputs)
+        for depth, units in enumerate(chosen, 1):
+            signals = self.add_layer(layers[:depth], units)
+        return signals
 
     def cut_bits(self) -> list[frozenset[int]]:
         """For each cut, the wires of the input word that its comparator reads."""
@@ -212,13 +263,26 @@ class _Builder:
         self.end_part()
         return Sums.of(totals, remainders)
 
+    def add_counts(
+        self, layer: Layer, inputs: Signals, *, scores: bool
+    ) -> tuple[list[int], Counts]:
+        """Build a layer's sums as counts. Return all of their bits, and what they stand for."""
+        self._totals, counts = build_counts(self._gates, layer, inputs, self._fabric, scores=scores)
+        self.end_part()
+        return [bit for step in self._totals.values for bit in value_bits(step)], counts
+
+    def add_argmax(self, sums: Sums, units: Sequence[int], index_width: int) -> tuple[int, ...]:
+        """Build the index of the first largest sum. `units` has each sum's class."""
+        contenders = sums.contenders(units, index_width)
+        decision, self._matches = build_argmax(self._gates, contenders, self._fabric)
+        return decision
+
     def add_readout(self, network: Network, inputs: Signals, layout: OutputLayout) -> list[int]:
         """Build the last layer's sums and the decision, and return the output word."""
         units, last = contending(network.layers[-1], scores=bool(layout.scores))
         sums = self.add_sums(last, inputs, layout.score_width)
         if network.readout == "argmax":
-            contenders = sums.contenders(units, layout.decision_width)
-            decision, self._matches = build_argmax(self._gates, contenders, self._fabric)
+            decision = self.add_argmax(sums, units, layout.decision_width)
         else:
             decision = sums.signs()
         return sums.output_word(decision, layout)

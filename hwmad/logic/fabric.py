@@ -101,6 +101,11 @@ class Fabric:
     shortest_shift_lut
         Synthesis puts this many flip-flops in a row, or more, into one shift-register LUT. It is
         None if the family has no such LUT.
+    delays_in_ram
+        Whether a scanning core's longest delays go into block RAM.
+    flip_flops_start_low
+        Whether flip-flops can only power up as 0. In other families, one with a synchronous set or
+        reset is cheapest if it powers up with the value that this gives it.
     carry
         The carry chain, or None if the planner is to use none.
     primitives
@@ -119,6 +124,8 @@ class Fabric:
     flip_flops_a_cell: int = 0
     flip_flop_takes_cell: bool = False
     shortest_shift_lut: int | None = None
+    delays_in_ram: bool = False
+    flip_flops_start_low: bool = False
     carry: Carry | None = None
     primitives: "Callable[[Block, Nets], Iterator[Primitive]] | None" = None
 

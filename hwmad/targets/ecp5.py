@@ -138,6 +138,7 @@ FABRIC = Fabric(
     estimate_factors=EstimateFactors(alone=1.05, first_saving=0.09, full_saving=0.67, total=1.24),
     shared_sizes=(3, 7),
     spare_cells=2,
+    delays_in_ram=True,
     carry=Carry(entry_cost=0, exit_cost=1.2, delay=0.06, most_places=(64, 24), entry="table"),
     primitives=_primitives,
 )

@@ -139,6 +139,8 @@ FABRIC = Fabric(
     shared_sizes=(3, 7),
     spare_cells=2,
     flip_flop_takes_cell=True,
+    delays_in_ram=True,
+    flip_flops_start_low=True,
     carry=Carry(entry_cost=1, exit_cost=1, delay=0.15, direct_operands=True),
     primitives=_primitives,
 )

@@ -16,9 +16,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hwmad.circuit.claims import Literals, relative_forms, top_place
+from hwmad.circuit.claims import Counts, Literals, relative_forms, top_place
 from hwmad.circuit.passes.carry_counters import ripple
 from hwmad.circuit.passes.comparators import build_carry_out
+from hwmad.circuit.passes.counters import values_of
 from hwmad.circuit.passes.references import IntMatrix, sparsest_shift
 from hwmad.circuit.passes.sums import shared_heaps
 from hwmad.logic.fabric import Fabric
@@ -27,13 +28,17 @@ from hwmad.logic.forms import Form
 from hwmad.logic.gates import Gates
 from hwmad.logic.literals import TRUE, negate
 from hwmad.logic.nets import wires_of
-from hwmad.logic.tables import MUX, OR2
+from hwmad.logic.tables import MUX, OR2, tabulate
 from hwmad.model.network import Layer
 
 _OFFSETS_TRIED = 256
 
 _MOST_WIRES_COMPARED_BY_TABLES = 6
 """A comparison of more wires goes on a carry chain, in a family where that is quicker."""
+
+_ONE_OF_FOUR = tabulate(values_of(lambda low, high, *four: four[low + 2 * high], 6))
+_CHOICE_OR_LOW = tabulate(values_of(lambda low, high, *two: low if high else two[low], 4))
+_PASSED_OR_CHOICE = tabulate(values_of(lambda bit, high, *two: two[bit] if high else bit, 4))
 
 
 class _Format(NamedTuple):
@@ -99,6 +104,28 @@ def build_totals(
     return totals, remainders
 
 
+def build_counts(
+    gates: Gates, layer: Layer, signals: Sequence[Sign | None], fabric: Fabric, *, scores: bool
+) -> tuple[Totals, Counts]:
+    """Build the sums of a scanning network's last layer, each counted from its own lowest value.
+
+    `gates`, `layer`, `signals` and `fabric` are as for `build_totals`. With `scores`, the sums
+    themselves are wanted, and not only their order.
+    """
+    common = common_weights(layer, int(scores))
+    forms = relative_forms(layer, common, signals)
+    divisor = 2 if scores else gcd(*(form.divisor() for form in forms)) or 1
+    counts = Counts.of(forms, divisor)
+    for form, constant in zip(forms, counts.constants, strict=True):
+        form.constant -= constant
+
+    heaps = shared_heaps(gates, [form.divided(divisor) for form in forms], fabric)
+    values = tuple(
+        heap.total(gates, fabric, width) for heap, width in zip(heaps, counts.widths, strict=True)
+    )
+    return Totals(common=tuple(common.tolist()), offset=0, divisor=divisor, values=values), counts
+
+
 def _score_format(score_width: int) -> _Format:
     """Offset binary, which is two's complement with its top bit inverted, less the lowest bit.
 
@@ -157,7 +184,7 @@ def build_argmax(
             first_value, first_index = remaining[position]
             second_value, second_index = remaining.pop(position + 1)
 
-            second_wins = _greater(gates, second_value, first_value, fabric)
+            second_wins = build_greater(gates, second_value, first_value, fabric)
             value = _larger(gates, second_wins.literal, first_value, second_value)
             index = _select(gates, second_wins.literal, first_index, second_index)
 
@@ -183,8 +210,39 @@ def _larger(gates: Gates, second_wins: int, first: Literals, second: Literals) -
     return (*_select(gates, second_wins, first[:top], second[:top]), *top_bits)
 
 
-def _greater(gates: Gates, second: Sequence[int], first: Sequence[int], fabric: Fabric) -> Sign:
-    """Build the comparison `second > first` of two unsigned numbers."""
+def build_multiplexer(
+    gates: Gates, address: Sequence[int], choices: Sequence[int], fabric: Fabric
+) -> int:
+    """Build the literal of `choices[address]` in `gates`, for a `fabric`.
+
+    The `address` is lowest bit first. One that is past the last choice gives any of them.
+    """
+    if len(choices) == 1:
+        return choices[0]
+    fours = [choices[first : first + 4] for first in range(0, len(choices), 4)]
+    chosen = [_one_of_four(gates, address, four, fabric) for four in fours]
+    return build_multiplexer(gates, address[2:], chosen, fabric)
+
+
+def _one_of_four(
+    gates: Gates, address: Sequence[int], choices: Sequence[int], fabric: Fabric
+) -> int:
+    if len(choices) <= 2:
+        return gates.gate(MUX, address[0], choices[0], choices[-1])
+
+    low, high = address[:2]
+    first, second, third, fourth = (*choices, choices[-1])[:4]
+    if fabric.table_inputs >= 6:
+        return gates.gate(_ONE_OF_FOUR, low, high, first, second, third, fourth)
+    # Two small tables do. The first gives its own choice, or else passes on the address's low bit.
+    passed = gates.gate(_CHOICE_OR_LOW, low, high, first, second)
+    return gates.gate(_PASSED_OR_CHOICE, passed, high, third, fourth)
+
+
+def build_greater(
+    gates: Gates, second: Sequence[int], first: Sequence[int], fabric: Fabric
+) -> Sign:
+    """Build `second > first`, of two unsigned numbers, in `gates` for a `fabric`."""
     # In n bits, `second + (not first)` is `second - first - 1 + 2**n`. So it carries out of the
     # top just when second is greater.
     columns = [[ours, negate(theirs)] for ours, theirs in zip(second, first, strict=True)]
