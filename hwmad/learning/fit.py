@@ -12,6 +12,7 @@ from hwmad.errors import HwmadError
 from hwmad.learning.margin.cuts import candidate_cuts
 from hwmad.learning.margin.kernel_types import Array
 from hwmad.learning.margin.options import RULE
+from hwmad.learning.margin.rows import RowProblem
 from hwmad.learning.margin.run import Monitor
 from hwmad.learning.margin.search import search
 from hwmad.learning.margin.training_set import TrainingSet
@@ -52,19 +53,24 @@ def fit_model(
     fit = _fit_default_rule if settings.rule == RULE.name else _fit_other_rule
     model = fit(dataset, target_of_class, weights, settings, progress)
 
-    record = TrainingRecord(
-        rule=settings.rule, seed=settings.seed, family=settings.family, rows=len(weights)
-    )
-    if settings.image:
-        record["image"] = list(settings.image)
-    options = {name: value for name, value in settings.options.items() if value is not None}
-    return replace(
+    model = replace(
         model,
         classes=() if signs else dataset.classes,
         target=dataset.target or None,
         columns=dataset.columns,
-        training={**record, **options, **model.training},
     )
+    return with_settings_record(model, settings, rows=len(weights))
+
+
+def with_settings_record(model: Model, settings: Settings, *, rows: int) -> Model:
+    """Begin the training record of `model` with its `settings`, and its number of `rows`."""
+    record = TrainingRecord(
+        rule=settings.rule, seed=settings.seed, family=settings.family, rows=rows
+    )
+    if settings.image:
+        record["image"] = list(settings.image)
+    options = {name: value for name, value in settings.options.items() if value is not None}
+    return replace(model, training={**record, **options, **model.training})
 
 
 def class_indices(model: Model, classes: tuple[str, ...], codes: Codes) -> Labels:
@@ -113,25 +119,11 @@ def _fit_default_rule(
         settings=settings,
         fixed_cuts=settings.like is not None,
     )
-    result = search(training_set, progress, _held_out_monitor(dataset, target_of_class))
+    result = search(RowProblem(training_set), progress, _held_out_monitor(dataset, target_of_class))
     if settings.cells:
-        _check_beats_majority(result.model, dataset, weights, settings)
-
-    chosen = result.hyperparameters
-    record = TrainingRecord(
-        units=chosen.units,
-        fan_in=chosen.fan_in,
-        noise=chosen.noise,
-        margin=chosen.margin,
-        designs_tried=result.tried,
-        interrupted=result.interrupted,
-        curve=result.curve,
-    )
-    if chosen.units == "tables":
-        record["smoothing"] = chosen.smoothing
-    else:
-        record["confidence"] = chosen.confidence
-    return with_record(result.model, record)
+        decisions = class_indices(result.model, dataset.classes, dataset.codes)
+        check_beats_majority(decisions, dataset.labels, weights, settings)
+    return result.recorded_model()
 
 
 def _held_out_monitor(dataset: Dataset, target_of_class: Array) -> Monitor | None:
@@ -143,11 +135,15 @@ def _held_out_monitor(dataset: Dataset, target_of_class: Array) -> Monitor | Non
     return Monitor(dataset.held_codes[rows], target_of_class[dataset.held_labels[rows]])
 
 
-def _check_beats_majority(
-    model: Model, dataset: Dataset, weights: Array, settings: Settings
+def check_beats_majority(
+    decisions: Labels, labels: Labels, weights: Array, settings: Settings
 ) -> None:
-    right = class_indices(model, dataset.classes, dataset.codes) == dataset.labels
-    majority = np.bincount(dataset.labels, weights).max() / weights.sum()
+    """Refuse the budget in `settings` if `decisions` are no better than the commonest of `labels`.
+
+    Each row counts by its entry in `weights`.
+    """
+    right = decisions == labels
+    majority = np.bincount(labels, weights).max() / weights.sum()
     if np.average(right, weights=weights) <= majority + 1e-9:
         raise HwmadError(
             f"a budget of {settings.cells:,} {settings.family} cells is too small to beat the "

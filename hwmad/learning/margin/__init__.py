@@ -25,12 +25,14 @@ all the rows.
 The modules, from the top down
 ------------------------------
 search           Chooses the hyperparameters, and trains the final network.
+problem          What it needs to know of a task. `rows` is that for a table.
 hyperparameters  The values that the search starts from, and those that it tries.
 folds            The rows that trials learn from, and those that score them.
 run              One run: its length, when it ends, and how it meets the budget of cells.
 trainer          What a run needs of either kind of network, and the pruning that both share.
 batch            The compiled code that both share. `kernel_types` describes its arguments.
-training_set     The training set, and the loss by which networks are compared.
+training_set     A table's training set.
+loss             The loss by which networks are compared.
 samples          The training rows in the form that the kernels read.
 views            The distorted copies of an image.
 cuts             The candidate cuts, among which training chooses.

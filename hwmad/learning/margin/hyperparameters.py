@@ -8,6 +8,7 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from hwmad.data.encoding import Encoding
+from hwmad.learning.margin.kernel_types import Array
 from hwmad.learning.margin.training_set import TrainingSet
 from hwmad.learning.settings import Settings
 
@@ -43,10 +44,16 @@ class Hyperparameters:
         The share of the remaining cells that the hidden units take, if they are Adalines.
     noise
         The standard deviation of the noise on each field, as a share of the span of its cuts.
+        For a scanning model, it is that of a window's gain, and of its offset as a share of the
+        channel's own.
     margin, confidence
         As in `adalines.state.StepParameters`. Tables have no confidence.
     smoothing
         As in `tables.kernel.TableParameters`. Adalines have none.
+    span
+        For a scanning model, the samples that the network reads along each axis of the window.
+    is_whole
+        Whether it reads the whole window at once instead, at a single position.
     rebalance
         How much more often the rows of rare classes are shown. A row's weight is divided by the
         size of its class to this power, so 0 changes nothing and 1 would make the classes equal.
@@ -61,6 +68,8 @@ class Hyperparameters:
     margin: float = 1.0
     confidence: float = 0.4
     smoothing: float = 0.0
+    span: int = 0
+    is_whole: bool = False
     rebalance: float = 0.0
 
     @property
@@ -83,7 +92,7 @@ class Space(NamedTuple):
     axes: list[Axis]
 
 
-_REBALANCE = Axis("rebalance", (0.0, 0.4, 0.7))
+REBALANCE = Axis("rebalance", (0.0, 0.4, 0.7))
 _NOISE = Axis("noise", (0.0, 0.01, 0.025, 0.05, 0.1, 0.2))
 _MARGIN = Axis("margin", (0.5, 1.0, 2.0, 3.0))
 _TABLE_MARGIN = Axis("margin", (1.2, 1.7, 2.5, 3.6))
@@ -107,9 +116,9 @@ def search_space(units: str, training_set: TrainingSet) -> Space:
     )
     axes = []
 
-    if settings.class_weight is None and class_sizes.max() > _SKEWED_RATIO * class_sizes.min():
+    if is_skewed(settings, class_sizes):
         start = replace(start, rebalance=0.4)
-        axes.append(_REBALANCE)
+        axes.append(REBALANCE)
     axes.append(_NOISE)
 
     may_overfit = rows < _MANY_ROWS
@@ -141,10 +150,21 @@ def search_space(units: str, training_set: TrainingSet) -> Space:
             axes.append(Axis("fan_in", (6, 16, 48)))
         axes += [_MARGIN, _NOISE] if may_overfit else [_NOISE]
 
+    return free_space(start, axes, settings)
+
+
+def free_space(start: Hyperparameters, axes: list[Axis], settings: Settings) -> Space:
+    """The space from `start` along `axes`, less any values that the `settings` fix."""
     options = settings.options
     given = {name: options[name] for name in _USER_OPTIONS if options[name] is not None}
     free_axes = [axis for axis in axes if axis.name not in given and len(axis.values) > 1]
     return Space(replace(start, **given), free_axes)
+
+
+def is_skewed(settings: Settings, class_sizes: Array) -> bool:
+    """Whether the `class_sizes` differ widely, and the `settings` give the classes no weights."""
+    has_rare_class = class_sizes.max() > _SKEWED_RATIO * class_sizes.min()
+    return settings.class_weight is None and bool(has_rare_class)
 
 
 def smaller_sizes(size: int, space: Space) -> list[int]:

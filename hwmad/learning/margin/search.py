@@ -7,31 +7,23 @@ changes no result.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from functools import partial
 from threading import Event
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numba
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from hwmad.learning.margin.folds import FOLDS, SMALL_TABLE_ROWS, Fold, validation_folds
-from hwmad.learning.margin.hyperparameters import (
-    Axis,
-    Hyperparameters,
-    Space,
-    search_space,
-    smaller_sizes,
-)
+from hwmad.learning.margin.folds import FOLDS, SMALL_TABLE_ROWS, Fold
+from hwmad.learning.margin.hyperparameters import Axis, Hyperparameters, Space, smaller_sizes
 from hwmad.learning.margin.kernel_types import Array
+from hwmad.learning.margin.problem import Problem
 from hwmad.learning.margin.run import Monitor, TrainingRun
-from hwmad.learning.margin.samples import Samples, arrange
-from hwmad.learning.margin.training_set import TrainingSet
-from hwmad.learning.record import CurvePoint
-from hwmad.learning.weighting import resampled
+from hwmad.learning.record import CurvePoint, TrainingRecord, with_record
 from hwmad.model.model import Model
 from hwmad.progress import Progress
 
@@ -68,6 +60,24 @@ class SearchResult:
     tried: int
     interrupted: bool
 
+    def recorded_model(self) -> Model:
+        """Return the model, with what the search chose and saw in its training record."""
+        chosen = self.hyperparameters
+        record = TrainingRecord(
+            units=chosen.units,
+            fan_in=chosen.fan_in,
+            noise=chosen.noise,
+            margin=chosen.margin,
+            designs_tried=self.tried,
+            interrupted=self.interrupted,
+            curve=self.curve,
+        )
+        if chosen.units == "tables":
+            record["smoothing"] = chosen.smoothing
+        else:
+            record["confidence"] = chosen.confidence
+        return with_record(self.model, record)
+
 
 class _Trial(NamedTuple):
     """How some hyperparameters did.
@@ -101,30 +111,30 @@ class _Finalist(NamedTuple):
 
 
 def search(
-    training_set: TrainingSet, progress: Progress, monitor: Monitor | None = None
+    problem: Problem[Any], progress: Progress, monitor: Monitor | None = None
 ) -> SearchResult:
-    """Find the best network for `training_set`, and report to `progress` meanwhile.
+    """Find the best network for a `problem`, and report to `progress` meanwhile.
 
     The final network is scored on the `monitor` now and then, for its learning curve. Ctrl-C ends
     the search soon with the best network so far, and a second Ctrl-C raises `KeyboardInterrupt`.
     """
     with threadpool_limits(1), ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as threads:
-        return _Search(training_set, progress, threads).run(monitor)
+        return _Search(problem, progress, threads).run(monitor)
 
 
 class _Search:
     def __init__(
-        self, training_set: TrainingSet, progress: Progress, threads: ThreadPoolExecutor
+        self, problem: Problem[Any], progress: Progress, threads: ThreadPoolExecutor
     ) -> None:
-        self.training_set = training_set
-        self.settings = training_set.settings
+        self.problem = problem
+        self.settings = problem.settings
         self.progress = progress
         self.threads = threads
         self.stop = Event()
         self.random = np.random.default_rng(self.settings.seed)
-        self.folds = validation_folds(training_set, self.random)
+        self.folds = problem.folds(self.random)
         self.trials: dict[Hyperparameters, _Trial] = {}
-        self.samples_by_rebalance: dict[float, list[Samples]] = {}
+        self.samples: dict[Hashable, list[Any]] = {}
         # The part of the progress bar that the runs now under way fill.
         self.progress_span = (0.0, 0.0)
 
@@ -154,8 +164,7 @@ class _Search:
         )
 
     def _choose_hyperparameters(self) -> Hyperparameters:
-        kinds = self.training_set.unit_kinds
-        spaces = {units: search_space(units, self.training_set) for units in kinds}
+        spaces = {space.start.units: space for space in self.problem.spaces()}
         leaders = [space.start for space in spaces.values()]
 
         turns = max(len(space.axes) for space in spaces.values())
@@ -231,7 +240,7 @@ class _Search:
     def _descend(self, current: Hyperparameters, axis: Axis) -> Hyperparameters:
         """Move along one axis for as long as a neighbouring value scores better."""
         # A small table's scores are noisy and cheap, so there every value counts as a neighbour.
-        is_small = len(self.training_set.codes) < SMALL_TABLE_ROWS
+        is_small = self.problem.rows < SMALL_TABLE_ROWS
         reach = len(axis.values) if is_small else 1
         while not self.stop.is_set():
             distances = [abs(value - getattr(current, axis.name)) for value in axis.values]
@@ -270,50 +279,41 @@ class _Search:
         runs = []
         tasks = []
         for choice in choices:
-            for index, samples in enumerate(self._fold_samples(choice.rebalance)):
-                run = TrainingRun(
-                    self.training_set, choice, samples, seed=index, final=False, exact=exact
-                )
+            for index, samples in enumerate(self._fold_samples(choice)):
+                run = self.problem.new_run(choice, samples, seed=index, final=False, exact=exact)
                 runs.append(run)
                 tasks.append(partial(validation_losses, run, self.folds[index]))
 
         results = self._in_threads("Choosing the hyperparameters", runs, tasks)
         for choice, first in zip(choices, range(0, len(runs), len(self.folds)), strict=True):
-            losses = np.concatenate(results[first : first + len(self.folds)])
-            cells = float(
-                np.mean([run.rough_cells() for run in runs[first : first + len(self.folds)]])
-            )
-            penalty = 0.0 if self.settings.cells else _size_penalty(choice, cells)
+            own = slice(first, first + len(self.folds))
+            cells = float(np.mean([run.rough_cells() for run in runs[own]]))
             self.trials[choice] = _Trial(
-                losses=losses, cells=cells, penalty=penalty, run=runs[first]
+                losses=np.concatenate(results[own]),
+                cells=cells,
+                penalty=0.0 if self.settings.cells else _size_penalty(choice, cells),
+                run=runs[first],
             )
 
     def _train_finalists(
         self, hyperparameters: Hyperparameters, monitor: Monitor | None
     ) -> list[_Finalist]:
         """Train at length, from one or more random starts."""
-        self.samples_by_rebalance.clear()  # The trials are over, so free their memory.
+        self.samples.clear()  # The trials are over, so free their memory.
         validation: Array | None = None
         if self.settings.options["patience"]:
             rows, validation = self.folds[0]
         else:
-            rows = np.arange(len(self.training_set.codes))
-        samples = self._samples(rows, hyperparameters.rebalance)
-
-        # Small networks depend most on their start, and cost least to train again.
-        if self.settings.cells:
-            starts = min(8, max(2, 1600 // hyperparameters.size))
-        else:
-            starts = 4 if len(rows) < SMALL_TABLE_ROWS else 1
+            rows = np.arange(self.problem.rows)
+        samples = self.problem.samples(rows, hyperparameters, self.random, final=True)
+        starts = self.problem.starts(hyperparameters)
 
         def train(run: TrainingRun) -> _Finalist:
             run.run(self.stop, monitor, validation)
             return _Finalist(run, run.finish())
 
         runs = [
-            TrainingRun(
-                self.training_set, hyperparameters, samples, seed=seed, final=True, exact=True
-            )
+            self.problem.new_run(hyperparameters, samples, seed=seed, final=True, exact=True)
             for seed in range(FOLDS, FOLDS + starts)  # The trials had the seeds below these.
         ]
         return self._in_threads("Training", runs, [partial(train, run) for run in runs])
@@ -324,7 +324,7 @@ class _Search:
         if self.stop.is_set():
             rows = self.folds[0].validation
         else:
-            shuffled = self.random.permutation(len(self.training_set.codes))
+            shuffled = self.random.permutation(self.problem.rows)
             rows = shuffled[:_MOST_ROWS_FOR_FINALISTS]
         return min(finalists, key=lambda finalist: finalist.run.losses(rows).mean())
 
@@ -349,29 +349,17 @@ class _Search:
                 doing = "Keeping the best network so far"
         return [future.result() for future in futures]
 
-    def _fold_samples(self, rebalance: float) -> list[Samples]:
-        """Return each fold's training samples, which all trials with this `rebalance` share."""
-        if rebalance not in self.samples_by_rebalance:
-            self.samples_by_rebalance[rebalance] = [
-                self._samples(fold.training[:_MOST_TRIAL_ROWS], rebalance) for fold in self.folds
+    def _fold_samples(self, choice: Hyperparameters) -> list[Any]:
+        """Return each fold's training samples, which trials share where they can."""
+        key = self.problem.samples_key(choice)
+        if key not in self.samples:
+            self.samples[key] = [
+                self.problem.samples(
+                    fold.training[:_MOST_TRIAL_ROWS], choice, self.random, final=False
+                )
+                for fold in self.folds
             ]
-        return self.samples_by_rebalance[rebalance]
-
-    def _samples(self, rows: Array, rebalance: float) -> Samples:
-        """Repeat the rows as their weights ask, shuffle them, and convert them for the kernel."""
-        training_set = self.training_set
-        targets = training_set.targets[rows]
-        weights = training_set.weights[rows]
-        if rebalance:
-            weights = weights / training_set.class_sizes[targets] ** rebalance
-        return arrange(
-            training_set.encoding,
-            training_set.codes,
-            training_set.targets,
-            classes=training_set.outputs if training_set.has_classes else 0,
-            rows=self.random.permutation(rows[resampled(weights, targets)]),
-            image=self.settings.image,
-        )
+        return self.samples[key]
 
 
 def _is_within(losses: Array, bar: Array, *, standard_errors: float) -> bool:

@@ -4,9 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from hwmad.data.encoding import Signals
 from hwmad.learning.margin.kernel_types import Array
-from hwmad.model.network import Network
 
 PRUNING_ENDS = 0.6
 """The share of a run after which the spare units and cuts are all gone."""
@@ -21,10 +19,6 @@ class RoundResult(NamedTuple):
 
 class Trainer(Protocol):
     """A network that is trained one round at a time."""
-
-    @property
-    def signals(self) -> Array:
-        """The indices of the cuts that have not been pruned. They are the network's inputs."""
 
     @property
     def connections(self) -> int:
@@ -48,12 +42,6 @@ class Trainer(Protocol):
 
     def thin_readout(self, connections: int) -> None:
         """Drop the readout's weakest connections at once, until at most `connections` are left."""
-
-    def network(self) -> Network:
-        """Return the network of the forward pass."""
-
-    def scores(self, signals: Signals) -> Array:
-        """Return `network().scores(signals)`, perhaps by a quicker way."""
 
 
 def spare_share(done: float) -> float:

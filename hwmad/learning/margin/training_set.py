@@ -1,4 +1,4 @@
-"""The training set, which every run shares, and the loss by which networks are compared."""
+"""The training set, which every run shares."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,9 +9,6 @@ from hwmad.data.encoding import Codes, Encoding
 from hwmad.errors import HwmadError
 from hwmad.learning.margin.kernel_types import Array
 from hwmad.learning.settings import Settings
-
-_TEMPERATURES = np.geomspace(0.02, 4, 24)
-"""The temperatures that the loss tries, as multiples of the mean size of a lead."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,29 +68,3 @@ class TrainingSet:
         if "adalines" not in self.settings.unit_kinds:
             raise HwmadError("table units learn classes, not several ±1 targets: leave out units")
         return ("adalines",)
-
-    def losses(self, sums: Array, rows: Array) -> Array:
-        """Compute each row's Brier score, from a network's last `sums` on the given `rows`.
-
-        A logistic curve turns the row's lead into the probability of a mistake, and the score is
-        its square, times the row's share of the weight. The curve's temperature is the one that
-        scores best. On a few rows, the mean is a steadier measure than the count of mistakes.
-        """
-        leads = self._leads(sums, self.targets[rows])
-        temperatures = (np.abs(leads).mean() + 1e-9) * _TEMPERATURES
-        mistake_chances = 0.5 - 0.5 * np.tanh(leads / temperatures[:, None])
-        weights = self.weights[rows] + 1e-12
-        scores = mistake_chances**2 * (weights / weights.mean())
-        return np.asarray(scores[scores.mean(axis=1).argmin()])
-
-    def _leads(self, sums: Array, targets: Array) -> Array:
-        """Measure by how much each row is right. A wrong row has a negative lead."""
-        if self.has_classes:
-            is_own_class = np.arange(self.outputs) == targets[:, None]
-            best_rivals = np.where(is_own_class, -np.inf, sums).max(axis=1)
-            leads = sums[is_own_class] - best_rivals
-        else:
-            # The sign of an integer sum changes between -1 and 0.
-            border = -0.5 if sums.dtype.kind == "i" else 0.0
-            leads = ((sums - border) * targets).min(axis=1)
-        return np.asarray(leads)

@@ -68,7 +68,9 @@ class CandidateCuts:
             window=self.window,
             hop=self.hop,
             quantities=tuple(self.quantities[index] for index in read),
-            cuts=tuple(replace(self.all[cut], field=read.index(self.all[cut].field)) for cut in cuts),
+            cuts=tuple(
+                replace(self.all[cut], field=read.index(self.all[cut].field)) for cut in cuts
+            ),
             taps=tuple(Tap(cuts[tap.cut], tap.delay) for tap in taps),
             biases=tuple(biases),
         )
@@ -150,7 +152,9 @@ def _difference(
 ) -> tuple[Quantity, list[int]]:
     """A difference of samples, without the low bits that `count` cuts can spare, and those cuts."""
     column = codes[:, :, index].astype(np.int64)
-    quantiles = np.quantile(column[:, lag:] - column[:, :-lag], np.arange(1, count + 1) / (count + 1))
+    quantiles = np.quantile(
+        column[:, lag:] - column[:, :-lag], np.arange(1, count + 1) / (count + 1)
+    )
     smallest_gap = int(np.diff(quantiles).min())
     shift = min(max(0, (smallest_gap // 2).bit_length() - 1), fields[index].width - 1)
 

@@ -133,7 +133,7 @@ def _decode(pins: Array, first_pin: int, value: int, mask: Array, result: Array)
 
 @helper
 def _look_up(entries: Array, pins: Array, valid: Array, selected: Array, outputs: Array) -> None:
-    """Fill `outputs` with one unit's. The high pins select eight `entries`, and the low pins one."""
+    """Fill one unit's `outputs`. The high pins select eight `entries`, and the low pins one."""
     for place in range(len(valid)):
         outputs[place] = 0
     for high in range(len(entries) // 8):
@@ -273,7 +273,9 @@ def run_steps(
             if movers:
                 _collect_moves(state, source, _load(source, moving[:movers]), steps, label, moves)
                 if parameters.adapts_biases:
-                    state.biases[label] += _BIAS_RATE * parameters.rate * total / np.sqrt(movers + 1)
+                    state.biases[label] += (
+                        _BIAS_RATE * parameters.rate * total / np.sqrt(movers + 1)
+                    )
         adapt_entries(state, moves, parameters)
     return total_wrong, total_within_margin
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from hwmad.learning.margin.tables.words import pack_words
 from hwmad.learning.margin.views import view_sources
 from hwmad.learning.scanning.candidates import CandidateCuts
 
-_MOST_BYTES = 256 << 20
+_MOST_BYTES = 128 << 20
 _BLOCK_SAMPLES = 1 << 17
 """Windows are converted in blocks of about this many samples, which stay in the cache."""
 
@@ -33,19 +34,28 @@ def pack_stream(bits: Array) -> Array:
 
 
 def most_windows(cuts: CandidateCuts) -> int:
-    """How many windows a pool may hold, so that its memory is bounded."""
-    words = ceil_div(cuts.samples, 64) + 1
-    return max(1, _MOST_BYTES // (8 * words * len(cuts.on_samples)))
+    """How many windows with these `cuts` a pool may hold, so that its memory is bounded."""
+    return max(1, _MOST_BYTES // (8 * prod(_stream_shape(cuts))))
+
+
+def pack_windows(codes: Codes, cuts: CandidateCuts) -> Array:
+    """The streams of the `cuts` on samples, for `codes` of shape (windows, samples, fields)."""
+    words = np.empty((len(codes), *_stream_shape(cuts)), np.uint64)
+    for block in _blocks(len(codes), cuts):
+        grid = codes[block].reshape(-1, *cuts.window, len(cuts.fields))
+        values = {}
+        for row, cut in enumerate(cuts.on_samples):
+            if cut.field not in values:
+                values[cut.field] = cuts.quantities[cut.field].values(grid).reshape(len(grid), -1)
+            compare = np.greater_equal if cut.test == ">=" else np.equal
+            words[block, row] = pack_stream(compare(values[cut.field], cut.code))
+    return words
 
 
 def make_pool(
-    windows: Windows,
-    which: Array,
-    cuts: CandidateCuts,
-    noise: float = 0,
-    random: np.random.Generator | None = None,
+    windows: Windows, which: Array, cuts: CandidateCuts, noise: float, random: np.random.Generator
 ) -> Pool:
-    """Convert some windows.
+    """Convert some windows, each with a distortion of its own.
 
     Parameters
     ----------
@@ -54,28 +64,29 @@ def make_pool(
     cuts
         The cuts whose streams are wanted.
     noise
-        How much each window's gain and offset vary, as in `Hyperparameters.noise`.
+        How much each window's gain and offset vary, as in `Hyperparameters`.
     random
-        The source of that variation, and of an image's views. None leaves the windows as they are.
+        The source of that variation, and of an image's views.
     """
-    words = np.empty((len(which), len(cuts.on_samples), ceil_div(cuts.samples, 64) + 1), np.uint64)
-    views = view_sources(windows.shape) if random and len(windows.shape) == 2 else None
-    block = ceil_div(_BLOCK_SAMPLES, cuts.samples)
-    for start in range(0, len(which), block):
-        codes = windows.codes(which[start : start + block])
-        if random and views is not None:
+    words = np.empty((len(which), *_stream_shape(cuts)), np.uint64)
+    views = view_sources(windows.shape) if len(windows.shape) == 2 else None
+    for block in _blocks(len(which), cuts):
+        codes = windows.codes(which[block])
+        if views is not None:
             codes = _viewed(codes, views[random.integers(len(views), size=len(codes))])
-        if random and noise:
+        if noise:
             codes = _varied(codes, cuts.fields, cuts.spreads, noise, random)
-
-        grid = codes.reshape(len(codes), *windows.shape, -1)
-        values = {}
-        for row, cut in enumerate(cuts.on_samples):
-            if cut.field not in values:
-                values[cut.field] = cuts.quantities[cut.field].values(grid).reshape(len(codes), -1)
-            passes = values[cut.field] >= cut.code if cut.test == ">=" else values[cut.field] == cut.code
-            words[start : start + block, row] = pack_stream(passes)
+        words[block] = pack_windows(codes, cuts)
     return Pool(words, windows.labels[which].astype(np.int32))
+
+
+def _stream_shape(cuts: CandidateCuts) -> tuple[int, int]:
+    return len(cuts.on_samples), ceil_div(cuts.samples, 64) + 1
+
+
+def _blocks(windows: int, cuts: CandidateCuts) -> list[slice]:
+    size = ceil_div(_BLOCK_SAMPLES, cuts.samples)
+    return [slice(start, start + size) for start in range(0, windows, size)]
 
 
 def _viewed(codes: Codes, sources: Array) -> Codes:

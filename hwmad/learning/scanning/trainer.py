@@ -25,7 +25,7 @@ _PRUNED_AT_ONCE = 0.04
 
 
 class ScanTrainer:
-    """A network of table units whose inputs are taps. It is trained as a `Trainer` is.
+    """A `Trainer` whose units are tables that read taps.
 
     Parameters
     ----------
@@ -34,9 +34,11 @@ class ScanTrainer:
     cuts, taps
         The candidates.
     recipe
-        The network's size and the constants of the rule. Its `cut_cells` are for the delay line too.
+        The network's size and the constants of the rule. Its `cut_cells` cover the taps.
     prices
         What the taps cost.
+    classes
+        The number of classes.
     random
         The source of the first entries and pins, and of the order of windows.
 
@@ -87,7 +89,9 @@ class ScanTrainer:
 
         source = self._streams(self._pool)
         parameters = units.parameters(done, rate)
-        batches = self._random.integers(len(source.labels), size=(ceil_div(count, WINDOWS) or 1, WINDOWS))
+        batches = self._random.integers(
+            len(source.labels), size=(ceil_div(count, WINDOWS) or 1, WINDOWS)
+        )
         total_wrong = 0
         total_within_margin = 0
         for part in rewiring_parts(len(batches)):
@@ -98,7 +102,7 @@ class ScanTrainer:
             total_within_margin += within_margin
             if within_margin:
                 examples = self._examples(source, windows, moved)
-                units.learn_structure(examples, done, parameters.margin * SALIENCY)
+                units.learn_structure(examples, done, parameters.margin)
         return RoundResult(total_wrong / batches.size, within_margin=total_within_margin)
 
     def thin_readout(self, connections: int) -> None:
@@ -108,7 +112,7 @@ class ScanTrainer:
         self._drop_unread_taps()
 
     def network(self) -> Network:
-        """See `Trainer.network`. Its sums have no bias, since `scan` has those."""
+        """Return the network of one position. Its sums have no bias, since `scan` has those."""
         return self._units.network(np.zeros(len(self._units.state.biases), np.int64))
 
     def scan(self) -> Scan:
@@ -117,10 +121,10 @@ class ScanTrainer:
         biases = self._units.state.biases.astype(np.float64) * scan.positions
         return replace(scan, biases=tuple(2 * round(bias) for bias in biases - biases.min()))
 
-    def totals(self, pool: Pool) -> Array:
-        """Each class's total for the windows of a `pool`, of shape (windows, classes)."""
-        source = self._streams(pool)
-        windows = np.arange(len(pool.labels))
+    def totals(self, words: Array) -> Array:
+        """Each class's total, of shape (windows, classes), for `words` as in a `Pool`."""
+        source = self._streams(Pool(words, labels=np.zeros(0, np.int32)))
+        windows = np.arange(len(words))
         batches = np.array_split(windows, ceil_div(len(windows), WINDOWS))
         counts = np.hstack([count_ones(self._units.state, source, batch) for batch in batches])
         return np.asarray(2 * counts.T + self.scan().biases)
@@ -135,7 +139,7 @@ class ScanTrainer:
         taps = [self._taps[index] for index in self.signals]
         cuts, tap_cuts = np.unique([tap.cut for tap in taps], return_inverse=True)
         coordinates = np.indices(scan.window).reshape(len(scan.window), -1)
-        is_position = (coordinates.T >= scan.reach).all(axis=1)
+        is_position = (scan.reach <= coordinates.T).all(axis=1)
 
         fixed = np.empty((len(self._cuts.on_position), scan.samples), np.bool_)
         for bits, cut in zip(fixed, self._cuts.on_position, strict=True):
@@ -146,7 +150,9 @@ class ScanTrainer:
             fixed=pack_stream(fixed),
             cuts=cuts,
             tap_cuts=tap_cuts,
-            tap_delays=np.ravel_multi_index(tuple(np.transpose([tap.delay for tap in taps])), scan.window),
+            tap_delays=np.ravel_multi_index(
+                tuple(np.transpose([tap.delay for tap in taps])), scan.window
+            ),
             valid=pack_stream(is_position),
             positions=64 + np.flatnonzero(is_position),  # The spare word comes first.
         )
@@ -188,4 +194,3 @@ class ScanTrainer:
         read = np.unique(self._units.state.pins) if len(self._units) else np.zeros(1, np.int64)
         self.signals = self.signals[read]
         self._units.keep_signals(read, rewiring=False)
-SALIENCY = 1.0

@@ -83,6 +83,11 @@ class AdalineTrainer:
         The cells that each signal's cut takes.
     random
         The source of the first weights, of the candidates, and of the order and noise of samples.
+
+    Attributes
+    ----------
+    signals
+        The indices of the cuts that have not been pruned. They are the network's inputs.
     """
 
     def __init__(
@@ -145,7 +150,7 @@ class AdalineTrainer:
         readout.biases = np.rint(readout.latent_biases - mean_sums)
 
     def network(self) -> Network:
-        """See `Trainer.network`."""
+        """Return the network of the forward pass. Its inputs are the cuts listed in `signals`."""
         dtype = np.float64 if self.recipe.magnitudes is None else np.int64
         layers = tuple(
             Layer(layer.weights.astype(dtype), layer.biases.astype(dtype)) for layer in self._layers
@@ -153,7 +158,7 @@ class AdalineTrainer:
         return Network(layers, "argmax" if self.samples.classes else "sign")
 
     def scores(self, signals: Signals) -> Array:
-        """See `Trainer.scores`."""
+        """Return the readout's sums for some rows of `signals`."""
         return self.network().scores(signals)
 
     def _new_layer(self, inputs: int, units: int) -> _DenseLayer:

@@ -32,6 +32,11 @@ class TableTrainer:
         The cells that each signal's cut takes.
     random
         The source of the first entries and pins, and of the order and noise of samples.
+
+    Attributes
+    ----------
+    signals
+        The indices of the cuts that have not been pruned. They are the network's inputs.
     """
 
     def __init__(
@@ -89,11 +94,11 @@ class TableTrainer:
         self._units.keep_best(connections)
 
     def network(self) -> Network:
-        """See `Trainer.network`."""
+        """Return the network of the forward pass. Its inputs are the cuts listed in `signals`."""
         return self._units.network(2 * self._biases())
 
     def scores(self, signals: Signals) -> Array:
-        """See `Trainer.scores`. Looking the tables up is quicker than covering them."""
+        """Return `network().scores(signals)`, by looking the tables up, which is quicker."""
         state = self._units.state
         bits = np.ascontiguousarray(signals.T > 0).view(np.uint8)
         counts = np.repeat(self._biases()[:, None], len(signals), axis=1)
@@ -102,7 +107,7 @@ class TableTrainer:
         for table, pins, label in zip(tables, state.pins, self._units.classes, strict=True):
             addresses = np.bitwise_or.reduce(bits[pins] * place_values)
             counts[label] += table.take(addresses)
-        return 2 * counts.T
+        return np.asarray(2 * counts.T)
 
     def _biases(self) -> Array:
         return np.asarray(np.rint(self._units.state.biases), np.int64)

@@ -184,10 +184,10 @@ def _first_pins(units: int, pins: int, means: Array, random: np.random.Generator
     earliest = np.argpartition(clocks, count - 1, axis=1)
     return np.ascontiguousarray(earliest[:, np.arange(pins) % count])
 
+
 def _first_entries(units: int, pins: int, random: np.random.Generator) -> Array:
     """Start each unit as a weak random Adaline, with some noise on every entry."""
     is_high = (np.arange(1 << pins)[:, None] >> np.arange(pins)) & 1
     sums = (2 * is_high - 1) @ random.normal(0, 0.1, (pins, units))
     entries: Array = sums + random.normal(0, 0.05, sums.shape)
     return entries.astype(np.float32)
-

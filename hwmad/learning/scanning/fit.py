@@ -1,0 +1,216 @@
+"""From labelled windows to a scanning model."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+
+import numpy as np
+
+from hwmad.arithmetic import ceil_div
+from hwmad.cost.scan import scan_size
+from hwmad.data.encoding import Codes, Encoding
+from hwmad.data.splits import group_split, stratified_split
+from hwmad.data.windows import WindowDataset
+from hwmad.learning.fit import check_beats_majority, with_settings_record
+from hwmad.learning.margin.folds import Fold
+from hwmad.learning.margin.hyperparameters import Hyperparameters, Space
+from hwmad.learning.margin.kernel_types import Array
+from hwmad.learning.margin.loss import brier_losses
+from hwmad.learning.margin.run import Monitor, RunLength, TrainingRun, run_length
+from hwmad.learning.margin.search import search
+from hwmad.learning.margin.tables.recipe import TableRecipe
+from hwmad.learning.scanning.candidates import candidate_cuts
+from hwmad.learning.scanning.kernel import WINDOWS
+from hwmad.learning.scanning.prices import TapPrices, fixed_cells
+from hwmad.learning.scanning.space import scan_space
+from hwmad.learning.scanning.streams import Pool, make_pool, most_windows, pack_windows
+from hwmad.learning.scanning.trainer import ScanTrainer
+from hwmad.learning.settings import Settings
+from hwmad.learning.weighting import class_weights, resampled
+from hwmad.model.model import Model
+from hwmad.progress import Progress, silent
+
+_VALIDATION_SHARE = 0.25
+_ENOUGH_VALIDATION_WINDOWS = 1000
+_MOST_FOLDS = 3
+_SCORED_SAMPLES = 1 << 22
+"""No more windows than have this many samples are used to score a network."""
+_MONITORED_WINDOWS = 1000
+_SHOWINGS = 3
+"""A pool is made so large that a run shows each of its windows about this often."""
+_USUAL_SAMPLES = 1024
+"""A longer window makes a step slower, and gets fewer."""
+_SPARE_UNITS = 1.15
+"""The planner can only take units away, so a run that it steers starts with more."""
+
+
+def fit_scanning(dataset: WindowDataset, settings: Settings, progress: Progress = silent) -> Model:
+    """Train a scanning model, and record in it how it was made.
+
+    Parameters
+    ----------
+    dataset
+        The windows. Those that are held out are scored for the learning curve, and decide nothing.
+    settings
+        The hop, the budget and the rule's options.
+    progress
+        Is told how far the work has come.
+    """
+    progress("Choosing the cuts", None)
+    problem = _WindowProblem(dataset, settings)
+    known = np.flatnonzero(dataset.held.labels >= 0)
+    monitored = problem.some_of(known)[:_MONITORED_WINDOWS]
+    monitor = Monitor(dataset.held.codes(monitored), dataset.held.labels[monitored])
+    model = search(problem, progress, monitor if len(known) else None).recorded_model()
+
+    if settings.cells:
+        rows = problem.some_of(np.arange(problem.rows))[:_MONITORED_WINDOWS]
+        decisions = model.decide(dataset.training.codes(rows))
+        labels = dataset.training.labels[rows]
+        check_beats_majority(decisions, labels, problem.weights[rows], settings)
+    model = replace(
+        model, classes=dataset.classes, target=dataset.target or None, columns=dataset.columns
+    )
+    return with_settings_record(model, settings, rows=problem.rows)
+
+
+class _WindowProblem:
+    """The search's `Problem` for the training windows of a `dataset`."""
+
+    def __init__(self, dataset: WindowDataset, settings: Settings) -> None:
+        assert settings.hop is not None
+        self.settings = settings
+        self.windows = dataset.training
+        self.classes = dataset.classes
+        self.rows = len(self.windows)
+        self.cuts = candidate_cuts(dataset.fields, self.windows, settings.hop)
+        self.fixed_cells = fixed_cells(self.cuts, len(self.classes), settings)
+
+        labels = self.windows.labels
+        self.weights = class_weights(settings.class_weight, self.classes, labels)[labels]
+        self._class_sizes = np.bincount(labels, minlength=len(self.classes))
+
+    def spaces(self) -> list[Space]:
+        return [scan_space(self.cuts.window, self.settings, self._class_sizes, self.fixed_cells)]
+
+    def folds(self, random: np.random.Generator) -> list[Fold]:
+        """Whole groups validate. If none can be spared, the windows are validated on themselves."""
+        labels = self.windows.labels
+        groups = self.windows.groups
+        are_independent = len(np.unique(groups)) == self.rows
+        folds: list[Fold] = []
+        validated = 0
+        while len(folds) < _MOST_FOLDS and validated < _ENOUGH_VALIDATION_WINDOWS:
+            seed = int(random.integers(1 << 32))
+            if are_independent:
+                kept, held = stratified_split(labels, _VALIDATION_SHARE, seed)
+            else:
+                kept, held = group_split(groups, labels, self.classes, _VALIDATION_SHARE, seed, [])
+            if not len(held):
+                return [Fold(training=random.permutation(kept), validation=self.some_of(kept))]
+            folds.append(Fold(training=random.permutation(kept), validation=self.some_of(held)))
+            validated += len(held)
+        return folds
+
+    def samples_key(self, hyperparameters: Hyperparameters) -> Hashable:
+        return hyperparameters.noise, hyperparameters.rebalance
+
+    def samples(
+        self,
+        rows: Array,
+        hyperparameters: Hyperparameters,
+        random: np.random.Generator,
+        *,
+        final: bool,
+    ) -> Pool:
+        """The windows are repeated as their weights ask, and each copy is distorted afresh."""
+        labels = self.windows.labels[rows]
+        weights = self.weights[rows] / self._class_sizes[labels] ** hyperparameters.rebalance
+        weighted = random.permutation(rows[resampled(weights, labels)])
+
+        shown = round(self.length(final=final).steps * WINDOWS)
+        count = max(min(len(weighted), shown), shown // _SHOWINGS, WINDOWS)
+        which = np.resize(weighted, min(count, most_windows(self.cuts)))
+        return make_pool(self.windows, which, self.cuts, hyperparameters.noise, random)
+
+    def starts(self, hyperparameters: Hyperparameters) -> int:
+        return 1
+
+    def new_run(
+        self,
+        hyperparameters: Hyperparameters,
+        samples: Pool,
+        *,
+        seed: int,
+        final: bool,
+        exact: bool,
+    ) -> TrainingRun:
+        return _ScanRun(self, hyperparameters, samples, seed=seed, final=final, exact=exact)
+
+    def length(self, *, final: bool) -> RunLength:
+        """How long a trial or a `final` run is."""
+        epochs, fewest, most = (24, 2000, 20_000) if final else (2, 300, 1200)
+        steps = min(most, max(fewest, epochs * self.rows / WINDOWS))
+        steps *= max(0.1, min(1, _USUAL_SAMPLES / self.cuts.samples))
+        return run_length(steps, WINDOWS, self.rows, self.settings, final=final)
+
+    def some_of(self, rows: Array) -> Array:
+        """As many of these `rows` as are quick to score, in a fixed random order."""
+        count = ceil_div(_SCORED_SAMPLES, self.cuts.samples)
+        return np.random.default_rng(0).permutation(rows)[:count]
+
+
+class _ScanRun(TrainingRun):
+    def __init__(
+        self,
+        problem: _WindowProblem,
+        hyperparameters: Hyperparameters,
+        pool: Pool,
+        *,
+        seed: int,
+        final: bool,
+        exact: bool,
+    ) -> None:
+        self._problem = problem
+        settings = problem.settings
+        cuts = problem.cuts
+        taps = cuts.taps(max(cuts.window) if hyperparameters.is_whole else hyperparameters.span)
+        prices = TapPrices(cuts, taps, settings)
+
+        tap_cells = min(hyperparameters.cut_cells, prices.shares(np.arange(len(taps))).sum())
+        unit_cells = max(hyperparameters.size - tap_cells, hyperparameters.size / 4)
+        if exact and settings.cells:
+            unit_cells = _SPARE_UNITS * unit_cells + (tap_cells + problem.fixed_cells) / 4
+        recipe = TableRecipe(
+            units=max(1, round(unit_cells / settings.prices.table_unit)),
+            pins=hyperparameters.fan_in,
+            cut_cells=max(tap_cells, 1e-9),
+            margin=hyperparameters.margin,
+            smoothing=hyperparameters.smoothing,
+        )
+        random = np.random.default_rng([settings.seed, seed])
+        self._network = ScanTrainer(pool, cuts, taps, recipe, prices, len(problem.classes), random)
+        length = problem.length(final=final)
+        super().__init__(self._network, hyperparameters, settings, length, exact=exact)
+
+    def losses(self, rows: Array) -> Array:
+        windows = self._problem.windows
+        sums = self._sums(windows.codes(rows))
+        return brier_losses(sums, windows.labels[rows], self._problem.weights[rows])
+
+    def rough_cells(self) -> float:
+        unit_cells = self._settings.prices.table_unit * self._network.connections
+        return self._problem.fixed_cells + self._network.tap_cells() + unit_cells
+
+    def current_model(self) -> Model:
+        return Model(
+            encoding=Encoding(self._problem.cuts.fields, ()),
+            classes=tuple(map(str, range(len(self._problem.classes)))),
+            integer=self._network.network(),
+            scan=self._network.scan(),
+        )
+
+    def _sums(self, codes: Codes) -> Array:
+        return self._network.totals(pack_windows(codes, self._problem.cuts))
+
+    def _exact_cells(self, model: Model) -> int:
+        return scan_size(model, self._settings.family).cells
