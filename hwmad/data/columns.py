@@ -155,6 +155,8 @@ class Table:
         Whether the columns' names are the user's own.
     labels
         The labels, if they came as an array of their own and not as one of the columns.
+    groups
+        Each row's person or machine, if those came as an array of their own.
     matrix
         All the columns as one array of numbers, if they came as one. It allows some shortcuts.
     notes
@@ -166,6 +168,7 @@ class Table:
     rows: NDArray[np.intp]
     header: bool
     labels: Column | None = None
+    groups: Column | None = None
     matrix: NDArray[Any] | None = None
     notes: tuple[str, ...] = ()
 
@@ -178,7 +181,10 @@ class Table:
         """The table with only the `rows`, given as indices or as a mask."""
         columns = tuple(column.take(rows) for column in self.columns)
         labels = None if self.labels is None else self.labels.take(rows)
-        return replace(self, columns=columns, rows=self.rows[rows], labels=labels, matrix=None)
+        groups = None if self.groups is None else self.groups.take(rows)
+        return replace(
+            self, columns=columns, rows=self.rows[rows], labels=labels, groups=groups, matrix=None
+        )
 
     def matrix_of(self, columns: Sequence[Column]) -> NDArray[Any] | None:
         """The table's `matrix`, if it has one and the `columns` are all of its own, in order."""
@@ -205,6 +211,8 @@ class Hints:
         Known names of columns. A first row that holds one is the header.
     values
         Known classes and categories. They are never taken for names of columns.
+    group
+        The name of the array of groups to read, if the source is an .npz file.
     text_columns
         Takes the columns' names, and gives the indices of those that must be read as text even
         if they look like numbers. That keeps the category 010 apart from 10.
@@ -216,6 +224,7 @@ class Hints:
     header: bool | None = None
     names: tuple[str, ...] = ()
     values: frozenset[str] = frozenset()
+    group: str | int | None = None
     text_columns: Callable[[tuple[str, ...]], Iterable[int]] = lambda names: ()
     model_reads: Callable[[tuple[str, ...], Sequence[str]], Readable] = lambda names, row: "no"
 

@@ -15,12 +15,18 @@ from hwmad.data.features import Features, fit_fields, informative_features, pinn
 from hwmad.data.fields_file import FieldsSource, as_fields
 from hwmad.data.readers.table import DataSource, TableOptions, locate, read_table
 from hwmad.data.schema import Schema
-from hwmad.data.splits import Indices, first_copies, stratified_split
-from hwmad.data.target import find_target, named_like_target, training_labels
+from hwmad.data.splits import Indices, first_copies, hold_out_groups, stratified_split
+from hwmad.data.target import (
+    find_group,
+    find_target,
+    group_numbers,
+    named_like_target,
+    training_labels,
+)
 from hwmad.errors import HwmadError
 
 DEFAULT_HOLDOUT = 0.2
-_FEWEST_ROWS_TO_SPLIT = 50
+FEWEST_ROWS_TO_SPLIT = 50
 _LARGEST_TRUTH_TABLE = 4096
 
 Labels = NDArray[np.int64]
@@ -47,6 +53,8 @@ class Dataset:
         The same for the held-out rows.
     notes
         Sentences for the user, on what was guessed, merged or left out.
+    groups
+        A number for each training row's person or machine, or None if there are no groups.
     """
 
     fields: tuple[Field, ...]
@@ -58,6 +66,7 @@ class Dataset:
     held_codes: Codes
     held_labels: Labels
     notes: tuple[str, ...]
+    groups: NDArray[np.int64] | None = None
 
     @property
     def schema(self) -> Schema:
@@ -96,7 +105,7 @@ def load_dataset(
         each distinct label is a class.
     """
     pinned = None if fields is None else as_fields(fields)
-    table = read_table(data, _hints(options, pinned or ()))
+    table = read_table(data, training_hints(options, pinned or ()))
     notes = list(table.notes)
 
     target = find_target(table, options, pinned or (), notes)
@@ -106,6 +115,8 @@ def load_dataset(
     is_declared = every_column or target.name in declared
     table, target = training_labels(table, target, notes, declared=is_declared)
     classes, labels = target.categories
+    group = find_group(table, options, target)
+    groups = None if group is None else group_numbers(table.source, group)
 
     candidates = _candidates(table, declared, ignored)
     if pinned is None:
@@ -120,7 +131,13 @@ def load_dataset(
             "check its separator and --ignore"
         )
 
-    kept, held = _split(features.columns, labels, holdout, seed, notes)
+    if holdout is None:
+        holdout = 0 if _needs_every_row(features.columns) else DEFAULT_HOLDOUT
+    if groups is None:
+        values = [_comparable(column) for column in features.columns] if holdout else []
+        kept, held = hold_out(values, labels, holdout, seed, notes)
+    else:
+        kept, held = hold_out_groups(groups, labels, classes, holdout, seed, notes)
     chosen_fields = features.pinned or fit_fields(table, features, kept, notes)
     encoded = encode_columns(table, features.columns, chosen_fields)
     if features.pinned:
@@ -137,23 +154,35 @@ def load_dataset(
         held_codes=encoded.codes[held],
         held_labels=labels[held],
         notes=tuple(notes),
+        groups=None if groups is None else groups[kept],
     )
 
 
-def _hints(options: TableOptions, pinned: tuple[Field, ...]) -> Hints:
-    """What the options and the pinned fields say about the file before it is read."""
+def training_hints(
+    options: TableOptions, pinned: tuple[Field, ...], *, last_is_target: bool = True
+) -> Hints:
+    """What the `options` and the `pinned` fields say about a file before it is read.
+
+    `last_is_target` is whether its last column is likely to hold the labels.
+    """
 
     def text_columns(names: tuple[str, ...]) -> list[int]:
         """The columns that may hold the labels, and those that are known to hold categories."""
         if options.target is None:
-            indices = [len(names) - 1, *named_like_target(names)]
+            indices = named_like_target(names) + [len(names) - 1] * last_is_target
         else:
             indices = [locate(options.target, names)]
         indices += [locate(column, names) for column in options.categorical]
+        indices += find_names([str(options.group or "")], names)
         return indices + find_names([field.name for field in pinned if field.categories], names)
 
-    known_names = tuple(str(column) for column in (options.target or "", *options.ignore))
-    return Hints(header=options.header, names=known_names, text_columns=text_columns)
+    named = (options.target or "", options.group or "", *options.ignore)
+    return Hints(
+        header=options.header,
+        names=tuple(map(str, named)),
+        group=options.group,
+        text_columns=text_columns,
+    )
 
 
 def _declared_and_ignored(
@@ -167,6 +196,8 @@ def _declared_and_ignored(
         for column in options.categorical
     }
     ignored = {names[locate(column, names)] for column in options.ignore}
+    if options.group is not None and table.groups is None:
+        ignored.add(names[locate(options.group, names)])
     if table.labels is None:
         ignored.add(target.name)
     return frozenset(declared), frozenset(ignored)
@@ -190,16 +221,6 @@ def _column_names(table: Table, features: Features, fields: tuple[Field, ...]) -
         return names
     # A bare array has no layout to remember.
     return (*names, table.labels.name) if table.header else ()
-
-
-def _split(
-    columns: list[Column], labels: Labels, share: float | None, seed: int, notes: list[str]
-) -> tuple[Indices, Indices]:
-    """The rows to train on, and the rows to hold out."""
-    if share is None:
-        share = 0 if _needs_every_row(columns) else DEFAULT_HOLDOUT
-    values = [_comparable(column) for column in columns] if share else []
-    return hold_out(values, labels, share, seed, notes)
 
 
 def hold_out(
@@ -244,7 +265,7 @@ def _comparable(column: Column) -> NDArray[Any]:
 def _needs_every_row(columns: list[Column]) -> bool:
     """Whether no row can be spared, because the table is tiny or is a whole truth table."""
     rows = len(columns[0].values)
-    if rows < _FEWEST_ROWS_TO_SPLIT:
+    if rows < FEWEST_ROWS_TO_SPLIT:
         return True
     if rows > _LARGEST_TRUTH_TABLE or rows != 2 ** len(columns):
         return False

@@ -160,7 +160,7 @@ def fit_fields(
     fields = []
     for column in features.columns:
         if column.name in features.categorical:
-            field = _fit_categories(column, rows)
+            field = fit_categories(column, rows)
         else:
             numbers = column_numbers(table, column)
             field = number_field(column.name, numbers[rows], missing=bool(np.isnan(numbers).any()))
@@ -169,7 +169,8 @@ def fit_fields(
     return tuple(fields)
 
 
-def _fit_categories(column: Column, rows: Indices) -> Field:
+def fit_categories(column: Column, rows: Indices) -> Field:
+    """The field for the categories that a `column` has in these `rows`."""
     names, indices = column.categories
     seen = tuple(names[index] for index in np.unique(indices[rows]) if index >= 0)
     if len(seen) > MAX_CATEGORIES:

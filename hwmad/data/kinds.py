@@ -36,6 +36,21 @@ _DATE_OR_TIME = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d|\d\d?:\d\d")
 _NUMBER_WITH_UNIT = re.compile(r"[($€£¥ +-]*\d[\d.,' ]*(\s*[^\W\d]{1,6}(/\w{1,3})?|\s*[%)€°-]\w?)?")
 
 
+def is_named_identifier(name: str) -> bool:
+    """Whether a column's `name` is like `id` or `row number`."""
+    return bool(_IDENTIFIER_NAME.fullmatch(name))
+
+
+def is_named_time(name: str) -> bool:
+    """Whether a column's `name` is like `t` or `time (s)`."""
+    return bool(_TIME_NAME.fullmatch(name))
+
+
+def looks_like_time(text: str) -> bool:
+    """Whether a cell's `text` starts like a date or a time of day."""
+    return bool(_DATE_OR_TIME.match(text))
+
+
 def kind_of(table: Table, column: Column) -> ColumnKind:
     """What a `column` of `table` holds.
 
@@ -57,7 +72,7 @@ def kind_of(table: Table, column: Column) -> ColumnKind:
         return "numbers"
 
     is_distinct = len(names) >= _DISTINCT_SHARE * len(numbers)
-    if is_distinct and _IDENTIFIER_NAME.fullmatch(column.name):
+    if is_distinct and is_named_identifier(column.name):
         return "identifiers"
     if _are_numbers_with_units(names):
         return "numbers"
@@ -91,12 +106,12 @@ def _are_row_numbers(table: Table, column: Column, values: NDArray[Any]) -> bool
     is_first = column is table.columns[0] and len(table.columns) > 2
     # pandas and R write their index first, and give it no name.
     is_unnamed_index = is_first and table.header and column.name in position_names(1)
-    is_named_identifier = is_unnamed_index or bool(_IDENTIFIER_NAME.fullmatch(column.name))
-    if not (is_named_identifier or is_first):
+    is_named = is_unnamed_index or is_named_identifier(column.name)
+    if not (is_named or is_first):
         return False
     if has_fractions(values) or len(np.unique(values)) < _DISTINCT_SHARE * len(column.values):
         return False
-    if is_named_identifier:
+    if is_named:
         return True
     if len(values) < _FEWEST_ROWS_FOR_ORDER:
         return False
@@ -125,13 +140,13 @@ def follows_row_order(column: Column) -> bool:
     if len(word_rows):
         return _are_timestamps(column)
 
-    is_named_time = bool(_TIME_NAME.fullmatch(column.name))
-    if not is_named_time and _reversals(numbers[:100]):
+    is_named = is_named_time(column.name)
+    if not is_named and _reversals(numbers[:100]):
         return False  # Most columns end here, at little cost.
 
     present = numbers[~np.isnan(numbers)]
     changes = int(np.count_nonzero(present[1:] != present[:-1]))
-    if is_named_time:
+    if is_named:
         # A few reversals are allowed, as several recordings may follow each other in any order.
         # So are repeats, as a clock may tick more slowly than the rows come.
         return changes > 2 and _reversals(present) <= changes // _FEWEST_ROWS_FOR_ORDER
@@ -145,7 +160,7 @@ def follows_row_order(column: Column) -> bool:
 def _are_timestamps(column: Column) -> bool:
     """Whether the texts are dates or times that seldom come back: 09:00, 09:00, 09:01, 09:02."""
     names, indices = column.categories
-    if len(names) <= 2 or not all(_DATE_OR_TIME.match(name) for name in names[:_FEW_VALUES]):
+    if len(names) <= 2 or not all(map(looks_like_time, names[:_FEW_VALUES])):
         return False
     changes = int(np.count_nonzero(np.diff(indices)))
     return changes < 1.1 * len(names)

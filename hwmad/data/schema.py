@@ -1,6 +1,6 @@
 """What it takes to read a table in the way that a model was trained to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from hwmad.data.encoding import Field
 
@@ -23,6 +23,8 @@ class Schema:
     plain_bits
         Whether each field is one bit that goes straight to an input of the network, as in an
         imported .npz. A table then holds 0 and 1, or -1 and +1.
+    sample_rates
+        As in `WindowDataset`.
     """
 
     fields: tuple[Field, ...]
@@ -30,3 +32,4 @@ class Schema:
     target: str | None
     columns: tuple[str, ...]
     plain_bits: bool = False
+    sample_rates: dict[str, float] = field(default_factory=dict)

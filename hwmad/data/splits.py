@@ -1,6 +1,7 @@
 """Hold rows out so that the accuracy on them stands for the accuracy on new rows.
 
-Each class gives its share of the rows, and the copies of a row stay together.
+Each class gives its share of the rows, and the copies of a row stay together. So do the rows of a
+group, such as a person, a machine or a recording.
 """
 
 from collections.abc import Sequence
@@ -10,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwmad.errors import HwmadError
+from hwmad.wording import listed
 
 Indices = NDArray[np.intp]
 
 # The multiplier of Fibonacci hashing: 2**64 divided by the golden ratio.
-_HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
-_HASH_SHIFT = np.uint64(29)
+HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+HASH_SHIFT = np.uint64(29)
 
 
 def first_copies(columns: Sequence[NDArray[Any]]) -> Indices:
@@ -56,8 +58,8 @@ def _equal_rows(columns: Sequence[NDArray[Any]]) -> tuple[Indices, Indices]:
 
     for done, column in enumerate(columns, 1):
         values = column[rows].astype(np.float64) + 0.0  # The sum gives -0.0 the bits of 0.0.
-        mixed = hashes ^ (hashes >> _HASH_SHIFT)
-        hashes = mixed * _HASH_MULTIPLIER + values.view(np.uint64)
+        mixed = hashes ^ (hashes >> HASH_SHIFT)
+        hashes = mixed * HASH_MULTIPLIER + values.view(np.uint64)
         if done in checkpoints:
             _, group_of_row, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
             is_repeated = sizes[group_of_row] > 1
@@ -89,8 +91,7 @@ def stratified_split(
     -------
     The indices of the rows that are kept, and of those that are held out. Both are sorted.
     """
-    if not 0 <= share < 1:
-        raise HwmadError(f"the holdout is a share from 0 to below 1, such as 0.2, not {share}")
+    _check_share(share)
     if first is None:
         first = np.arange(len(labels))
 
@@ -113,3 +114,97 @@ def stratified_split(
     kept_of_class = np.bincount(labels, weights=~is_held[first])
     is_held[first[kept_of_class[labels] == 0]] = False
     return np.flatnonzero(~is_held[first]), np.flatnonzero(is_held[first])
+
+
+def _check_share(share: float) -> None:
+    if not 0 <= share < 1:
+        raise HwmadError(f"the holdout is a share from 0 to below 1, such as 0.2, not {share}")
+
+
+def group_split(
+    groups: NDArray[Any],
+    labels: NDArray[Any],
+    classes: Sequence[str],
+    share: float,
+    seed: int,
+    notes: list[str],
+) -> tuple[Indices, Indices]:
+    """Hold out whole groups, as near as they come to a share of every class, and keep some of each.
+
+    Parameters
+    ----------
+    groups, labels
+        Each row's group, and its index into `classes`. A group may have rows of several classes.
+    classes
+        The names of the classes.
+    share, seed
+        As for `stratified_split`.
+    notes
+        Gets a sentence if some classes have no row that is held out.
+
+    Returns
+    -------
+    The indices of the rows that are kept, and of those that are held out. Both are sorted.
+    """
+    _check_share(share)
+    is_held = np.zeros(len(labels), dtype=bool)
+    if share:
+        _, group_of_row = np.unique(groups, return_inverse=True)
+        is_held = _held_groups(group_of_row, labels, share, seed)[group_of_row]
+    untested = [classes[index] for index in np.setdiff1d(labels, labels[is_held])]
+    if untested and is_held.any():
+        notes.append(
+            f"Nothing could be held out of the classes {listed(untested, 6)}, so the accuracy "
+            "says nothing of them."
+        )
+    return np.flatnonzero(~is_held), np.flatnonzero(is_held)
+
+
+def _held_groups(groups: Indices, labels: NDArray[Any], share: float, seed: int) -> NDArray[Any]:
+    """Go through the groups at random, and take each that brings the classes nearer the `share`."""
+    totals = np.bincount(labels)
+    pairs, counts = np.unique(groups * len(totals) + labels, return_counts=True)
+    group_of_pair, class_of_pair = np.divmod(pairs, len(totals))
+    bounds = np.searchsorted(group_of_pair, np.arange(groups.max() + 2))
+
+    held_rows = np.zeros_like(totals)
+    is_held = np.zeros(len(bounds) - 1, dtype=bool)
+    least_harmful = (np.inf, -1)
+    for group in np.random.default_rng(seed).permutation(len(is_held)).tolist():
+        own = slice(bounds[group], bounds[group + 1])
+        classes = class_of_pair[own]
+        before = held_rows[classes] / totals[classes]
+        after = (held_rows[classes] + counts[own]) / totals[classes]
+        if after.max() == 1:
+            continue
+        harm = ((after - share) ** 2 - (before - share) ** 2).sum()
+        least_harmful = min(least_harmful, (harm, group))
+        if harm < 0:
+            is_held[group] = True
+            held_rows[classes] += counts[own]
+
+    # If every group is far larger than the share, one of them is still better than none.
+    if not is_held.any() and least_harmful[1] >= 0:
+        is_held[least_harmful[1]] = True
+    return is_held
+
+
+def hold_out_groups(
+    groups: NDArray[Any],
+    labels: NDArray[Any],
+    classes: Sequence[str],
+    share: float,
+    seed: int,
+    notes: list[str],
+) -> tuple[Indices, Indices]:
+    """As `group_split`, for groups that the user named. If none can be spared, that is an error."""
+    kept, held = group_split(groups, labels, classes, share, seed, notes)
+    if share and not len(held):
+        raise HwmadError(
+            "no group can be held out, as each has a class that no other has: "
+            "give more groups, or --test, or leave out --group"
+        )
+    if share:
+        count = len(np.unique(groups[held]))
+        notes.append(f"Held out whole: {count:,} of {len(np.unique(groups)):,} groups.")
+    return kept, held

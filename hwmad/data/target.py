@@ -1,8 +1,10 @@
 """Find a table's target, which is its column of labels, and check that it holds classes."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hwmad.data.cells import MISSING_WORDS, find_names, spelling_key
 from hwmad.data.columns import Column, Table
@@ -55,7 +57,32 @@ def find_target(
 
     ruled_out = {locate(column, table.names) for column in options.ignore}
     ruled_out.update(find_names([field.name for field in pinned], table.names))
+    if options.group is not None and len(table.columns) > 1:
+        group = locate(options.group, table.names)
+        ruled_out.add(group)
+        if group == len(table.columns) - 1:
+            table = replace(table, columns=table.columns[:-1])
     return _default_target(table, ruled_out, notes)
+
+
+def find_group(table: Table, options: TableOptions, target: Column) -> Column | None:
+    """The column of `table` that the `options` name as its groups. It may not be the `target`."""
+    if options.group is None or table.groups is not None:
+        return table.groups
+    group = table.columns[locate(options.group, table.names)]
+    if group.name == target.name:
+        raise HwmadError(f"{group.name!r} holds the labels: give --group another column")
+    return group
+
+
+def group_numbers(source: str, groups: Column) -> NDArray[np.int64]:
+    """A number for each row of `groups`, which is a column of `source`. None may be missing."""
+    numbers = merge_spellings(groups.keeping(MISSING_WORDS), []).categories.indices
+    if (numbers < 0).any():
+        raise HwmadError(
+            f"some rows of {source} have no value in the column that --group names: fill it in"
+        )
+    return numbers
 
 
 def _default_target(table: Table, ruled_out: Collection[int], notes: list[str]) -> Column:
@@ -118,12 +145,12 @@ def training_labels(
         target = target.keeping(MISSING_WORDS)
     else:
         _check_holds_classes(table, target)
-    _check_class_count(table, target)
+    check_class_count(table.source, target)
 
     table, target = labelled_rows(table, target, notes)
     if not declared:
         target = merge_spellings(target, notes)
-        _check_class_count(table, target)  # Merging may have left only one.
+        check_class_count(table.source, target)  # Merging may have left only one.
     return table, target
 
 
@@ -140,7 +167,7 @@ def _check_holds_classes(table: Table, target: Column) -> None:
         levels = len(np.unique(numbers[~np.isnan(numbers)]))
         if levels > min(most, MAX_CLASSES):
             raise _refusal(
-                table,
+                table.source,
                 target,
                 f"is continuous: it has {levels:,} different numbers in {rows:,} rows, and hwmad "
                 "only classifies",
@@ -150,24 +177,25 @@ def _check_holds_classes(table: Table, target: Column) -> None:
     count = len(np.unique(target.values))
     if count > max(64, rows / 2):
         problem = f"has {count:,} different values in {rows:,} rows, so it names rows"
-        raise _refusal(table, target, problem)
+        raise _refusal(table.source, target, problem)
 
 
-def _check_class_count(table: Table, target: Column) -> None:
+def check_class_count(source: str, target: Column) -> None:
+    """Refuse the `target` of `source` if it has too many classes, or fewer than two."""
     count = len(np.unique(target.values))
     if count > MAX_CLASSES:
         problem = f"has {count:,} classes, past hwmad's limit of {MAX_CLASSES:,}"
-        raise _refusal(table, target, problem)
+        raise _refusal(source, target, problem)
 
     classes = target.categories.names
     if len(classes) < 2:
         found = f"only one class, {classes[0]!r}" if classes else "no labels"
-        raise _refusal(table, target, f"has {found}: learning needs rows of at least two")
+        raise _refusal(source, target, f"has {found}: learning needs rows of at least two")
 
 
-def _refusal(table: Table, target: Column, problem: str, other_remedies: str = "") -> HwmadError:
+def _refusal(source: str, target: Column, problem: str, other_remedies: str = "") -> HwmadError:
     return HwmadError(
-        f"the target {target.name!r} of {table.source} {problem}. "
+        f"the target {target.name!r} of {source} {problem}. "
         f"Name the column of classes with --target{other_remedies}"
     )
 

@@ -1,12 +1,13 @@
 """Windows of samples, which a scanning model learns from and classifies."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from math import prod
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hwmad.data.encoding import Codes, Field
+from hwmad.data.schema import Schema
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -37,6 +38,12 @@ class Windows:
     def __len__(self) -> int:
         return len(self.starts)
 
+    def take(self, which: slice | NDArray[np.integer]) -> "Windows":
+        """Some of the windows, chosen by `which`. They share the samples with these."""
+        return replace(
+            self, starts=self.starts[which], labels=self.labels[which], groups=self.groups[which]
+        )
+
     def codes(self, which: slice | NDArray[np.integer] = slice(None)) -> Codes:
         """Copy out some windows, chosen by `which`, in the shape (windows, samples, fields)."""
         rows = self.starts[which][:, None] + np.arange(prod(self.shape))
@@ -55,6 +62,9 @@ class WindowDataset:
         As in `Dataset`.
     training, held
         The windows. No two of them, one from each, share a sample or a group.
+    sample_rates
+        By the name of each time column, the samples in one unit of it. WAV files have their rate
+        under "WAV". Data with another rate are refused.
     """
 
     fields: tuple[Field, ...]
@@ -64,3 +74,15 @@ class WindowDataset:
     training: Windows
     held: Windows
     notes: tuple[str, ...]
+    sample_rates: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def schema(self) -> Schema:
+        """How to read more windows like these."""
+        return Schema(
+            fields=self.fields,
+            classes=self.classes,
+            target=self.target,
+            columns=self.columns,
+            sample_rates=self.sample_rates,
+        )

@@ -4,11 +4,15 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from hwmad.data.cells import category_name, find_names, parse_number
-from hwmad.data.columns import Hints, Readable, position_names
+from hwmad.data.columns import Column, Hints, Readable, position_names
 from hwmad.data.encoding import Field
 from hwmad.data.readers.table import TableOptions, locate
 from hwmad.data.schema import Schema
+from hwmad.data.spellings import match_spellings
 from hwmad.errors import HwmadError
 from hwmad.wording import listed
 
@@ -204,3 +208,36 @@ def _knows_category(field: Field, cell: str) -> bool:
         return field.missing is not None
     (index,) = find_names([name], categories)
     return index >= 0
+
+
+def class_indices(
+    schema: Schema,
+    source: str,
+    target: Column,
+    notes: list[str],
+    *,
+    required: bool,
+    of: str = "Rows",
+) -> NDArray[np.int64]:
+    """For each row of the `target` of `source`, its index into the classes of `schema`, or -1.
+
+    Labels that the model lacks matter to the user only if labels are `required`. `notes` is then
+    told of them, and `of` is its word for the rows.
+    """
+    names, name_of_row = target.categories
+    class_of_name = match_spellings(target.name, names, schema.classes, notes)
+    # A row with no label has the index -1, so it picks the -1 at the end.
+    labels: NDArray[np.int64] = np.array([*class_of_name, -1])[name_of_row]
+
+    unknown = [name for name, index in zip(names, class_of_name, strict=True) if index < 0]
+    if required and unknown:
+        if len(unknown) == len(names):
+            raise HwmadError(
+                f"the labels of {source}, {listed(names, 4)}, are not the model's classes, "
+                f"{listed(schema.classes, 4)}: check the file and --target"
+            )
+        notes.append(
+            f"{of} of a class that the model lacks, counted wrong: "
+            f"{(labels < 0).sum():,} ({listed(unknown, 4)})."
+        )
+    return labels

@@ -10,12 +10,11 @@ from hwmad.data.columns import Column, Table
 from hwmad.data.encoding import Codes
 from hwmad.data.readers.table import DataSource, Pair, TableOptions, read_table
 from hwmad.data.schema import Schema
-from hwmad.data.spellings import match_spellings
 from hwmad.data.target import labelled_rows
 from hwmad.errors import HwmadError
-from hwmad.model.matching import match_columns, model_hints
+from hwmad.model.matching import class_indices, match_columns, model_hints
 from hwmad.model.model import Model
-from hwmad.wording import listed
+from hwmad.model.streams import load_windows
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +24,8 @@ class Rows:
     Attributes
     ----------
     codes
-        The fields' codes, of shape (rows, fields).
+        The fields' codes, of shape (rows, fields). For a scanning model a row is a window, and
+        the shape is (rows, samples, fields).
     labels
         Each row's index into the model's classes, or -1 for any other label or none. It is None
         if the table has no labels, or the model has no classes.
@@ -67,6 +67,16 @@ def load_rows(
     labelled
         Whether labels are required. Rows that have none are then left out.
     """
+    if isinstance(source, Model) and source.scan:
+        scanned = load_windows(source, data, options, pair=pair, labelled=labelled)
+        return Rows(
+            codes=scanned.windows.codes(),
+            labels=scanned.windows.labels if scanned.has_labels else None,
+            out_of_range=scanned.out_of_range,
+            unseen=scanned.unseen,
+            notes=scanned.notes,
+        )
+
     schema = source.schema if isinstance(source, Model) else source
     table = read_table(data, model_hints(schema, options), pair)
     notes = list(table.notes)
@@ -96,7 +106,7 @@ def load_rows(
 
     labels = None
     if target is not None and schema.classes:
-        labels = _class_indices(schema, table, target, notes, required=labelled)
+        labels = class_indices(schema, table.source, target, notes, required=labelled)
     return Rows(
         codes=encoded.codes,
         labels=labels,
@@ -119,32 +129,6 @@ def _required_target(schema: Schema, table: Table, target: Column | None) -> Col
             "add them, or give --target"
         )
     return target
-
-
-def _class_indices(
-    schema: Schema, table: Table, target: Column, notes: list[str], *, required: bool
-) -> NDArray[np.int64]:
-    """Each row's index into the model's classes, or -1.
-
-    Labels that the model lacks matter to the user only if labels are `required`.
-    """
-    names, name_of_row = target.categories
-    class_of_name = match_spellings(target.name, names, schema.classes, notes)
-    # A row with no label has the index -1, so it picks the -1 at the end.
-    labels: NDArray[np.int64] = np.array([*class_of_name, -1])[name_of_row]
-
-    unknown = [name for name, index in zip(names, class_of_name, strict=True) if index < 0]
-    if required and unknown:
-        if len(unknown) == len(names):
-            raise HwmadError(
-                f"the labels of {table.source}, {listed(names, 4)}, are not the model's classes, "
-                f"{listed(schema.classes, 4)}: check the file and --target"
-            )
-        notes.append(
-            "Rows of a class that the model lacks, counted wrong: "
-            f"{(labels < 0).sum():,} ({listed(unknown, 4)})."
-        )
-    return labels
 
 
 def _encode_bits(table: Table, columns: list[Column]) -> Encoded:

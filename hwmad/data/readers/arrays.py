@@ -37,7 +37,7 @@ def table_of_arrays(source: str, x: Any, y: Any = None) -> Table:
         if x.dtype.kind in _NUMBER_KINDS:
             matrix = x
 
-    labels = None if y is None else _label_column(source, y, len(x), names)
+    labels = None if y is None else label_column(source, y, len(x), names)
     return Table(
         source=source,
         columns=tuple(map(column_of_cells, names, cells)),
@@ -60,7 +60,8 @@ def _flat_rows(source: str, x: Any) -> NDArray[Any]:
     return flat.view(np.uint8) if flat.dtype == bool else flat
 
 
-def _label_column(source: str, y: Any, rows: int, taken_names: list[str]) -> Column:
+def label_column(source: str, y: Any, rows: int, taken_names: list[str]) -> Column:
+    """The labels `y` of the `rows` of `source`, under a name that is not among `taken_names`."""
     if np.shape(y) not in ((rows,), (rows, 1)):
         raise HwmadError(
             f"{source} has {rows:,} rows, and labels of shape {np.shape(y)}: give one label a row"

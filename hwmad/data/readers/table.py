@@ -2,18 +2,18 @@
 
 import os
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from hwmad.data.cells import find_names
-from hwmad.data.columns import Hints, Table
+from hwmad.data.columns import Column, Hints, Table
 from hwmad.data.limits import MAX_CELLS
 from hwmad.data.opening import read_arrays, reading
-from hwmad.data.readers.arrays import table_of_arrays
+from hwmad.data.readers.arrays import column_of_cells, table_of_arrays
 from hwmad.data.readers.trimming import empty_rows, trimmed
 from hwmad.errors import HwmadError
 from hwmad.files import PathLike
@@ -48,6 +48,9 @@ class TableOptions:
     categorical
         Columns whose numbers are categories, such as postal codes. If the target is among them,
         each distinct label is a class. Only training uses this.
+    group
+        The column that names each row's person or machine, or such an array of an .npz file. It
+        is no feature, and whole groups are held out. Only training uses this.
 
     Examples
     --------
@@ -58,6 +61,7 @@ class TableOptions:
     header: bool | None = None
     ignore: tuple[str | int, ...] = ()
     categorical: tuple[str | int, ...] = ()
+    group: str | int | None = None
 
 
 def locate(column: str | int, names: tuple[str, ...]) -> int:
@@ -116,8 +120,15 @@ def read_table(data: DataSource, hints: Hints, pair: Pair = "train") -> Table:
 
 def _read_file(path: Path, hints: Hints, pair: Pair) -> Table:
     suffix = path.suffix.lower()
-    if suffix == ".npz":
-        return _read_npz(path, pair)
+    if is_npz(path):
+        x, y, groups = read_npz(path, pair, hints.group)
+        return replace(table_of_arrays(str(path), x, y), groups=groups)
+    if suffix == ".wav" or path.is_dir():
+        what = "a folder" if path.is_dir() else "a WAV file"
+        raise HwmadError(
+            f"cannot read {path}: it is {what}. Check the path. "
+            "Recordings are only for a model that is trained with --window N"
+        )
 
     # Each reader is imported only when it is needed, as its library is slow to load.
     with reading(path, "a table"):
@@ -138,20 +149,42 @@ def _read_file(path: Path, hints: Hints, pair: Pair) -> Table:
         return trimmed(table, is_empty, hints)
 
 
-def _read_npz(path: Path, pair: Pair) -> Table:
+def read_npz(
+    path: Path, pair: Pair, group: str | int | None
+) -> tuple[NDArray[Any], NDArray[Any] | None, Column | None]:
+    """The rows, the labels and the groups of one `pair` of the .npz file at `path`.
+
+    The groups are the array that is named `group`, with or without the pair's ending.
+    """
     x_name, y_name = f"x_{pair}", f"y_{pair}"
-    arrays = read_arrays(path, MAX_CELLS, prefer=(x_name, y_name))
+    group_names = () if group is None else (f"{group}_{pair}", str(group))
+    arrays = read_arrays(path, MAX_CELLS, prefer=(x_name, y_name, *group_names))
     if x_name not in arrays:
         raise HwmadError(
             f"{path} has no array {x_name!r}, only {listed(list(arrays))}: "
             f"save the rows as {x_name} and {y_name}"
         )
-    return table_of_arrays(str(path), arrays[x_name], arrays.get(y_name))
+    x = arrays[x_name]
+    if group is None:
+        return x, arrays.get(y_name), None
+
+    found = [name for name in group_names if name in arrays]
+    if not found or arrays[found[0]].shape != x.shape[:1]:
+        raise HwmadError(
+            f"{path} has no array '{group}' or '{group}_{pair}' with one value for "
+            f"each row of {x_name}: save the groups under that name, or check --group"
+        )
+    return x, arrays.get(y_name), column_of_cells(found[0], arrays[found[0]])
+
+
+def is_npz(data: DataSource) -> bool:
+    """Whether `data` is the path of an .npz file."""
+    return isinstance(data, str | os.PathLike) and Path(data).suffix.lower() == ".npz"
 
 
 def has_training_pair(data: DataSource) -> bool:
     """Whether `data` is an .npz file that has `x_train` and `y_train`."""
-    if not isinstance(data, str | os.PathLike) or Path(data).suffix.lower() != ".npz":
+    if not isinstance(data, str | os.PathLike) or not is_npz(data):
         return False
     with reading(data, "an .npz file"), np.load(data) as arrays:
         return "x_train" in arrays and "y_train" in arrays
