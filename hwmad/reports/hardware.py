@@ -138,7 +138,9 @@ def describe_hardware(
     checks = tuple(recorded_checks(verilog)) if verilog else ()
 
     planned = _folded(model, options, options.fold) if options.fold else _parallel(model, options)
-    sizes = [_size_row(f"Estimate for {options.family}", planned.figures, interval)]
+    # The plain style has no estimate. That of the small style still shows where its cells go.
+    subject = f"the small style on {options.family}" if options.is_plain else options.family
+    sizes = [_size_row(f"Estimate for {subject}", planned.figures, interval)]
     for check in checks:
         if "cells" in check.figures:
             sizes.append(_size_row(f"Measured: {check.summary}", check.figures, interval))

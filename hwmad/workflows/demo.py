@@ -151,7 +151,7 @@ def _emit_and_simulate(
         folder=folder,
         verilog=emitted.verilog,
         shape=model.network.shape,
-        estimated_cells=emitted.estimated_cells,
+        estimated_cells=emitted.estimated_cells or 0,
         check=checked,
         cosim=simulated,
     )

@@ -3,7 +3,6 @@
 from collections.abc import Container
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -32,9 +31,6 @@ _MOST_BENCH_ROWS = 64
 _FEWEST_BENCH_ROWS = 6
 _BENCH_CLOCKS = 5_000
 
-_Estimate: TypeAlias = int | Any
-"""None only if the caller chose the plain style. `Any` spares all other callers the check."""
-
 
 @dataclass(frozen=True, kw_only=True)
 class Emitted:
@@ -61,9 +57,9 @@ class Emitted:
     folder: Path
     files: tuple[str, ...]
     manifest: Manifest
-    estimated_cells: _Estimate
-    estimated_flip_flops: _Estimate
-    estimated_block_rams: _Estimate
+    estimated_cells: int | None
+    estimated_flip_flops: int | None
+    estimated_block_rams: int | None
     clock: Clocked | None = None
     measured: Measured | None = None
 
