@@ -29,7 +29,7 @@ def defaults(folder):
 
 
 def speed(folder):
-    """hwmad's time is its whole command's. XGBoost's is its `fit` alone, with TreeLUT's settings."""
+    """hwmad's whole command is timed, and XGBoost's `fit` alone, with TreeLUT's settings."""
     from xgboost import XGBClassifier
 
     data, _ = data_files(folder, "mnist")
