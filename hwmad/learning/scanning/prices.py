@@ -2,7 +2,8 @@ import numpy as np
 
 
 class TapPrices:
-    def __init__(self, cuts, taps, prices):
+    def __init__(self, cuts, taps, settings):
+        prices = settings.prices
         from hwmad.model.scan import Tap
 
         scan = cuts.scan([Tap(i, (0,) * len(cuts.window)) for i in range(len(cuts.all))], ())
@@ -26,3 +27,4 @@ class TapPrices:
         n = np.bincount(cut, minlength=len(self.cut_cells))
         q = self.q_of_cut[cut]
         return line + self.cut_cells[cut] / n[cut] + self.q_cells[q] / np.bincount(q)[q]
+def fixed_cells(cuts, classes, settings): return 30+classes*22

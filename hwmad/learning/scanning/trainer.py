@@ -18,10 +18,13 @@ from hwmad.learning.scanning.streams import Pool, pack_stream
 from hwmad.model.network import Network
 from hwmad.model.scan import Scan, Tap
 
-_EXAMPLE_SIGNALS = 1 << 21
+_EXAMPLE_SIGNALS = 1 << 20
 """The wiring learns from as many positions as have this many signals between them."""
 _MOST_EXAMPLES = 16_384
 _PRUNED_AT_ONCE = 0.04
+_MENDING = (0.9, 0.95, 0.99)
+"""After units are dropped at the end, training repeats these points of the run."""
+_MENDING_STEPS = 30
 
 
 class ScanTrainer:
@@ -67,6 +70,7 @@ class ScanTrainer:
         self._all_cells = prices.shares(self.signals).sum()
         self._units = TableUnits(recipe, classes, np.zeros(len(taps)), random)
         self._started = False
+        self._rate = 0.0
 
     @property
     def connections(self) -> int:
@@ -87,29 +91,16 @@ class ScanTrainer:
             self._drop_unread_taps()
         self._started = True
 
-        source = self._streams(self._pool)
-        parameters = units.parameters(done, rate)
-        batches = self._random.integers(
-            len(source.labels), size=(ceil_div(count, WINDOWS) or 1, WINDOWS)
-        )
-        total_wrong = 0
-        total_within_margin = 0
-        for part in rewiring_parts(len(batches)):
-            windows = batches[part]
-            moved = np.empty((len(windows), len(units.state.biases), WINDOWS), np.int8)
-            wrong, within_margin = run_steps(units.state, source, windows, parameters, moved)
-            total_wrong += wrong
-            total_within_margin += within_margin
-            if within_margin:
-                examples = self._examples(source, windows, moved)
-                units.learn_structure(examples, done, parameters.margin)
-        return RoundResult(total_wrong / batches.size, within_margin=total_within_margin)
+        self._rate = rate
+        return self._show(count, done)
 
     def thin_readout(self, connections: int) -> None:
-        """See `Trainer.thin_readout`."""
+        """See `Trainer.thin_readout`. The rest then train a little, since totals are sensitive."""
         self._units.wanted = connections
         self._units.keep_best(connections)
         self._drop_unread_taps()
+        for done in _MENDING:
+            self._show(_MENDING_STEPS * WINDOWS, done)
 
     def network(self) -> Network:
         """Return the network of one position. Its sums have no bias, since `scan` has those."""
@@ -132,6 +123,28 @@ class ScanTrainer:
     def tap_cells(self) -> float:
         """Price the taps that are left, with their cuts and their delay lines."""
         return float(self._prices.shares(self.signals).sum())
+
+    def _show(self, count: int, done: float) -> RoundResult:
+        """Learn from `count` random windows, as befits this point of the run."""
+        units = self._units
+        source = self._streams(self._pool)
+        # The biases are start values of accumulators. They cost nothing, so they never settle.
+        parameters = units.parameters(done, self._rate)._replace(adapts_biases=True)
+        steps = max(1, ceil_div(count, WINDOWS))
+        batches = self._random.integers(len(source.labels), size=(steps, WINDOWS))
+
+        total_wrong = 0
+        total_within_margin = 0
+        for part in rewiring_parts(steps):
+            windows = batches[part]
+            moved = np.empty((len(windows), len(units.state.biases), WINDOWS), np.int8)
+            wrong, within_margin = run_steps(units.state, source, windows, parameters, moved)
+            total_wrong += wrong
+            total_within_margin += within_margin
+            if within_margin and done < WIRING_ENDS:
+                examples = self._examples(source, windows, moved)
+                units.learn_structure(examples, done, parameters.margin)
+        return RoundResult(total_wrong / batches.size, within_margin=total_within_margin)
 
     def _streams(self, pool: Pool) -> Streams:
         """Describe the taps that are left to the kernel."""

@@ -35,15 +35,13 @@ def adapt_wiring(merits: Array, state: TableState, examples: Examples, step_size
         rows = np.flatnonzero(examples.directions[:, label])
         if start == end or len(rows) < 2:
             continue
-        signals = examples.signals[rows]
         _adapt_class(
             merits[start:end],
             state.pins[start:end],
             tables[start:end],
             np.ascontiguousarray(examples.addresses[rows, start:end].T),
             pack_words(examples.directions[rows, label] > 0),
-            np.ascontiguousarray(pack_words(signals.T > 0).T),
-            signals.mean(axis=0, dtype=np.float32),
+            *_packed(examples.signals, rows),
             step_size,
         )
 
@@ -95,6 +93,23 @@ def rewire(pins: Array, merits: Array) -> None:
     """Give all the `pins` their best signals by their `merits`. A pin of -1 reads nothing yet."""
     for unit in range(len(pins)):
         _rewire_unit(pins[unit], merits[unit])
+
+
+@kernel(nogil=True, no_cfunc_wrapper=True)
+def _packed(signals: Array, rows: Array) -> tuple[Array, Array]:
+    """Pack some `rows` of ±1 `signals` into the shape (words, signals), and take their means."""
+    words = np.zeros(((len(rows) + 63) // 64, signals.shape[1]), np.uint64)
+    totals = np.zeros(signals.shape[1], np.float32)
+    for index in range(len(rows)):
+        row = signals[rows[index]]
+        word = words[index // 64]
+        bit = np.uint64(1) << np.uint64(index % 64)
+        for signal in range(len(row)):
+            word[signal] |= bit if row[signal] > 0 else np.uint64(0)
+            totals[signal] += np.float32(row[signal])
+    for signal in range(len(totals)):
+        totals[signal] /= np.float32(len(rows))
+    return words, totals
 
 
 @helper
