@@ -38,7 +38,7 @@ def speed(folder):
         output = Path(scratch, "m.json")
         command = [sys.executable, "-m", "hwmad", "train", data, "--test", data, "-o", output]
         # The first run fills Numba's cache.
-        for options in ("--effort 0.01", "", "--effort 0.5"):
+        for options in ("--effort 0.01", "", "--cells 1800 --effort 0.1"):
             with stopwatch() as elapsed:
                 subprocess.run(command + options.split(), stdout=subprocess.DEVNULL, check=True)
             accuracy = hwmad.load_model(output).training["held_out_accuracy"]

@@ -14,7 +14,7 @@ from hwmad.learning.settings import Settings
 _USER_OPTIONS = ("fan_in", "noise", "margin", "window")
 """The hyperparameters that are options of the rule too. One that the user gives is not searched."""
 
-_SIZES = (20, 60, 200, 600, 1800, 5400)
+_SIZES = (20, 60, 200, 600, 1800, 3100, 5400)
 """The sizes that are tried when there is no budget."""
 _FIRST_SIZE = 600
 _FEWEST_CUT_CELLS = 8

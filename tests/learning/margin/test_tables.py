@@ -141,3 +141,15 @@ def test_the_network_that_is_returned_is_the_one_that_was_trained(signals):
 
     trainer.thin_readout(0)
     assert (trainer.scores(inputs) == trainer.network().scores(inputs)).all()
+
+
+def test_pruning_does_not_empty_a_class_that_makes_no_mistake():
+    random = np.random.default_rng(0)
+    x = random.choice([-1, 1], (BATCH, SIGNALS))
+    labels = np.where(x[:, 0] > 0, 0, random.integers(1, 3, BATCH))  # Only class 0 is easy.
+    recipe = TableRecipe(units=24, pins=6, spare_units=1)
+    trainer = TableTrainer(bit_samples(x, labels, 3), recipe, np.zeros(SIGNALS), random)
+    for _ in range(10):
+        trainer.train_round(0.5, 50 * BATCH, 0.04)
+    trainer.thin_readout(18)
+    assert trainer.network().layers[-1].fan_ins.tolist() == [6, 6, 6]

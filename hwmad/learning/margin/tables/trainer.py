@@ -1,6 +1,7 @@
 """A network of table units in training, and what happens to it between the kernel's steps."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -206,7 +207,14 @@ class TableTrainer:
         """Drop all but the most salient units. The biases take over their mean outputs."""
         if count >= self.connections:
             return
-        best_first = np.argsort(-self._saliency, kind="stable")
+
+        # A class that makes no mistake has no salient unit, though it needs some of them. So only
+        # the weakest of each class are at risk, unless more than those must go.
+        is_at_risk = np.zeros(self.connections, np.bool_)
+        for start, end in pairwise(self._state.starts):
+            weakest_first = start + np.argsort(self._saliency[start:end], kind="stable")
+            is_at_risk[weakest_first[: (end - start + 2) // 4]] = True
+        best_first = np.lexsort((-self._saliency, is_at_risk))
         kept = np.sort(best_first[:count])
         dropped = best_first[count:]
 
