@@ -1,6 +1,7 @@
 """A layer of table units in training: its state, its wiring and its pruning."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -156,7 +157,14 @@ class TableUnits:
         """Keep the `count` most salient units. The biases take over the others' mean outputs."""
         if count >= len(self):
             return
-        best_first = np.argsort(-self._saliency, kind="stable")
+
+        # A class that makes no mistake has no salient unit, though it needs some of them. So only
+        # the weakest of each class are at risk, unless more than those must go.
+        is_at_risk = np.zeros(len(self), np.bool_)
+        for start, end in pairwise(self.state.starts):
+            weakest_first = start + np.argsort(self._saliency[start:end], kind="stable")
+            is_at_risk[weakest_first[: (end - start + 2) // 4]] = True
+        best_first = np.lexsort((-self._saliency, is_at_risk))
         kept = np.sort(best_first[:count])
         dropped = best_first[count:]
 
