@@ -12,7 +12,7 @@ _FAMILY = (
 )
 _STAGES = (
     "The number of pipeline stages, which is the latency in clocks. 0 makes a combinational core. "
-    "Default: one for each layer, plus one."
+    "Default: one for each layer, plus one. For a scanning model, the stages of its network."
 )
 _BUS_WIDTH = (
     "Take each sample in several transfers (beats) of this many bits, a multiple of 8. "
@@ -27,6 +27,10 @@ _STYLE = (
     "small (the default) is planned logic in the fewest cells. "
     "plain is comparisons and weighted sums that can be read."
 )
+_FRAMING = (
+    "For a model that scans images: follow AXI4-Stream video, "
+    "in which tuser starts a frame and tlast ends a line."
+)
 
 FamilyOption = Annotated[str | None, typer.Option("--family", metavar="FAMILY", help=_FAMILY)]
 StagesOption = Annotated[int | None, typer.Option("--stages", metavar="N", help=_STAGES)]
@@ -34,6 +38,7 @@ BusWidthOption = Annotated[int | None, typer.Option("--bus-width", metavar="BITS
 ScoresOption = Annotated[bool, typer.Option("--scores", help=_SCORES)]
 FoldOption = Annotated[int | None, typer.Option("--fold", metavar="N", help=_FOLD)]
 StyleOption = Annotated[str | None, typer.Option("--style", metavar="small|plain", help=_STYLE)]
+FramingOption = Annotated[str | None, typer.Option("--framing", metavar="video", help=_FRAMING)]
 
 
 def given(**options: Any) -> dict[str, Any]:

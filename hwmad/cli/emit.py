@@ -10,6 +10,7 @@ from hwmad.cli.core_options import (
     BusWidthOption,
     FamilyOption,
     FoldOption,
+    FramingOption,
     ScoresOption,
     StagesOption,
     StyleOption,
@@ -42,6 +43,7 @@ def emit(
     scores: ScoresOption = False,
     fold: FoldOption = None,
     style: StyleOption = None,
+    framing: FramingOption = None,
     onnx: Annotated[
         bool, typer.Option("--onnx", help="Also write the integer model as ONNX.")
     ] = False,
@@ -61,6 +63,7 @@ def emit(
             output,
             name=name,
             clock=clock,
+            framing=framing,
             onnx=onnx,
             synth=synth,
             force=force,

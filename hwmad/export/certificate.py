@@ -19,6 +19,7 @@ import msgspec
 
 from hwmad.circuit.certificate import check_certificate
 from hwmad.circuit.circuit import Circuit
+from hwmad.circuit.scanning.parts import Parts, checked_accumulators
 from hwmad.circuit.sum_checker import require
 from hwmad.export.manifest import Manifest
 from hwmad.logic.block import Block
@@ -41,15 +42,11 @@ _BYTES_PER_BIT = 1024
 more. A true one takes a twentieth of that."""
 
 
-class _File(msgspec.Struct, kw_only=True):
-    """The file's keys.
+class _Plan(msgspec.Struct, kw_only=True):
+    """One circuit.
 
     Attributes
     ----------
-    format
-        The version of this file's format.
-    verilog_digest
-        The manifest's, by which a file that is left from an earlier core is noticed.
     outputs
         The literal of each bit of the output word.
     nodes
@@ -61,31 +58,55 @@ class _File(msgspec.Struct, kw_only=True):
         The `Certificate`, or null for a plain core.
     """
 
-    format: Literal["hwmad-certificate-1"]
-    verilog_digest: str
     outputs: tuple[int, ...]
     nodes: list[int | tuple[int, ...]]
     steps: list[Any]
     certificate: Any = None
 
 
-def certificate_text(circuit: Circuit | None, manifest: Manifest) -> bytes:
-    """The file for the `circuit` of the parallel core that has this `manifest`.
+class _File(_Plan, kw_only=True, omit_defaults=True):
+    """The file's keys. Those of a `_Plan` are for the whole logic, or a scanning core's network.
 
-    A plain core has no circuit, and its proof needs no facts. Its file says so.
+    Attributes
+    ----------
+    format
+        The version of this file's format.
+    verilog_digest
+        The manifest's, by which a file that is left from an earlier core is noticed.
+    cuts, argmax
+        The other circuits of a scanning core, as in `Parts`.
     """
-    if circuit is None:
-        file = _File(
-            format=_FORMAT, verilog_digest=manifest.verilog_digest, outputs=(), nodes=[], steps=[]
-        )
-        return msgspec.json.encode(file) + b"\n"
 
+    format: Literal["hwmad-certificate-1"]
+    verilog_digest: str
+    cuts: _Plan | None = None
+    argmax: _Plan | None = None
+
+
+def certificate_text(planned: Circuit | Parts | None, manifest: Manifest) -> bytes:
+    """The file for the logic that was `planned` for the core that has this `manifest`.
+
+    A plain core has no plan, and its proof needs no facts. Its file says so.
+    """
+    others: dict[str, Any] = {}
+    if isinstance(planned, Parts):
+        others["cuts"] = _plan(planned.cuts)
+        if planned.argmax:
+            others["argmax"] = _plan(planned.argmax)
+        planned = planned.network
+
+    main = msgspec.structs.asdict(_plan(planned))
+    file = _File(format=_FORMAT, verilog_digest=manifest.verilog_digest, **main, **others)
+    return msgspec.json.encode(file) + b"\n"
+
+
+def _plan(circuit: Circuit | None) -> _Plan:
+    if circuit is None:
+        return _Plan(outputs=(), nodes=[], steps=[])
     gates = circuit.certificate.gates
     packer = _Packer()
     certificate = packer.pack(circuit.certificate)
-    file = _File(
-        format=_FORMAT,
-        verilog_digest=manifest.verilog_digest,
+    return _Plan(
         outputs=circuit.outputs,
         nodes=[
             node.wire if node.inputs == gates[node.wire][0] else (node.wire, *node.inputs)
@@ -94,7 +115,6 @@ def certificate_text(circuit: Circuit | None, manifest: Manifest) -> bytes:
         steps=packer.steps,
         certificate=certificate,
     )
-    return msgspec.json.encode(file) + b"\n"
 
 
 def read_checked_circuit(model: Model, manifest: Manifest, folder: Path) -> Circuit | None:
@@ -103,13 +123,8 @@ def read_checked_circuit(model: Model, manifest: Manifest, folder: Path) -> Circ
     It has the nodes, the outputs and the facts, and nothing of cells or stages. The result is None
     if the file is missing, is for another core, or is wrong in any way.
     """
-    path = folder / manifest.certificate_file
     try:
-        if not path.is_file() or path.stat().st_size > _most_bytes(model):
-            return None
-        file = msgspec.json.decode(path.read_bytes(), type=_File)
-        require(file.verilog_digest == manifest.verilog_digest, "it is for another core")
-        circuit = _circuit(file, model.encoding.width, scores=manifest.scores)
+        circuit = _circuit(_read_file(model, manifest, folder), scores=manifest.scores)
         check_certificate(model, circuit)
     except Exception:
         # Made-up facts can trip the checker anywhere, and every way of failing is a refusal.
@@ -117,15 +132,43 @@ def read_checked_circuit(model: Model, manifest: Manifest, folder: Path) -> Circ
     return circuit
 
 
+def read_checked_parts(model: Model, manifest: Manifest, folder: Path) -> Parts | None:
+    """As `read_checked_circuit`, for the core of a scanning `model`.
+
+    `checked_accumulators` has passed the parts that are saved in `folder` for this `manifest`.
+    """
+    try:
+        file = _read_file(model, manifest, folder)
+        if model.scan is None or file.cuts is None:
+            return None
+        parts = Parts(
+            cuts=_circuit(file.cuts, scores=False),
+            network=_circuit(file, scores=manifest.scores),
+            argmax=_circuit(file.argmax, scores=False) if file.argmax else None,
+        )
+        checked_accumulators(model, model.scan, parts)
+    except Exception:
+        return None
+    return parts
+
+
+def _read_file(model: Model, manifest: Manifest, folder: Path) -> _File:
+    path = folder / manifest.certificate_file
+    require(path.is_file() and path.stat().st_size <= _most_bytes(model), "it is no such file")
+    file = msgspec.json.decode(path.read_bytes(), type=_File)
+    require(file.verilog_digest == manifest.verilog_digest, "it is for another core")
+    return file
+
+
 def _most_bytes(model: Model) -> int:
-    encoding = model.encoding
+    encoding = model.scan.encoding(model.encoding.fields) if model.scan else model.encoding
     bits = encoding.width + sum(encoding.fields[cut.field].width for cut in encoding.cuts)
     for layer in model.hardware.layers:
         bits += (layer.connections.nnz + layer.units) * (layer.weight_bits or 1)
     return (1 << 20) + _BYTES_PER_BIT * bits
 
 
-def _circuit(file: _File, input_width: int, *, scores: bool) -> Circuit:
+def _circuit(file: _Plan, *, scores: bool) -> Circuit:
     """A circuit in which each of the file's nodes is a lookup table."""
     steps: list[Step] = []
     for step in file.steps:
@@ -140,7 +183,8 @@ def _circuit(file: _File, input_width: int, *, scores: bool) -> Circuit:
         require(wire > 0 and len(inputs) <= _MOST_NODE_INPUTS, "a node cannot be matched")
         blocks.append(Block(level=0, inputs=inputs, outputs=(wire,), tables={wire: inputs}))
 
-    gates = Gates(input_width)
+    # The checker holds the gates that are marked as inputs against the model's input word.
+    gates = Gates(sum(table == INPUT for _, table in certificate.gates))
     gates.gates = list(certificate.gates)
     return Circuit(
         fabric=find_target("generic").fabric,

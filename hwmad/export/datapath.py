@@ -7,7 +7,7 @@ and is several times quicker than passing each gate through Amaranth and Yosys. 
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from hwmad.data.encoding import Encoding
 from hwmad.export.module import Line, ModuleText, declaration, select, with_waivers
@@ -40,6 +40,8 @@ class PrintedDatapath:
         The lint rules that must be waived for them.
     result, result_width
         The expression of the output word, and its bits.
+    other_inputs, other_results
+        For each further port of the datapath, the net that the lines read, or its expression.
     """
 
     encoding: Encoding
@@ -49,15 +51,23 @@ class PrintedDatapath:
     waivers: tuple[str, ...]
     result: str
     result_width: int
+    other_inputs: dict[str, str] = field(default_factory=dict)
+    other_results: dict[str, str] = field(default_factory=dict)
 
-    def text(self, sources: Mapping[int, str], target: str) -> str:
-        """All its text, given the `sources` of the fields by index, and the result's `target`."""
+    def text(self, connections: Mapping[str, str]) -> str:
+        """All its text, given what is connected to each port. Field 3 has the port `field3`."""
         lines = ["", "  // The fields of a sample that the network reads."]
         for index, name in self.fields.items():
             field = self.encoding.fields[index]
             wire = declaration("wire", name, field.width, signed=field.signed)
-            lines.append(f"  {wire} = {sources[index]};")
-        lines += [*self.lines, "", f"  assign {target} = {self.result};"]
+            lines.append(f"  {wire} = {connections[f'field{index}']};")
+        if self.other_inputs:
+            lines += ["", "  // Whether the beat is taken, and its flags."]
+        lines += [f"  wire {net} = {connections[port]};" for port, net in self.other_inputs.items()]
+
+        results = {"y": self.result, **self.other_results}
+        lines += [*self.lines, ""]
+        lines += [f"  assign {connections[port]} = {value};" for port, value in results.items()]
         return with_waivers([Line("\n".join(lines), self.waivers)])
 
 
@@ -65,14 +75,16 @@ def combinational_module(datapath: PrintedDatapath) -> ModuleText:
     """The module of a `datapath` that has no stages, with the ports `x` and `y`."""
     encoding = datapath.encoding
     sources = {
-        index: select("x", encoding.width, encoding.offsets[index], encoding.fields[index].width)
+        f"field{index}": select(
+            "x", encoding.width, encoding.offsets[index], encoding.fields[index].width
+        )
         for index in datapath.fields
     }
     ports = {
         "x": Line(f"  {declaration('input', 'x', encoding.width)};", ("UNUSED",)),
         "y": Line(f"  {declaration('output', 'y', datapath.result_width)};"),
     }
-    return ModuleText(ports=ports, body=datapath.text(sources, "y"))
+    return ModuleText(ports=ports, body=datapath.text(sources | {"y": "y"}))
 
 
 def streaming_module(top: AxisPorts, datapath: PrintedDatapath) -> ModuleText:
@@ -83,10 +95,9 @@ def streaming_module(top: AxisPorts, datapath: PrintedDatapath) -> ModuleText:
     connections = dict(_CONNECTION.findall(socket["connections"]))
     assert connections["en"] == ENABLE, "the printed registers read the enable by this name"
 
-    sources = {index: connections[f"field{index}"] for index in datapath.fields}
     handshake = (shell.body[: socket.start()] + shell.body[socket.end() :]).rstrip()
     heading = (
         f"  // The handshake. The network below it gives `y`, and moves while `{ENABLE}` is high."
     )
-    body = f"{heading}\n{handshake}\n\n{datapath.text(sources, connections['y'])}"
+    body = f"{heading}\n{handshake}\n\n{datapath.text(connections)}"
     return ModuleText(ports=shell.ports, body=body)

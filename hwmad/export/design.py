@@ -10,11 +10,13 @@ from hwmad import __version__
 from hwmad.circuit.circuit import Circuit
 from hwmad.circuit.options import CoreOptions
 from hwmad.circuit.plan import plan
+from hwmad.circuit.scanning.machine import Machine, plan_machine
 from hwmad.errors import HwmadError
 from hwmad.export.datapath import PrintedDatapath, combinational_module, streaming_module
 from hwmad.export.manifest import Manifest, PlacedField, Port, combinational_ports, read_manifest
 from hwmad.export.module import ModuleText
 from hwmad.export.plain import print_plain
+from hwmad.export.scanning import print_scanning
 from hwmad.export.small import print_small
 from hwmad.export.verilog import module_text
 from hwmad.files import PathLike, digest
@@ -23,6 +25,7 @@ from hwmad.folded.image import compatibility
 from hwmad.gateware.axis import AxisPorts
 from hwmad.gateware.core import CombinationalCore, Core
 from hwmad.gateware.madaline import Madaline
+from hwmad.gateware.scanning.datapath import windowed_members
 from hwmad.gateware.socket import Socket
 from hwmad.gateware.stream import StreamShell
 from hwmad.model.file import model_id
@@ -54,11 +57,14 @@ class GeneratedDesign(Design):
     core
         The streaming core that its handshake came from, or None if it is combinational.
     circuit
-        Its planned logic, or None if it is plain or folded.
+        Its planned logic, or None if it is plain, folded or scanning.
+    machine
+        A scanning core's registers and planned logic, or None for any other.
     """
 
     core: StreamShell | None
     circuit: Circuit | None
+    machine: Machine | None = None
 
 
 def code_digest(verilog: str) -> str:
@@ -69,6 +75,7 @@ def code_digest(verilog: str) -> str:
 
 def make_streaming_core(model: Model, options: CoreOptions) -> Core | FoldedCore:
     """The parallel or the folded core of `model`, whichever `options` ask for."""
+    options.check_suits(model)
     if options.fold is None:
         return Core.from_options(model, options)
     return FoldedCore.from_options(model, options)
@@ -76,6 +83,7 @@ def make_streaming_core(model: Model, options: CoreOptions) -> Core | FoldedCore
 
 def top_component(model: Model, options: CoreOptions) -> CombinationalCore | Madaline | AxisPorts:
     """The core of `model` with these `options`, as a component with the Verilog module's ports."""
+    options.check_suits(model)
     if options.stages == 0 and options.fold is None:
         if options.is_plain:
             return Madaline(model, scores=options.scores)
@@ -85,6 +93,9 @@ def top_component(model: Model, options: CoreOptions) -> CombinationalCore | Mad
 
 def make_design(model: Model, options: CoreOptions) -> GeneratedDesign:
     """The Verilog and the manifest of the core of `model` with these `options`."""
+    options.check_suits(model)
+    if model.scan:
+        return _scanning_design(plan_machine(model, options))
     if options.fold is not None:
         core = FoldedCore.from_options(model, options)
         top = _with_axi_ports(core)
@@ -104,8 +115,17 @@ def make_design(model: Model, options: CoreOptions) -> GeneratedDesign:
     return _design(model, options, streaming_module(top, datapath), top, circuit)
 
 
+def _scanning_design(machine: Machine) -> GeneratedDesign:
+    datapath = print_scanning(machine)
+    ports = windowed_members(video=machine.options.framing is not None)
+    socket = Socket(datapath.encoding, datapath.fields, datapath.result_width, ports)
+    top = AxisPorts(StreamShell(socket, latency=machine.latency, used_inputs=()))
+    design = _design(machine.model, machine.options, streaming_module(top, datapath), top)
+    return replace(design, machine=machine)
+
+
 def _shell(datapath: PrintedDatapath, stages: int, bus_width: int | None) -> StreamShell:
-    socket = Socket(datapath.encoding, datapath.fields, datapath.result_width)
+    socket = Socket(datapath.encoding, datapath.fields, datapath.result_width, {})
     return StreamShell(
         socket, latency=stages, used_inputs=datapath.used_inputs, bus_width=bus_width
     )
@@ -142,7 +162,7 @@ def _design(
         loadable = compatibility(model)
     else:
         stages = options.stages_for(model)
-        output = OutputLayout.of(model.hardware, scores=options.scores)
+        output = OutputLayout.of_model(model, scores=options.scores)
         loadable = None
 
     manifest = Manifest(
@@ -153,6 +173,8 @@ def _design(
         latency=core.latency if core else 0,
         interval=core.interval if core else 1,
         beats=core.beats if core else 1,
+        window=model.scan.window if model.scan else None,
+        hop=model.scan.hop if model.scan else None,
         ports=_ports(top) if top else combinational_ports(model.encoding.width, output.width),
         input_width=model.encoding.width,
         output=output,

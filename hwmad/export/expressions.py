@@ -1,7 +1,8 @@
 """Print Amaranth's expressions as Verilog, each on the line of the signal that it drives.
 
 Amaranth's own back end gives every operator a nameless net. This keeps an expression whole, so that
-a weighted sum reads as one. It knows only the operators that `Madaline` and `Adaline` use.
+a weighted sum reads as one. It knows only the operators that `Madaline`, `Adaline` and
+the scanning core use.
 """
 
 from collections.abc import Mapping
@@ -14,7 +15,7 @@ from amaranth.hdl._ast import Concat, Operator, Slice, SwitchValue
 from hwmad.export.module import concatenation, select
 
 _COMPARISONS = ("==", ">=", ">")
-_NEXT_TERM = "\n      + "
+_BITWISE = ("&", "|")
 
 
 class ExpressionPrinter:
@@ -25,6 +26,8 @@ class ExpressionPrinter:
     inlined
         The value of each signal that gets no net, by the signal's `id`. It is printed in the
         signal's place.
+    term_a_line
+        Whether each term of a sum begins a line.
 
     Attributes
     ----------
@@ -32,7 +35,8 @@ class ExpressionPrinter:
         The names of the signals that have been read so far, in order.
     """
 
-    def __init__(self, inlined: Mapping[int, Value]) -> None:
+    def __init__(self, inlined: Mapping[int, Value], *, term_a_line: bool = True) -> None:
+        self._before_term = "\n      " if term_a_line else " "
         self._inlined = inlined
         self.reads: dict[str, None] = {}
 
@@ -42,40 +46,62 @@ class ExpressionPrinter:
         return text[1:-1] if isinstance(value, SwitchValue) else text
 
     def text(self, value: Value, shape: Shape) -> str:
-        """The `value` as an expression of this `shape`, which must hold it."""
-        match self._inlined.get(id(value), value):
+        """The `value` as an expression of this `shape`. Bits that do not fit are dropped."""
+        value = self._inlined.get(id(value), value)
+        match value:
             case Const(value=number):
                 return _number(number, shape)
             case Signal() as signal:
                 return self._extended(signal, shape.width)
-            case Slice(value=whole, start=start, stop=stop) if stop == start + 1:
-                return self._bit(whole, start)
-            case Concat(parts=parts):
-                return concatenation([self.text(part, part.shape()) for part in parts])
             case SwitchValue(test=test, cases=((("0",), low), (None, high))):
-                condition = self.text(test, Shape(1))
+                condition = self._operand(test)
                 return f"({condition} ? {self.text(high, shape)} : {self.text(low, shape)})"
-            case Operator(operator="+", operands=(left, right)):
-                return self.text(left, shape) + _NEXT_TERM + self.text(right, shape)
+            case Operator(operator="+" | "-" as sign, operands=(left, right)):
+                return (
+                    f"{self.text(left, shape)}{self._before_term}{sign} {self.text(right, shape)}"
+                )
+        return _with_zeros(self._unsigned(value), shape.width - len(value))
+
+    def _unsigned(self, value: Value) -> str:
+        """A value that has no sign and is no sum, at its own width."""
+        match value:
+            case Slice(value=whole, start=start, stop=stop):
+                return self._bits(whole, start, stop - start)
+            case Concat(parts=parts):
+                return concatenation([self.text(part, part.shape()) for part in parts if len(part)])
             case Operator(operator="~", operands=(operand,)):
-                return f"~{self.text(operand, shape)}"
+                return f"~{self._operand(operand)}"
+            case Operator(operator=gate, operands=(left, right)) if gate in _BITWISE:
+                return f"{self._operand(left, gate)} {gate} {self._operand(right, gate)}"
             case Operator(operator=test, operands=(left, right)) if test in _COMPARISONS:
-                compared = left.shape()
+                compared = right.shape() if isinstance(left, Const) else left.shape()
+                if isinstance(right, Operator):
+                    return f"{self._operand(left)} {test} {self._operand(right)}"
                 return f"{self.text(left, compared)} {test} {self.text(right, compared)}"
         raise NotImplementedError(f"no Verilog is known for {value!r}")
 
-    def _bit(self, whole: Value, place: int) -> str:
+    def _operand(self, value: Value, gate: str = "~") -> str:
+        """A value at its own width, in brackets unless it binds at least as tightly as `gate`."""
+        text = self.text(value, value.shape())
+        is_loose = isinstance(value, Operator) and value.operator not in ("~", gate)
+        return f"({text})" if is_loose else text
+
+    def _bits(self, whole: Value, start: int, width: int) -> str:
         whole = self._inlined.get(id(whole), whole)
         if isinstance(whole, Concat):
-            return self.text(whole.parts[place], Shape(1))  # Each part is one input of an Adaline.
-        return select(self._read(whole), len(whole), place)
+            return self.text(whole.parts[start], Shape(1))  # Each part is one input of an Adaline.
+        if isinstance(whole, Slice):
+            return self._bits(whole.value, whole.start + start, width)
+        return select(self._read(whole), len(whole), start, width)
 
     def _extended(self, signal: Signal, width: int) -> str:
-        """A signal in `width` bits. Only signed sums are ever narrower, so its top bit repeats."""
+        """A signal in `width` bits. Above a signed one, its top bit repeats."""
         name = self._read(signal)
         missing = width - len(signal)
-        if missing == 0:
-            return name
+        if missing <= 0:
+            return select(name, len(signal), 0, width)
+        if not signal.shape().signed:
+            return _with_zeros(name, missing)
         top_bit = select(name, len(signal), len(signal) - 1)
         return concatenation([name, top_bit if missing == 1 else f"{{{missing}{{{top_bit}}}}}"])
 
@@ -83,6 +109,10 @@ class ExpressionPrinter:
         name: str = signal.name
         self.reads[name] = None
         return name
+
+
+def _with_zeros(text: str, zeros: int) -> str:
+    return concatenation([text, f"{zeros}'d0"]) if zeros else text
 
 
 def _number(number: int, shape: Shape) -> str:

@@ -50,7 +50,7 @@ class Manifest:
 
     Attributes
     ----------
-    name, family, stages, bus_width, scores, fold, style
+    name, family, stages, bus_width, scores, fold, style, framing
         The core's options, as in `CoreOptions`. A parallel core's `stages` is never None.
     format
         The version of this file's format.
@@ -62,11 +62,14 @@ class Manifest:
         The digest of the Verilog's code as it was written, by which an edit is noticed.
     latency
         The clocks from a sample's last beat being taken to its result being offered. It is 0 for a
-        combinational core.
+        combinational core. In a scanning core, the sample is its window's last.
     interval
         The fewest clocks from one sample's last beat to the next sample's.
     beats
         The beats in a sample.
+    window, hop
+        For a scanning core, the samples of a window along each axis, and those from the start of
+        one window to the start of the next.
     ports
         The module's ports, in order.
     input_width
@@ -90,6 +93,7 @@ class Manifest:
     scores: bool = False
     fold: int | None = None
     style: str = "small"
+    framing: str | None = None
 
     format: Literal["hwmad-core-1"] = "hwmad-core-1"
     hwmad_version: str | None = None
@@ -98,6 +102,8 @@ class Manifest:
     latency: int
     interval: int
     beats: int
+    window: tuple[int, ...] | None = None
+    hop: int | None = None
     ports: tuple[Port, ...]
     input_width: int
     output: OutputLayout
@@ -121,6 +127,7 @@ class Manifest:
             scores=self.scores,
             fold=self.fold,
             style=self.style,
+            framing=self.framing,
         )
 
     @property

@@ -1,6 +1,6 @@
 """Which part of the network each piece of a planned circuit serves, and a comment for each part."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from hwmad.circuit.circuit import Circuit
@@ -8,6 +8,7 @@ from hwmad.circuit.claims import contending, value_bits
 from hwmad.gateware.names import score_name, signal_name
 from hwmad.logic.literals import wire_of
 from hwmad.model.model import Model
+from hwmad.model.network import Network
 from hwmad.model.output import OutputLayout
 
 SHARED = -1
@@ -74,6 +75,16 @@ def score_landmarks(model: Model, circuit: Circuit) -> Iterator[Landmark]:
             )
 
 
+def count_landmarks(circuit: Circuit, depth: int) -> list[Landmark]:
+    """The bits of the counts in the `circuit` of a scanning network with `depth` layers."""
+    totals = circuit.certificate.totals
+    return [
+        Landmark(literal, f"count{unit}_bit{place}", Part(depth, unit))
+        for unit, step in enumerate(totals.values if totals else ())
+        for place, literal in enumerate(value_bits(step))
+    ]
+
+
 def parts_of(pieces: Sequence[Piece], owners: dict[int, Part], decision: Part) -> list[Part]:
     """The part of each of a circuit's `pieces`, which come after those that they read.
 
@@ -100,35 +111,47 @@ def parts_of(pieces: Sequence[Piece], owners: dict[int, Part], decision: Part) -
 
 
 class Comments:
-    """Says what each part of a `model` computes.
+    """Says what each part of a `network` computes.
 
     Parameters
     ----------
-    model
-        The model.
-    fields
-        The name of each field's net.
-    shown
-        The parts that have a section of their own. Any other is described once, under the first
-        part that reads it.
+    network
+        The network.
+    inputs
+        The name of each of its inputs.
+    tests
+        What each input tests, or None if the inputs are explained elsewhere.
+    ending
+        The comment above the logic that follows the last layer.
     """
 
-    def __init__(self, model: Model, fields: list[str], shown: set[Part]) -> None:
-        self._model = model
-        self._fields = fields
-        self._names = [
+    def __init__(
+        self, network: Network, inputs: list[str], tests: list[str] | None, ending: str
+    ) -> None:
+        self._network = network
+        self._tests = tests
+        self._ending = ending
+        self._names = [inputs] + [
             [signal_name(layer, number) for number in range(count)]
-            for layer, count in enumerate(model.hardware.shape)
+            for layer, count in enumerate(network.shape[1:], 1)
         ]
-        self._undescribed = [set(range(count)) for count in model.hardware.shape]
-        for part in shown:
+        self._undescribed = [set(range(len(names))) for names in self._names]
+        if tests is None:
+            self._undescribed[0].clear()
+
+    def show(self, parts: Iterable[Part]) -> None:
+        """Note the `parts` that have a section of their own.
+
+        Any other is described once, under the first part that reads it.
+        """
+        for part in parts:
             if part.layer < len(self._undescribed):
                 self._undescribed[part.layer].discard(part.number)
 
     def prefix(self, part: Part) -> str:
         """How the names of the inner nets of a `part` begin."""
         if part.layer == len(self._names):
-            return "argmax" if self._model.hardware.readout == "argmax" else "decision"
+            return "argmax" if self._network.readout == "argmax" else "decision"
         if part.number == SHARED:
             return f"layer{part.layer}_shared" if part.layer else "encoder_shared"
         return self._names[part.layer][part.number]
@@ -136,7 +159,7 @@ class Comments:
     def above(self, part: Part) -> list[str]:
         """The lines of the comment above the logic of a `part`."""
         if part.layer == len(self._names):
-            return ["  // The decision."]
+            return [f"  // {self._ending}"]
         if part.number == SHARED:
             readers = f"units of layer {part.layer}" if part.layer else "cuts"
             return [f"  // Logic that is shared by {readers}, or with later parts."]
@@ -145,11 +168,11 @@ class Comments:
     def _describe(self, part: Part, lead: str) -> Iterator[str]:
         name = self.prefix(part)
         if part.layer == 0:
-            cut = self._model.encoding.cuts[part.number]
-            yield f"{lead}{name}: {self._fields[cut.field]} {cut.test} {cut.code}"
+            assert self._tests, "inputs that are explained elsewhere have no section"
+            yield f"{lead}{name}: {self._tests[part.number]}"
             return
 
-        layer = self._model.hardware.layers[part.layer - 1]
+        layer = self._network.layers[part.layer - 1]
         inputs, weights = (array.tolist() for array in layer.row(part.number))
         names = self._names[part.layer - 1]
         terms = [f"{names[at]} {weight:+}" for at, weight in zip(inputs, weights, strict=True)]

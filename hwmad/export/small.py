@@ -8,6 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from typing import NamedTuple
+
+from amaranth import Signal
 
 from hwmad.circuit.circuit import Circuit
 from hwmad.export.datapath import PrintedDatapath
@@ -23,7 +26,7 @@ from hwmad.export.parts import (
     signal_landmarks,
 )
 from hwmad.gateware.logic import MOST_BITWISE_INPUTS, VECTOR_BITS, bitwise_expression
-from hwmad.gateware.names import ENABLE, field_names, register_name, score_name
+from hwmad.gateware.names import ENABLE, field_names, register_name, score_name, signal_name
 from hwmad.gateware.widths import check_result_width
 from hwmad.logic.literals import is_inverted, wire_of
 from hwmad.logic.nets import HIGH, LOW, Primitive
@@ -37,7 +40,7 @@ _INPUTS = Part(-1, SHARED)
 _MOST_SINGLE_GATES = 2000
 """Tools read vectors several times more quickly, and nobody reads this many gates one by one."""
 
-_LEGEND = """
+LEGEND = """
   // Each part of the network follows, under a comment that gives its test, or its bias and its
   // weights. A net that is named as a cut or a unit is 1 for +1 and 0 for -1. One that ends in _inv
   // is the complement, and one that ends in _q2 is the register at the end of stage 2. A cut or a
@@ -55,29 +58,131 @@ class _Section:
     loads: list[tuple[str, str]] = field(default_factory=list)
 
 
+class Word(NamedTuple):
+    """Some bits of a circuit's input or output that have a `name`.
+
+    Attributes
+    ----------
+    offset, width, signed
+        The place of the lowest, their number, and whether they are in two's complement.
+    stem
+        For an input, how the names of its bits' pipeline registers begin.
+    """
+
+    name: str
+    offset: int
+    width: int
+    signed: bool = False
+    stem: str = ""
+
+    @classmethod
+    def of(cls, signal: Signal, offset: int) -> "Word":
+        """The word for a `signal` whose lowest bit has this `offset`."""
+        return cls(signal.name, offset, len(signal), signal.shape().signed, stem=signal.name)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Labels:
+    """What the nets of a circuit stand for.
+
+    Attributes
+    ----------
+    inputs, outputs
+        The nets that it reads, which are declared elsewhere, and those that it is to declare.
+    signals
+        The cuts and units, each of which gets a net of its own name.
+    bits
+        Other literals after which a net may be named.
+    output_part
+        The part that has the outputs, and the logic that only they read.
+    comments
+        Says what each part computes.
+    always_shown
+        Parts that get a section even if they have no logic.
+    """
+
+    inputs: Sequence[Word]
+    outputs: Sequence[Word]
+    signals: Sequence[Landmark]
+    bits: Sequence[Landmark]
+    output_part: Part
+    comments: Comments
+    always_shown: Sequence[Part] = ()
+
+
 def print_small(model: Model, circuit: Circuit) -> PrintedDatapath:
     """The Verilog of the `circuit` that was planned for `model`."""
     check_result_width(len(circuit.outputs))
-    return _Printer(model, circuit).datapath()
+    encoding = model.encoding
+    network = model.hardware
+    depth = len(network.layers)
+    names = field_names(encoding.fields)
+
+    used = set(circuit.used_inputs)
+    inputs = {
+        index: Word(names[index], offset, field.width, stem=f"field{index}")
+        for index, (field, offset) in enumerate(zip(encoding.fields, encoding.offsets, strict=True))
+        if not used.isdisjoint(range(offset, offset + field.width))
+    }
+    layout = OutputLayout.of(network, scores=circuit.scores)
+    outputs = [Word("decision", 0, layout.decision_width)]
+    for unit in range(layout.scores):
+        outputs.append(Word(score_name(unit), layout.score_offset(unit), layout.score_width, True))
+
+    cuts = [signal_name(0, index) for index in range(len(encoding.cuts))]
+    tests = [f"{names[cut.field]} {cut.test} {cut.code}" for cut in encoding.cuts]
+    labels = Labels(
+        inputs=list(inputs.values()),
+        outputs=outputs,
+        signals=signal_landmarks(circuit),
+        bits=list(score_landmarks(model, circuit)),
+        output_part=Part(depth + 1, SHARED),
+        comments=Comments(network, cuts, tests, "The decision."),
+        always_shown=[Part(depth, unit) for unit in range(network.shape[-1])],
+    )
+
+    legend = [LEGEND]
+    if circuit.certificate.totals and not circuit.scores:
+        legend.append(_RELATIVE_SCORES)
+    return PrintedDatapath(
+        encoding=encoding,
+        fields={index: word.name for index, word in inputs.items()},
+        used_inputs=circuit.used_inputs,
+        lines=legend + print_circuit(circuit, labels),
+        waivers=_waivers(circuit),
+        result=concatenation([word.name for word in outputs]),
+        result_width=len(circuit.outputs),
+    )
+
+
+def print_circuit(circuit: Circuit, labels: Labels) -> list[str]:
+    """The lines of Verilog for a `circuit`, whose nets have these `labels`."""
+    return _Printer(circuit, labels).lines()
+
+
+def _waivers(circuit: Circuit) -> tuple[str, ...]:
+    waivers = ["UNUSED"]
+    if circuit.stages:
+        waivers.append("PROCASSINIT")
+    is_portable = circuit.fabric.primitives is None
+    if is_portable and any(len(node.inputs) > MOST_BITWISE_INPUTS for node in circuit.nodes):
+        waivers.append("WIDTH")
+    return tuple(waivers)
 
 
 class _Printer:
     """Names every net of a circuit, and then writes each piece into the section of its part."""
 
-    def __init__(self, model: Model, circuit: Circuit) -> None:
-        self._model = model
+    def __init__(self, circuit: Circuit, labels: Labels) -> None:
         self._circuit = circuit
-        self._all_fields = field_names(model.encoding.fields)
-        self._fields: dict[int, str] = {}
+        self._labels = labels
+        self._comments = labels.comments
 
-        self._signals = signal_landmarks(circuit)
         # Of several landmarks on one wire, the first gives it its name.
         self._landmarks: dict[int, Landmark] = {}
-        for landmark in (*self._signals, *score_landmarks(model, circuit)):
+        for landmark in (*labels.signals, *labels.bits):
             self._landmarks.setdefault(wire_of(landmark.literal), landmark)
 
-        depth = len(model.hardware.layers)
-        self._decision = Part(depth + 1, SHARED)
         owners = {wire: landmark.part for wire, landmark in self._landmarks.items()}
         self._inverted = dict(circuit.gates.inverted)
         if circuit.fabric.primitives:
@@ -89,11 +194,10 @@ class _Printer:
             for wire, landmark in self._landmarks.items():
                 if wire > circuit.input_width:
                     self._inverted[wire] = is_inverted(landmark.literal)
-        self._parts = parts_of(self._pieces, owners, self._decision)
+        self._parts = parts_of(self._pieces, owners, labels.output_part)
 
-        last_units = (Part(depth, unit) for unit in range(model.hardware.shape[-1]))
-        shown = {*self._parts, *(landmark.part for landmark in self._signals), *last_units}
-        self._comments = Comments(model, self._all_fields, shown)
+        shown = {*self._parts, *(signal.part for signal in labels.signals), *labels.always_shown}
+        self._comments.show(shown)
         self._sections: dict[Part, _Section] = defaultdict(_Section)
         self._sections.update((part, _Section()) for part in shown)
 
@@ -103,34 +207,26 @@ class _Printer:
         self._carriers = [dict(self._names) for _ in range(circuit.stages + 1)]
         self._first_reader = self._first_readers()
 
-    def datapath(self) -> PrintedDatapath:
+    def lines(self) -> list[str]:
         circuit = self._circuit
         self._name_inputs()
         if circuit.fabric.primitives:
             blocks = zip(circuit.primitives, self._parts, circuit.block_stages, strict=True)
             for primitives, part, stage in blocks:
                 self._add_primitives(primitives, part, stage)
-            has_lookups = False
         else:
             self._add_gates()
-            has_lookups = any(len(node.inputs) > MOST_BITWISE_INPUTS for node in circuit.nodes)
         self._add_signals()
-        result = self._add_result()
+        self._add_outputs()
 
-        waivers = ["UNUSED"]
-        if circuit.stages:
-            waivers.append("PROCASSINIT")
-        if has_lookups:
-            waivers.append("WIDTH")
-        return PrintedDatapath(
-            encoding=self._model.encoding,
-            fields=self._fields,
-            used_inputs=circuit.used_inputs,
-            lines=self._lines(),
-            waivers=tuple(waivers),
-            result=result,
-            result_width=len(circuit.outputs),
-        )
+        lines = []
+        for part, section in sorted(self._sections.items()):
+            comment = ["  // Bits of the fields that later stages read."]
+            lines += ["", *(comment if part == _INPUTS else self._comments.above(part))]
+            lines += section.declarations + section.logic
+            if section.loads:
+                lines += clocked_block(ENABLE, section.loads)
+        return lines
 
     def _first_readers(self) -> dict[int, Part]:
         """The first part in the file that reads each wire. Its nets must be declared by then."""
@@ -143,18 +239,14 @@ class _Printer:
         return first
 
     def _name_inputs(self) -> None:
-        encoding = self._model.encoding
         used = set(self._circuit.used_inputs)
-        for index, (name, offset) in enumerate(
-            zip(self._all_fields, encoding.offsets, strict=True)
-        ):
-            width = encoding.fields[index].width
-            for place in range(width):
-                if offset + place in used:
-                    self._fields[index] = name
-                    wire = 1 + offset + place
-                    self._names[wire] = self._carriers[0][wire] = select(name, width, place)
-                    self._add_registers(wire, f"field{index}_bit{place}", _INPUTS, _INPUTS)
+        for word in self._labels.inputs:
+            for place in range(word.width):
+                if word.offset + place in used:
+                    wire = 1 + word.offset + place
+                    bit = select(word.name, word.width, place)
+                    self._names[wire] = self._carriers[0][wire] = bit
+                    self._add_registers(wire, f"{word.stem}_bit{place}", _INPUTS, _INPUTS)
 
     def _add_nets(self, nets: Iterable[int], part: Part, stage: int) -> None:
         """Name and declare the nets that a block drives, and add their registers."""
@@ -219,39 +311,20 @@ class _Printer:
 
     def _add_signals(self) -> None:
         """Give each cut and unit a net of its own name, if what carries it has another."""
-        for literal, name, part in self._signals:
+        for literal, name, part in self._labels.signals:
             value = self._value(literal, self._names)
             if value != name:
                 self._sections[part].declarations.append(f"  wire {name};")
                 self._sections[part].logic.append(f"  assign {name} = {value};")
 
-    def _add_result(self) -> str:
-        """Name the decision and any scores, and return the output word that they make."""
-        circuit = self._circuit
-        layout = OutputLayout.of(self._model.hardware, scores=circuit.scores)
-        bits = [self._value(literal, self._carriers[-1]) for literal in circuit.outputs]
-        words = {"decision": bits[: layout.decision_width]}
-        for unit in range(layout.scores):
-            start = layout.score_offset(unit)
-            words[score_name(unit)] = bits[start : start + layout.score_width]
-
-        section = self._sections[self._decision]
-        for name, word in words.items():
-            wire = declaration("wire", name, len(word), signed=name != "decision")
-            section.declarations.append(f"  {wire};")
-            section.logic.append(f"  assign {name} = {concatenation(word)};")
-        return concatenation(list(words))
-
-    def _lines(self) -> list[str]:
-        lines = [_LEGEND]
-        if self._circuit.certificate.totals and not self._circuit.scores:
-            lines.append(_RELATIVE_SCORES)
-        for part, section in sorted(self._sections.items()):
-            comment = ["  // Bits of the fields that later stages read."]
-            lines += ["", *(comment if part == _INPUTS else self._comments.above(part))]
-            lines += section.declarations + section.logic
-            lines += clocked_block(ENABLE, section.loads)
-        return lines
+    def _add_outputs(self) -> None:
+        bits = [self._value(literal, self._carriers[-1]) for literal in self._circuit.outputs]
+        for name, offset, width, signed, _ in self._labels.outputs:
+            section = self._sections[self._labels.output_part]
+            section.declarations.append(f"  {declaration('wire', name, width, signed=signed)};")
+            section.logic.append(
+                f"  assign {name} = {concatenation(bits[offset : offset + width])};"
+            )
 
     def _needs_inverter(self, literal: int) -> bool:
         """Whether the net of a literal's wire carries the literal's complement."""

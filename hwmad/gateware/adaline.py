@@ -1,6 +1,7 @@
 """One Adaline as an Amaranth component: an adder and a sign bit."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import count
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -13,6 +14,9 @@ from hwmad.model.network import signed_width
 
 _MOST_TERMS = 16
 """A longer sum is added up in parts, which keeps its adders narrow and its expressions shallow."""
+
+Named = Callable[[str, Value, Shape], Signal]
+"""Makes a signal from its name, its value and its shape."""
 
 
 class _Term(NamedTuple):
@@ -57,35 +61,53 @@ class Adaline(Component):
     def __init__(self, weights: Iterable[int], bias: int = 0) -> None:
         self.weights = tuple(map(_integer, weights))
         self.bias = _integer(bias)
-        shape = _shape(self.bias, reach=sum(map(abs, self.weights)))
+        shape = sum_shape(self.weights, self.bias)
         super().__init__({"x": In(len(self.weights)), "sum": Out(shape), "sign": Out(1)})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        terms = [
-            _Term(Mux(bit, weight, -weight), abs(weight))
-            for bit, weight in zip(self.x, self.weights, strict=True)
-            if weight
-        ]
-
-        names = (f"part{number}" for number in count())
-        while len(terms) > _MOST_TERMS:
-            starts = range(0, len(terms), _MOST_TERMS)
-            terms = [_part(m, terms[at : at + _MOST_TERMS], next(names)) for at in starts]
-
-        m.d.comb += self.sum.eq(sum((term.value for term in terms), Const(self.bias)))
+        total = weighted_sum(self.x, self.weights, self.bias, partial(named_signal, m))
+        m.d.comb += self.sum.eq(total)
         # In two's complement, the top bit is 1 just when a number is negative.
         m.d.comb += self.sign.eq(~self.sum[-1])
         return m
 
 
-def _part(m: Module, terms: Sequence[_Term], name: str) -> _Term:
+def weighted_sum(bits: Iterable[Value], weights: Iterable[int], bias: int, named: Named) -> Value:
+    """The `bias`, plus each of the `weights` or, where its one of the `bits` is 0, its negative.
+
+    `named` makes the signals for the parts of a long sum.
+    """
+    terms = [
+        _Term(Mux(bit, weight, -weight), abs(weight))
+        for bit, weight in zip(bits, weights, strict=True)
+        if weight
+    ]
+
+    names = (f"part{number}" for number in count())
+    while len(terms) > _MOST_TERMS:
+        starts = range(0, len(terms), _MOST_TERMS)
+        terms = [_part(terms[at : at + _MOST_TERMS], next(names), named) for at in starts]
+    return sum((term.value for term in terms), Const(bias))
+
+
+def sum_shape(weights: Iterable[int], bias: int) -> Shape:
+    """The narrowest shape for the `weighted_sum` with these `weights` and this `bias`."""
+    return _shape(bias, reach=sum(map(abs, weights)))
+
+
+def named_signal(m: Module, name: str, value: Value, shape: Shape | None = None) -> Signal:
+    """A signal of `m` that carries `value` under this `name`. It may have another `shape`."""
+    signal = Signal(shape or value.shape(), name=name)
+    m.d.comb += signal.eq(value)
+    return signal
+
+
+def _part(terms: Sequence[_Term], name: str, named: Named) -> _Term:
     """Add some terms up in a signal of their own."""
     first, *rest = (term.value for term in terms)
     reach = sum(term.reach for term in terms)
-    part = Signal(_shape(0, reach), name=name)
-    m.d.comb += part.eq(sum(rest, first))
-    return _Term(part, reach)
+    return _Term(named(name, sum(rest, first), _shape(0, reach)), reach)
 
 
 def _shape(middle: int, reach: int) -> Shape:

@@ -7,6 +7,8 @@ from amaranth.lib.wiring import Component, Flow, In, Out, PureInterface
 
 from hwmad.gateware.stream import StreamShell
 
+_PAYLOAD = ("s_axis_tdata", "s_axis_tlast", "s_axis_tuser")
+
 
 class _InnerPort(NamedTuple):
     """The signal of the core that a flat port is wired to, and its direction."""
@@ -31,17 +33,20 @@ class AxisPorts(Component):
     clk, rst : In(1)
         The clock and the synchronous reset of the core's `sync` domain.
     s_axis_tdata, s_axis_tvalid, s_axis_tready, s_axis_tlast
-        The stream `core.i`.
+        The stream `core.i`. With video framing, it has `s_axis_tuser` too.
     m_axis_tdata, m_axis_tvalid, m_axis_tready, m_axis_tlast
         The stream `core.o`.
     framing_error : Out(1)
-        The core's own. It is present only if the core has a bus width.
+        The core's own. It is present only if the core has a bus width, or video framing.
     """
 
     def __init__(self, core: StreamShell, **interfaces: PureInterface) -> None:
         self.core = core
-        self._inner = _stream_ports("s_axis", core.i, In) | _stream_ports("m_axis", core.o, Out)
-        if core.bus_width:
+        self._inner = _stream_ports("s_axis", core.i, In)
+        if core.is_video:
+            self._inner["s_axis_tuser"] = _InnerPort(In, core.i.p.user)
+        self._inner |= _stream_ports("m_axis", core.o, Out)
+        if core.bus_width or core.is_video:
             self._inner["framing_error"] = _InnerPort(Out, core.framing_error)
         for prefix, interface in interfaces.items():
             for path, member, value in interface.signature.flatten(interface):
@@ -61,12 +66,13 @@ class AxisPorts(Component):
             port = getattr(self, name)
             if inner.flow == Out:
                 m.d.comb += port.eq(inner.value)
-            elif name not in ("s_axis_tdata", "s_axis_tlast"):
+            elif name not in _PAYLOAD:
                 m.d.comb += inner.value.eq(port)
 
         # The payload is driven in one piece, for Icarus's sake. Where a net is driven in parts,
         # Icarus converts the whole of it for each bit that is read.
-        m.d.comb += self.core.i.payload.eq(Cat(self.s_axis_tdata, self.s_axis_tlast))
+        payload = [getattr(self, name) for name in _PAYLOAD if name in self._inner]
+        m.d.comb += self.core.i.payload.eq(Cat(payload))
         return m
 
 

@@ -4,10 +4,12 @@ from typing import Self
 
 from hwmad.circuit.options import CoreOptions
 from hwmad.circuit.plan import plan
+from hwmad.circuit.scanning.machine import plan_machine
 from hwmad.errors import HwmadError
 from hwmad.gateware.gather import field_bits
 from hwmad.gateware.logic import Logic
 from hwmad.gateware.madaline import Madaline
+from hwmad.gateware.scanning.datapath import ScanningDatapath
 from hwmad.gateware.stream import Datapath, StreamShell
 from hwmad.model.model import Model
 
@@ -38,6 +40,9 @@ class Core(CoreBase, StreamShell):
     offered. It takes a beat on every clock unless `o` is stalled. `StreamShell` gives the rules of
     the handshake.
 
+    A scanning model's core gives one result for each window, `latency` clocks after its last
+    sample. `i.payload.last` ends a recording, and drops any partial window.
+
     Parameters
     ----------
     model
@@ -45,7 +50,8 @@ class Core(CoreBase, StreamShell):
     family
         The FPGA family whose primitives to use. "generic" uses none.
     stages
-        The pipeline stages, at least 1. By default, one for each layer and one more.
+        The pipeline stages, at least 1. By default, one for each layer and one more. For a
+        scanning model, the stages of its network alone.
     bus_width
         Take each sample in beats of this many bits, a multiple of 8. By default a sample is one
         beat.
@@ -53,6 +59,9 @@ class Core(CoreBase, StreamShell):
         Add the last layer's sums to each result.
     style
         "small" for planned logic, or "plain" for a `Madaline`, which uses no primitives.
+    framing
+        For a model that scans images, "video": `i.payload.user` then starts a frame, and
+        `i.payload.last` ends a line.
 
     Attributes
     ----------
@@ -62,11 +71,13 @@ class Core(CoreBase, StreamShell):
         The results. `o.payload.data` is the class index or the output units' signs, with any
         scores above them. `o.payload.last` repeats the sample's `i.payload.last`.
     framing_error : Out(1)
-        High from a `last` in the middle of a sample until reset.
+        High from a `last` in the middle of a sample, or from a broken frame, until reset.
     latency, interval, beats
         As in `StreamShell`.
     circuit
-        The planned logic, or None in the plain style.
+        The planned logic, or None in the plain style or for a scanning model.
+    machine
+        For a scanning model, the core's registers and its planned logic. Otherwise None.
     """
 
     def __init__(
@@ -78,20 +89,34 @@ class Core(CoreBase, StreamShell):
         bus_width: int | None = None,
         scores: bool = False,
         style: str = CoreOptions.style,
+        framing: str | None = None,
     ) -> None:
         options = CoreOptions(
-            family=family, stages=stages, bus_width=bus_width, scores=scores, style=style
+            family=family,
+            stages=stages,
+            bus_width=bus_width,
+            scores=scores,
+            style=style,
+            framing=framing,
         )
         self._build(model, options)
 
     def _build(self, model: Model, options: CoreOptions) -> None:
+        options.check_suits(model)
+        self.circuit = None
+        self.machine = None
+        if model.scan:
+            self.machine = plan_machine(model, options)
+            scanning = ScanningDatapath(self.machine)
+            super().__init__(scanning, latency=self.machine.latency, used_inputs=())
+            return
+
         stages = options.stages_for(model)
         if stages == 0:
             raise HwmadError(
                 "a streaming core needs at least one stage: for none, use CombinationalCore"
             )
 
-        self.circuit = None
         if options.is_plain:
             datapath: Datapath = Madaline(model, stages=stages, scores=options.scores)
             used_inputs = field_bits(model.encoding, {cut.field for cut in model.encoding.cuts})

@@ -1,6 +1,7 @@
 """A model as an Amaranth component, built plainly from comparators and Adalines."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -8,7 +9,9 @@ from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value, signed
 from amaranth.lib.wiring import Component, In, Out
 
 from hwmad.circuit.passes.stages import check_stages
-from hwmad.gateware.adaline import Adaline
+from hwmad.data.encoding import Cut, Field
+from hwmad.errors import HwmadError
+from hwmad.gateware.adaline import Adaline, named_signal
 from hwmad.gateware.names import field_names, register_name, score_name, signal_name
 from hwmad.gateware.widths import check_result_width
 from hwmad.model.model import Model
@@ -16,6 +19,7 @@ from hwmad.model.output import OutputLayout
 
 _Nets = dict[str, Signal]
 """What one step passes to the next, in order: each net, or the register that holds it, by name."""
+_Named = Callable[[str, Value], Signal]
 
 
 class _Contender(NamedTuple):
@@ -38,7 +42,7 @@ class Madaline(Component):
     Parameters
     ----------
     model
-        The model to compute. It must have integer weights.
+        The model to compute. It must have integer weights, and no window.
     stages
         The pipeline stages, which are spread evenly over the encoder, the layers and any argmax.
         With 0 it is combinational.
@@ -60,6 +64,11 @@ class Madaline(Component):
 
     def __init__(self, model: Model, *, stages: int = 0, scores: bool = False) -> None:
         check_stages(stages)
+        if model.scan:
+            raise HwmadError(
+                "a Madaline takes a whole row at once, and this model scans a stream: "
+                'use hwmad.Core(model, style="plain")'
+            )
         result_width = OutputLayout.of(model.hardware, scores=scores).width
         check_result_width(result_width)
         self.model = model
@@ -74,10 +83,12 @@ class Madaline(Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         network = self.model.hardware
-        stages_by_step = self._stages_by_step()
+        # The steps are the encoder, each layer and any argmax.
+        steps = 1 + len(network.layers) + (network.readout == "argmax")
+        ending = stages_by_step(self.stages, steps)
 
         def end_step(nets: _Nets) -> _Nets:
-            for stage in next(stages_by_step):
+            for stage in next(ending):
                 nets = self._registers(m, nets, stage)
             return nets
 
@@ -88,15 +99,15 @@ class Madaline(Component):
         score_shape = signed(OutputLayout.of(network, scores=True).score_width)
         scores: _Nets = {}
         for unit, total in enumerate(sums):
-            scores[score_name(unit)] = _named(m, score_name(unit), total, score_shape)
+            scores[score_name(unit)] = named_signal(m, score_name(unit), total, score_shape)
 
         if network.readout == "argmax":
             scores = end_step(scores)
-            decision = _argmax(m, list(scores.values()), network.output_width)
+            decision = argmax(partial(named_signal, m), list(scores.values()), network.output_width)
         else:
             decision = Cat(nets.values())
 
-        result = {"decision": _named(m, "decision", decision)}
+        result = {"decision": named_signal(m, "decision", decision)}
         result = end_step(result | scores if self.scores else result)
         m.d.comb += self.y.eq(Cat(result.values()))
         return m
@@ -108,17 +119,12 @@ class Madaline(Component):
         names = field_names(encoding.fields)
         for name, field, offset in zip(names, encoding.fields, encoding.offsets, strict=True):
             bits = self.x[offset : offset + field.width]
-            values.append(_named(m, name, bits, Shape(field.width, field.signed)))
+            values.append(named_signal(m, name, bits, Shape(field.width, field.signed)))
 
         cuts = {}
         for index, cut in enumerate(encoding.cuts):
-            if cut.test == "==":
-                passes = values[cut.field] == cut.code
-            elif cut.code > encoding.fields[cut.field].lowest:
-                passes = values[cut.field] >= cut.code
-            else:
-                passes = Const(1)  # Lint tools object to a comparison that always holds.
-            cuts[signal_name(0, index)] = _named(m, signal_name(0, index), passes)
+            passes = cut_passes(cut, encoding.fields[cut.field], values[cut.field])
+            cuts[signal_name(0, index)] = named_signal(m, signal_name(0, index), passes)
         return cuts
 
     def _layer(self, m: Module, number: int, inputs: list[Signal]) -> tuple[_Nets, list[Signal]]:
@@ -131,7 +137,7 @@ class Madaline(Component):
             connected, weights = layer.row(unit)
             m.submodules[name] = adaline = Adaline(weights.tolist(), layer.biases[unit])
             m.d.comb += adaline.x.eq(Cat(inputs[index] for index in connected))
-            signs[name] = _named(m, name, adaline.sign)
+            signs[name] = named_signal(m, name, adaline.sign)
             sums.append(adaline.sum)
         return signs, sums
 
@@ -145,42 +151,45 @@ class Madaline(Component):
             m.d.sync += [registers[name].eq(net) for name, net in nets.items()]
         return registers
 
-    def _stages_by_step(self) -> Iterator[range]:
-        """The stages, counted from 1, that end after the encoder, each layer and any argmax."""
-        network = self.model.hardware
-        steps = 1 + len(network.layers) + (network.readout == "argmax")
-        ended = [step * self.stages // steps for step in range(steps + 1)]
-        return (range(before + 1, after + 1) for before, after in pairwise(ended))
+
+def stages_by_step(stages: int, steps: int) -> Iterator[range]:
+    """Spread `stages` evenly over `steps`: for each step, those that end after it, from 1."""
+    ended = [step * stages // steps for step in range(steps + 1)]
+    return (range(before + 1, after + 1) for before, after in pairwise(ended))
 
 
-def _argmax(m: Module, scores: list[Signal], width: int) -> Value:
-    """The index of the first largest score, in `width` bits, by a tournament between neighbours."""
+def cut_passes(cut: Cut, field: Field, value: Value) -> Value:
+    """Whether this `value` of a `field` passes a `cut`."""
+    if cut.test == "==":
+        return value == cut.code
+    # Lint tools object to a comparison that always holds.
+    return value >= cut.code if cut.code > field.lowest else Const(1)
+
+
+def argmax(named: _Named, scores: Sequence[Signal], width: int) -> Value:
+    """The index of the first largest of the `scores`, in `width` bits.
+
+    It is a tournament between neighbours, whose signals `named` makes from a name and a value.
+    """
     contenders = [
         _Contender(first=unit, last=unit, score=score, index=Const(unit, width))
         for unit, score in enumerate(scores)
     ]
     while len(contenders) > 1:
         pairs = zip(contenders[::2], contenders[1::2], strict=False)
-        winners = [_match(m, earlier, later) for earlier, later in pairs]
+        winners = [_match(named, earlier, later) for earlier, later in pairs]
         # One that is left over goes on to the next round.
         contenders = winners + contenders[2 * len(winners) :]
     return contenders[0].index
 
 
-def _match(m: Module, earlier: _Contender, later: _Contender) -> _Contender:
+def _match(named: _Named, earlier: _Contender, later: _Contender) -> _Contender:
     """The later of two contenders wins only with a greater score, so a tie goes to the earlier."""
     name = f"argmax{earlier.first}to{later.last}"
-    later_wins = _named(m, f"{name}_later_wins", later.score > earlier.score)
+    later_wins = named(f"{name}_later_wins", later.score > earlier.score)
     return _Contender(
         first=earlier.first,
         last=later.last,
-        score=_named(m, f"{name}_score", Mux(later_wins, later.score, earlier.score)),
-        index=_named(m, f"{name}_class", Mux(later_wins, later.index, earlier.index)),
+        score=named(f"{name}_score", Mux(later_wins, later.score, earlier.score)),
+        index=named(f"{name}_class", Mux(later_wins, later.index, earlier.index)),
     )
-
-
-def _named(m: Module, name: str, value: Value, shape: Shape | None = None) -> Signal:
-    """A signal that carries `value` under this `name`, and has its shape unless one is given."""
-    signal = Signal(shape or value.shape(), name=name)
-    m.d.comb += signal.eq(value)
-    return signal

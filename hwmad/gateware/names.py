@@ -17,6 +17,8 @@ _GENERATED = re.compile(
     rf"((field|cut|layer|score)\d+|argmax(\d+to\d+)?|encoder|decision)(_\w*)?|{ENABLE}"
 )
 """The forms of name that are kept for the nets of a network."""
+_SCANNING = re.compile(r"(quantity|tap|count|sum|total)\d+(_\w*)?|(beat|scan|window|frame)_\w*")
+"""The forms that are also kept in a scanning core."""
 _PRAGMA = re.compile(r"(translate|synthesis)_(?=o(ff|n))", re.IGNORECASE)
 """Some tools obey `translate_off` wherever it stands in a comment."""
 _LONGEST_COLUMN = 48
@@ -42,10 +44,11 @@ def register_name(net: str, stage: int) -> str:
     return f"{net}_q{stage}"
 
 
-def field_names(fields: Sequence[Field]) -> list[str]:
+def field_names(fields: Sequence[Field], *, scanning: bool = False) -> list[str]:
     """A different legal identifier for each of the `fields`, made from its column's name.
 
-    One that is reserved or already taken gets a prefix with its index, as in `field3_input`.
+    One that is reserved or already taken gets a prefix with its index, as in `field3_input`. A
+    `scanning` core reserves more names.
     """
     names: dict[str, str] = {}
     for index, field in enumerate(fields):
@@ -56,6 +59,7 @@ def field_names(fields: Sequence[Field]) -> list[str]:
         if (
             lower in names
             or _GENERATED.fullmatch(lower)
+            or (scanning and _SCANNING.fullmatch(lower))
             or not (_is_legal(name) and _is_legal(lower))
         ):
             name = f"field{index}_{name}".rstrip("_")

@@ -1,10 +1,10 @@
 """A stand-in for a datapath whose Verilog is printed separately, as `export/datapath.py` does."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from amaranth import Instance, Module
-from amaranth.lib.wiring import Component, In, Out
+from amaranth.lib.wiring import Component, In, Member, Out
 
 from hwmad.data.encoding import Encoding
 
@@ -23,6 +23,8 @@ class Socket(Component):
         The indices of the fields that the datapath reads. Field 3 gets the port `field3`.
     result_width
         The bits of the output word.
+    others
+        The ports of a special kind of datapath. The instance has them too.
 
     Attributes
     ----------
@@ -30,13 +32,22 @@ class Socket(Component):
         As in `Datapath`. The instance has `y` and `en` too.
     """
 
-    def __init__(self, encoding: Encoding, fields: Iterable[int], result_width: int) -> None:
+    def __init__(
+        self,
+        encoding: Encoding,
+        fields: Iterable[int],
+        result_width: int,
+        others: Mapping[str, Member],
+    ) -> None:
+        self._others = others
         self._encoding = encoding
         self._fields = tuple(fields)
-        super().__init__({"x": In(encoding.width), "y": Out(result_width), "en": In(1)})
+        super().__init__({"x": In(encoding.width), "y": Out(result_width), "en": In(1), **others})
 
     def elaborate(self, platform: Any) -> Module:
         ports = [("i", "en", self.en), ("o", "y", self.y)]
+        for name, member in self._others.items():
+            ports.append(("i" if member.flow == In else "o", name, getattr(self, name)))
         for index in self._fields:
             offset = self._encoding.offsets[index]
             bits = self.x[offset : offset + self._encoding.fields[index].width]

@@ -45,10 +45,51 @@ class PacedDatapath(Datapath, Protocol):
     ready: Signal
 
 
-def beats_of(width: int) -> stream.Signature:
-    """A stream whose payload has `data` of `width` bits, padded to whole bytes, and `last`."""
-    padded_width = 8 * ceil_div(width, 8)
-    return stream.Signature(data.StructLayout({"data": padded_width, "last": 1}))
+@runtime_checkable
+class WindowedDatapath(Datapath, Protocol):
+    """A datapath that gives one result for a window of samples, and says itself when.
+
+    Attributes
+    ----------
+    take : In(1)
+        High on the clocks on which it must read `x` and `last`.
+    last : In(1)
+        The beat's `last`.
+    closed : Out(1)
+        High while `y` is a result.
+    closed_last : Out(1)
+        That result's `last`.
+    """
+
+    take: Signal
+    last: Signal
+    closed: Signal
+    closed_last: Signal
+
+
+@runtime_checkable
+class VideoDatapath(WindowedDatapath, Protocol):
+    """A windowed datapath that follows AXI4-Stream video.
+
+    Attributes
+    ----------
+    user : In(1)
+        The beat's `user`, which starts a frame.
+    broken : Out(1)
+        High from a broken frame until reset.
+    """
+
+    user: Signal
+    broken: Signal
+
+
+def beats_of(width: int, *, user: bool = False) -> stream.Signature:
+    """A stream whose payload has `data` of `width` bits, padded to whole bytes, and `last`.
+
+    With `user`, it has a bit of that name too.
+    """
+    members = {"data": 8 * ceil_div(width, 8), "last": 1}
+    return stream.Signature(data.StructLayout(members | ({"user": 1} if user else {})))
 
 
 def out_of_reset() -> Value:
@@ -71,7 +112,7 @@ class StreamShell(Component):
     Parameters
     ----------
     datapath
-        The component that computes the results: a `Datapath` or a `PacedDatapath`.
+        The component that computes the results: a `Datapath`, or one of its special kinds.
     latency
         The enabled clocks that it takes from `x` to `y`.
     used_inputs
@@ -85,13 +126,17 @@ class StreamShell(Component):
     Attributes
     ----------
     i : In(beats_of(bus_width or len(datapath.x)))
-        The samples. `last` marks the end of a batch, and is not needed otherwise.
+        The samples. `last` marks the end of a batch, and is not needed otherwise. For a
+        `VideoDatapath`, they have `user` too.
     o : Out(beats_of(len(datapath.y)))
         The results, each with its sample's `last`.
     framing_error : Out(1)
-        A `last` in the middle of a sample drops the sample, and raises this until reset.
+        A `last` in the middle of a sample drops the sample, and raises this until reset. So
+        does a broken frame of video.
     beats
         The beats in a sample.
+    is_video
+        Whether the datapath is a `VideoDatapath`.
     datapath, latency, interval, bus_width
         As given.
     """
@@ -110,10 +155,11 @@ class StreamShell(Component):
         self.interval = interval
         self.bus_width = bus_width
         self.beats = ceil_div(len(datapath.x), bus_width) if bus_width else 1
+        self.is_video = isinstance(datapath, VideoDatapath)
         self._used_inputs = tuple(used_inputs)
         super().__init__(
             {
-                "i": In(beats_of(bus_width or len(datapath.x))),
+                "i": In(beats_of(bus_width or len(datapath.x), user=self.is_video)),
                 "o": Out(beats_of(len(datapath.y))),
                 "framing_error": Out(1),
             }
@@ -141,7 +187,14 @@ class StreamShell(Component):
             ready &= ~(final & too_soon)
         m.d.comb += self.i.ready.eq(ready)
 
-        valid, last = self._follow_datapath(m, start, self.i.p.last)
+        if isinstance(datapath, VideoDatapath):
+            m.d.comb += [datapath.user.eq(self.i.p.user), self.framing_error.eq(datapath.broken)]
+        if isinstance(datapath, WindowedDatapath):
+            m.d.comb += [datapath.take.eq(take), datapath.last.eq(self.i.p.last)]
+            valid, last = datapath.closed, datapath.closed_last
+        else:
+            valid, last = self._follow_datapath(m, start, self.i.p.last)
+
         result = Cat(last, datapath.y)
         skid = Signal(len(result), reset_less=True)
         with m.If(datapath.en):

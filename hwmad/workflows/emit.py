@@ -85,6 +85,7 @@ def emit(
     scores: bool = False,
     fold: int | None = None,
     style: str = CoreOptions.style,
+    framing: str | None = None,
     onnx: bool = False,
     synth: bool = False,
     force: bool = False,
@@ -105,6 +106,7 @@ def emit(
     stages
         The pipeline stages, which is the latency in clocks. 0 makes a combinational core. By
         default, one for each layer and one more. With `fold`, the stages of each layer's counters.
+        For a scanning model, the stages of its network.
     clock
         In place of `stages`: use the fewest stages that meet this clock, in MHz.
     bus_width
@@ -118,6 +120,9 @@ def emit(
     style
         "small" for planned logic in the fewest cells, or "plain" for comparisons and weighted sums
         that can be read. Plain logic uses no primitives, and cannot be folded or given a clock.
+    framing
+        For a model that scans images, "video" follows AXI4-Stream video: `tuser` starts a frame,
+        and `tlast` ends a line.
     onnx
         Also write the integer model in standard ONNX operators.
     synth
@@ -140,11 +145,13 @@ def emit(
         scores=scores,
         fold=fold,
         style=style,
+        framing=framing,
     )
     model = as_model(model)
     folder = Path(output)
 
-    # These two may be refused, so they come before the long work.
+    # These may be refused, so they come before the long work.
+    options.check_suits(model)
     if synth:
         measuring_tools(options.family)
     onnx_files = _onnx_files(model, options.name) if onnx else {}
@@ -192,7 +199,8 @@ def _core_files(design: GeneratedDesign) -> dict[str, str | bytes]:
         MANIFEST: manifest.to_json(),
     }
     if manifest.fold is None:
-        files[manifest.certificate_file] = certificate_text(design.circuit, manifest)
+        planned = design.machine.parts if design.machine else design.circuit
+        files[manifest.certificate_file] = certificate_text(planned, manifest)
     return files
 
 
@@ -220,6 +228,8 @@ def _companions(
 
 def _bench_vectors(model: Model, manifest: Manifest) -> list[tuple[int, int]]:
     """Input and output words for the bench: an evenly spaced sample of cosim's corner cases."""
+    if model.scan:
+        return []
     rows = corner_rows(model, most_units=16)
     affordable = max(_FEWEST_BENCH_ROWS, _BENCH_CLOCKS // sample_period(manifest))
     count = min(len(rows), _MOST_BENCH_ROWS, affordable)
