@@ -57,9 +57,10 @@ class ExpressionPrinter:
                 condition = self._operand(test)
                 return f"({condition} ? {self.text(high, shape)} : {self.text(low, shape)})"
             case Operator(operator="+" | "-" as sign, operands=(left, right)):
-                return (
-                    f"{self.text(left, shape)}{self._before_term}{sign} {self.text(right, shape)}"
-                )
+                term = self.text(right, shape)
+                if isinstance(right, Operator) and shape.width == 1:
+                    term = f"({term})"  # A wider one has its zeros, in braces.
+                return f"{self.text(left, shape)}{self._before_term}{sign} {term}"
         return _with_zeros(self._unsigned(value), shape.width - len(value))
 
     def _unsigned(self, value: Value) -> str:

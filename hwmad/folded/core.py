@@ -173,6 +173,7 @@ class FoldedCore(CoreBase, StreamShell):
         self._build(model, options)
 
     def _build(self, model: Model, options: CoreOptions) -> None:
+        options.check_suits(model)
         if options.fold is None:
             raise HwmadError("a folded core needs a fold: give a number of clocks, or use Core")
         self.folding = plan_folding(

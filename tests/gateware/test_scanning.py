@@ -8,15 +8,15 @@ import numpy as np
 import pytest
 from amaranth import ClockDomain, Module
 from amaranth.sim import Simulator
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import hwmad
 from hwmad.circuit.options import STYLES, CoreOptions
 from hwmad.circuit.scanning.delays import Storage
 from hwmad.data.encoding import Cut, Encoding, Field
+from hwmad.export.companions import companion_files
 from hwmad.export.design import make_design
-from hwmad.fpga.cell_models import CELL_MODEL_DEFINES, cell_models
 from hwmad.model.model import Model
 from hwmad.model.network import Layer, Network
 from hwmad.model.scan import Quantity, Scan, Tap
@@ -53,7 +53,9 @@ def traffic(model, clocks, *, video=False, seed=0, codes=None):
             last, user = (last ^ slip, user) if clock % 2 else (last, user ^ slip)
             ready = is_calm or random.random() < 0.9
         else:
-            last = slip or ((place + 1) % scan.hop == 0 and random.random() < 0.3 / scan.samples**0.5)
+            last = slip or (
+                (place + 1) % scan.hop == 0 and random.random() < 0.3 / scan.samples**0.5
+            )
             user = False
         place = 0 if rst else (place + valid) % scan.samples
         fields = model.encoding.fields
@@ -116,7 +118,7 @@ def in_icarus(folder, model, design, sent):
         )
     )
     framing = ".s_axis_tuser(user), .framing_error(error)," if core.framing else ""
-    (folder / "bench.v").write_text(f"""`timescale 1ns/1ps
+    (folder / "bench.v").write_text(f"""
         module bench;
         reg [{sample_port.width + 4}:0] sent [0:{len(sent) - 1}];
         reg [{sample_port.width - 1}:0] data; wire [{result_port.width - 1}:0] word;
@@ -135,10 +137,8 @@ def in_icarus(folder, model, design, sent):
         end
         endmodule
         """)
-    libraries = [] if core.options.is_portable else cell_models(core.family, folder)
-    flags = [f"-D{macro}" for macro in CELL_MODEL_DEFINES]
-    flags += [f"-I{library.parent}" for library in libraries]
-    output = icarus(folder, "-sbench", *flags, "bench.v", "core.v", *libraries).stdout
+    (folder / "cells.v").write_text(companion_files(core, []).get("madaline.vlib", ""))
+    output = icarus(folder, "bench.v", "core.v", "cells.v").stdout
     return [observed(*(int(part, 16) for part in line.split())) for line in output.splitlines()]
 
 
@@ -185,7 +185,9 @@ def check_verilog(folder, model, *, codes=None, windows=14, **options):
 @st.composite
 def cores(draw, families=("generic", "xc7", "ice40", "ecp5")):
     """A scanning model, and options for its core."""
-    window = draw(st.sampled_from([(4,), (6,), (12,), (24,), (30,), (1, 6), (4, 4), (3, 7), (6, 5)]))
+    window = draw(
+        st.sampled_from([(4,), (6,), (12,), (24,), (30,), (1, 6), (4, 4), (3, 7), (6, 5)])
+    )
     samples = prod(window)
     hops = [hop for hop in range(1, samples) if samples % hop == 0 and len(window) == 1]
     model = random_scan(
@@ -205,14 +207,14 @@ def cores(draw, families=("generic", "xc7", "ice40", "ecp5")):
     }
 
 
-@settings(max_examples=40)
+@settings(max_examples=40, phases=[Phase.generate])
 @given(cores())
 def test_the_verilog_keeps_the_contract(tmp_path_factory, core):
     model, options = core
     check_verilog(tmp_path_factory.mktemp("core"), model, **options)
 
 
-@settings(max_examples=15)
+@settings(max_examples=15, phases=[Phase.generate])
 @given(cores(families=["generic"]))
 def test_the_component_keeps_the_contract(core):
     model, options = core
@@ -270,7 +272,9 @@ def long_delays():
     model = random_scan((120,), 2, fields=fields, classes=4, taps=12, hidden=())
     *others, difference = model.scan.quantities
     quantities = (*others, replace(difference, lag=(30,)))
-    return replace(model, scan=replace(model.scan, quantities=quantities))
+    cut = next(at for at, cut in enumerate(model.scan.cuts) if cut.field == len(others))
+    taps = tuple(Tap(cut, (delay,)) for delay in range(12))
+    return replace(model, scan=replace(model.scan, quantities=quantities, taps=taps))
 
 
 def test_long_delays_go_into_block_ram(tmp_path):
@@ -297,6 +301,7 @@ def test_options_that_do_not_suit_are_refused(tmp_path, options, reason):
     assert not (tmp_path / "rtl").exists()
 
 
+@pytest.mark.filterwarnings("ignore::amaranth.hdl.UnusedElaboratable")
 @pytest.mark.parametrize("component", ["Madaline", "CombinationalCore", "FoldedCore"])
 def test_components_for_whole_rows_refuse(component):
     options = {"fold": 4} if component == "FoldedCore" else {}
