@@ -40,6 +40,13 @@ class Piece(NamedTuple):
     stage: int
 
 
+class Ending(NamedTuple):
+    """The logic that only a circuit's outputs read: the `prefix` of its nets, and its `comment`."""
+
+    prefix: str
+    comment: str
+
+
 def signal_landmarks(circuit: Circuit) -> list[Landmark]:
     """The cuts and units that have a net. The others are merged into the LUTs that read them."""
     built = {wire for block in circuit.blocks for wire in block.outputs}
@@ -122,11 +129,11 @@ class Comments:
     tests
         What each input tests, or None if the inputs are explained elsewhere.
     ending
-        The comment above the logic that follows the last layer.
+        Describes the logic that follows the last layer.
     """
 
     def __init__(
-        self, network: Network, inputs: list[str], tests: list[str] | None, ending: str
+        self, network: Network, inputs: list[str], tests: list[str] | None, ending: Ending
     ) -> None:
         self._network = network
         self._tests = tests
@@ -151,7 +158,7 @@ class Comments:
     def prefix(self, part: Part) -> str:
         """How the names of the inner nets of a `part` begin."""
         if part.layer == len(self._names):
-            return "argmax" if self._network.readout == "argmax" else "decision"
+            return self._ending.prefix
         if part.number == SHARED:
             return f"layer{part.layer}_shared" if part.layer else "encoder_shared"
         return self._names[part.layer][part.number]
@@ -159,7 +166,7 @@ class Comments:
     def above(self, part: Part) -> list[str]:
         """The lines of the comment above the logic of a `part`."""
         if part.layer == len(self._names):
-            return [f"  // {self._ending}"]
+            return [f"  // {self._ending.comment}"]
         if part.number == SHARED:
             readers = f"units of layer {part.layer}" if part.layer else "cuts"
             return [f"  // Logic that is shared by {readers}, or with later parts."]

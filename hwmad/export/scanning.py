@@ -8,7 +8,15 @@ from hwmad.circuit.scanning.machine import Machine
 from hwmad.export.datapath import PrintedDatapath
 from hwmad.export.expressions import ExpressionPrinter
 from hwmad.export.module import declaration
-from hwmad.export.parts import SHARED, Comments, Landmark, Part, count_landmarks, signal_landmarks
+from hwmad.export.parts import (
+    SHARED,
+    Comments,
+    Ending,
+    Landmark,
+    Part,
+    count_landmarks,
+    signal_landmarks,
+)
 from hwmad.export.small import LEGEND, Labels, Word, print_circuit
 from hwmad.gateware.gather import field_bits
 from hwmad.gateware.scanning.datapath import describe
@@ -103,6 +111,7 @@ def _planned_lines(planned: Planned, machine: Machine) -> Iterator[str]:
 
     first_layer = [f"tap{index}" for index in range(network.shape[0])]
     tests = None
+    ending = Ending("argmax", "The comparisons, and the multiplexers.")
     signals: list[Landmark] = []
     bits: list[Landmark] = []
     if circuit is machine.parts.cuts:
@@ -114,8 +123,10 @@ def _planned_lines(planned: Planned, machine: Machine) -> Iterator[str]:
             for word in outputs
         ]
         outputs = []
+        ending = Ending("encoder", "Further logic of the cuts.")
     elif circuit is machine.parts.network:
         yield LEGEND
+        ending = Ending("scan_counts", "The counts.")
         signals = [landmark for landmark in signal_landmarks(circuit) if landmark.part.layer]
         bits = count_landmarks(circuit, depth)
 
@@ -125,6 +136,6 @@ def _planned_lines(planned: Planned, machine: Machine) -> Iterator[str]:
         signals=signals,
         bits=bits,
         output_part=Part(depth + 1, SHARED),
-        comments=Comments(network, first_layer, tests, "The outputs of this logic."),
+        comments=Comments(network, first_layer, tests, ending),
     )
     yield from print_circuit(circuit, labels)

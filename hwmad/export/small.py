@@ -18,6 +18,7 @@ from hwmad.export.module import clocked_block, concatenation, declaration, selec
 from hwmad.export.parts import (
     SHARED,
     Comments,
+    Ending,
     Landmark,
     Part,
     Piece,
@@ -131,13 +132,14 @@ def print_small(model: Model, circuit: Circuit) -> PrintedDatapath:
 
     cuts = [signal_name(0, index) for index in range(len(encoding.cuts))]
     tests = [f"{names[cut.field]} {cut.test} {cut.code}" for cut in encoding.cuts]
+    last_prefix = "argmax" if network.readout == "argmax" else "decision"
     labels = Labels(
         inputs=list(inputs.values()),
         outputs=outputs,
         signals=signal_landmarks(circuit),
         bits=list(score_landmarks(model, circuit)),
         output_part=Part(depth + 1, SHARED),
-        comments=Comments(network, cuts, tests, "The decision."),
+        comments=Comments(network, cuts, tests, Ending(last_prefix, "The decision.")),
         always_shown=[Part(depth, unit) for unit in range(network.shape[-1])],
     )
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from hwmad.circuit.options import CoreOptions
 from hwmad.cost.core import Size, folded_size, parallel_size
+from hwmad.errors import HwmadError
 from hwmad.export.certificate import certificate_text
 from hwmad.export.checks import record_check
 from hwmad.export.companions import companion_files
@@ -240,6 +241,11 @@ def _bench_vectors(model: Model, manifest: Manifest) -> list[tuple[int, int]]:
 def _onnx_files(model: Model, name: str) -> dict[str, str | bytes]:
     from hwmad.model.onnx.export import onnx_bytes
 
+    if model.scan:
+        raise HwmadError(
+            "the ONNX file describes a network that reads one row, and this model scans a stream: "
+            "leave out --onnx"
+        )
     return {f"{name}.onnx": onnx_bytes(model, name)}
 
 
