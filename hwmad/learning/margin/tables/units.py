@@ -155,16 +155,18 @@ class TableUnits:
 
     def keep_best(self, count: int) -> None:
         """Keep the `count` most salient units. The biases take over the others' mean outputs."""
-        if count >= len(self):
-            return
+        while len(self) > count:
+            self._drop_weakest(len(self) - count)
 
+    def _drop_weakest(self, most: int) -> None:
         # A class that makes no mistake has no salient unit, though it needs some of them. So only
-        # the weakest of each class are at risk, unless more than those must go.
+        # the weakest quarter of each class is at risk, and its last unit only if there is no other.
         is_at_risk = np.zeros(len(self), np.bool_)
         for start, end in pairwise(self.state.starts):
             weakest_first = start + np.argsort(self._saliency[start:end], kind="stable")
             is_at_risk[weakest_first[: (end - start + 2) // 4]] = True
         best_first = np.lexsort((-self._saliency, is_at_risk))
+        count = len(self) - min(most, max(1, int(is_at_risk.sum())))
         kept = np.sort(best_first[:count])
         dropped = best_first[count:]
 
