@@ -13,6 +13,7 @@ from hwmad.errors import HwmadError
 from hwmad.learning.margin.options import RULE, UNIT_KINDS
 from hwmad.learning.rules.rule import Option
 from hwmad.learning.rules.table import find_rule
+from hwmad.logic.fabric import Fabric
 from hwmad.model.model import Model
 from hwmad.model.network import MAX_WEIGHT_BITS
 from hwmad.model.scan import ABOUT_CONFIDENCE, check_window
@@ -111,10 +112,15 @@ class Settings:
         return ("adalines",) if self._given_for_adalines() else UNIT_KINDS
 
     @property
-    def prices(self) -> Prices:
-        """The prices that shape the network. With neither a family nor a budget, they are xc7's."""
+    def fabric(self) -> Fabric:
+        """The cells that shape the network. With neither a family nor a budget, they are xc7's."""
         unconstrained = self.family == "generic" and not self.cells
-        return Prices.of(find_target("xc7" if unconstrained else self.family).fabric)
+        return find_target("xc7" if unconstrained else self.family).fabric
+
+    @property
+    def prices(self) -> Prices:
+        """The rough prices of a network's parts in those cells."""
+        return Prices.of(self.fabric)
 
     def _given_for_adalines(self) -> list[str]:
         """Name the options that were given and that describe Adalines."""

@@ -39,8 +39,8 @@ _SHOWINGS = 3
 """A pool is made so large that a run shows each of its windows about this often."""
 _USUAL_SAMPLES = 1024
 """A longer window makes a step slower, and gets fewer."""
-_SPARE_UNITS = 1.15
-"""The planner can only take units away, so a run that it steers starts with more."""
+_PRICE_ERROR = 0.12
+"""The planner can only take units away, so a run that it steers gets this share of cells more."""
 
 
 def fit_scanning(dataset: WindowDataset, settings: Settings, progress: Progress = silent) -> Model:
@@ -179,7 +179,7 @@ class _ScanRun(TrainingRun):
         tap_cells = min(hyperparameters.cut_cells, prices.shares(np.arange(len(taps))).sum())
         unit_cells = max(hyperparameters.size - tap_cells, hyperparameters.size / 4)
         if exact and settings.cells:
-            unit_cells = _SPARE_UNITS * unit_cells + (tap_cells + problem.fixed_cells) / 4
+            unit_cells += _PRICE_ERROR * (hyperparameters.size + problem.fixed_cells)
         recipe = TableRecipe(
             units=max(1, round(unit_cells / settings.prices.table_unit)),
             pins=hyperparameters.fan_in,
