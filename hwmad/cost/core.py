@@ -6,13 +6,18 @@ these figures with those of Yosys and nextpnr.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
-from itertools import pairwise
 
 from hwmad.arithmetic import ceil_div
 from hwmad.circuit.circuit import Circuit
 from hwmad.circuit.plan import plan_encoder
 from hwmad.cost.folded import folded_estimate
+from hwmad.cost.size import (
+    Size,
+    delays_size,
+    lone_flip_flop_cells,
+    pipeline_size,
+    with_room_for_flip_flops,
+)
 from hwmad.folded.folding import Folding, plan_counter
 from hwmad.gateware.gather import shift_registers
 from hwmad.logic.fabric import Fabric
@@ -27,32 +32,6 @@ _GATHERER_CONTROL_CELLS = 2
 """One finds the last beat of a sample, and one flags a framing error."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Size:
-    """What a core, or a part of one, uses. Sizes can be added.
-
-    Attributes
-    ----------
-    cells
-        Logic cells, including those that only hold a flip-flop.
-    flip_flops
-        Flip-flops.
-    block_rams
-        Block RAMs.
-    """
-
-    cells: int = 0
-    flip_flops: int = 0
-    block_rams: int = 0
-
-    def __add__(self, other: "Size") -> "Size":
-        return Size(
-            cells=self.cells + other.cells,
-            flip_flops=self.flip_flops + other.flip_flops,
-            block_rams=self.block_rams + other.block_rams,
-        )
-
-
 def parallel_size(circuit: Circuit, bus_width: int | None = None) -> Size:
     """The size of the core around `circuit`, whose samples arrive in beats of `bus_width` bits.
 
@@ -63,8 +42,8 @@ def parallel_size(circuit: Circuit, bus_width: int | None = None) -> Size:
         return logic
 
     gatherer = gatherer_size(circuit.fabric, circuit.input_width, circuit.used_inputs, bus_width)
-    whole = logic + _pipeline(circuit) + _handshake(circuit) + gatherer
-    return _with_room_for_flip_flops(whole, circuit.fabric)
+    whole = logic + pipeline_size(circuit) + _handshake(circuit) + gatherer
+    return with_room_for_flip_flops(whole, circuit.fabric)
 
 
 def folded_size(model: Model, folding: Folding, family: str, bus_width: int | None = None) -> Size:
@@ -88,7 +67,7 @@ def folded_size(model: Model, folding: Folding, family: str, bus_width: int | No
     )
     core = Size(cells=estimate.cells, flip_flops=flip_flops, block_rams=estimate.block_rams)
     gatherer = gatherer_size(fabric, model.encoding.width, used_input_bits(model), bus_width)
-    return _with_room_for_flip_flops(core + gatherer, fabric)
+    return with_room_for_flip_flops(core + gatherer, fabric)
 
 
 def _folded_flip_flops(folding: Folding, family: str) -> int:
@@ -145,7 +124,7 @@ def gatherer_size(fabric: Fabric, width: int, used: Collection[int], bus_width: 
     stored = sum(len(shifts) * len(lanes) for shifts, lanes in registers)
     enables = _enable_cells({shifts for shifts, _ in registers}, counter_bits, fabric)
     return Size(
-        cells=round(control + enables) + _lone_flip_flop_cells(stored, fabric),
+        cells=round(control + enables) + lone_flip_flop_cells(stored, fabric),
         flip_flops=stored + counter_bits + 1,  # The last one is the framing error's.
     )
 
@@ -189,62 +168,17 @@ def _cofactors(beats: tuple[int, ...], bits: int) -> Iterator[tuple[int, ...]]:
     return map(tuple, lows.values())
 
 
-def _pipeline(circuit: Circuit) -> Size:
-    """The registers that carry each wire from the stage that computes it to those that read it."""
-    reading_stages = defaultdict(set)
-    for block, stage in zip(circuit.blocks, circuit.block_stages, strict=True):
-        for wire in block.inputs:
-            reading_stages[wire].add(stage)
-
-    delays = []
-    beside_their_table = 0
-    for wire, lifetime in circuit.lifetimes.items():
-        if not lifetime:
-            continue
-        # Between two stages that read the wire, its registers are a plain delay line.
-        taps = sorted({lifetime.start, *reading_stages[wire], lifetime.stop})
-        delays += [later - earlier for earlier, later in pairwise(taps)]
-
-        # A flip-flop shares the cell of the table before it, if nothing else reads that table.
-        follows_a_table = wire > circuit.input_width
-        if follows_a_table and lifetime.start not in reading_stages[wire]:
-            beside_their_table += 1
-
-    cells = _lone_flip_flop_cells(sum(delays) - beside_their_table, circuit.fabric)
-    return _delay_lines(delays, circuit.fabric) + Size(cells=cells)
-
-
 def _handshake(circuit: Circuit) -> Size:
     """The valid and the tlast of each stage, and the skid register with its multiplexer."""
     fabric = circuit.fabric
     skid_bits = len(circuit.outputs) + 1  # The result and its tlast.
     flip_flops = circuit.stages + skid_bits + 1  # Each valid, the skid register and the stall.
-    tlast_line = _delay_lines([circuit.stages], fabric)
+    tlast_line = delays_size([circuit.stages], fabric)
 
     tables_a_cell = 2 if fabric.paired_inputs >= 5 else 1
     table_cells = ceil_div(_HANDSHAKE_TABLES + skid_bits, tables_a_cell)
 
     # Only the stall and the first stage's valid follow a table of their own.
     lone_flip_flops = flip_flops + circuit.stages - 2
-    cells = table_cells + _lone_flip_flop_cells(lone_flip_flops, fabric)
+    cells = table_cells + lone_flip_flop_cells(lone_flip_flops, fabric)
     return Size(cells=cells, flip_flops=flip_flops) + tlast_line
-
-
-def _delay_lines(lengths: list[int], fabric: Fabric) -> Size:
-    """A long delay line becomes one shift-register LUT, where the fabric has those."""
-    shortest = fabric.shortest_shift_lut
-    in_luts = [length for length in lengths if shortest and length >= shortest]
-    return Size(cells=len(in_luts), flip_flops=sum(lengths) - sum(in_luts))
-
-
-def _lone_flip_flop_cells(flip_flops: int, fabric: Fabric) -> int:
-    """The cells taken by flip-flops that follow no table of their own."""
-    return flip_flops if fabric.flip_flop_takes_cell else 0
-
-
-def _with_room_for_flip_flops(size: Size, fabric: Fabric) -> Size:
-    """The size, with at least as many cells as it takes to hold its flip-flops."""
-    if not fabric.flip_flops_a_cell:
-        return size
-    least_cells = ceil_div(size.flip_flops, fabric.flip_flops_a_cell)
-    return replace(size, cells=max(size.cells, least_cells))

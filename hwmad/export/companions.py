@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hwmad import __version__
 from hwmad.arithmetic import ceil_div
-from hwmad.cost.core import Size
+from hwmad.cost.size import Size
 from hwmad.export import quoting
 from hwmad.export.field_runs import MOST_LISTED, field_runs
 from hwmad.export.manifest import MANIFEST, Manifest

@@ -31,6 +31,9 @@ class Carry:
         arrive in the chain's polarity. The results do pass a table, so they may have either.
     entry
         How a carry comes into a chain: by a pin, which cannot invert it, or through a table.
+    inferred_step, inferred_extra
+        An adder that synthesis infers takes its width, rounded up to a multiple of the step, and
+        this many more cells.
     """
 
     entry_cost: float
@@ -39,6 +42,8 @@ class Carry:
     most_places: tuple[int, int] = (1, 1)
     direct_operands: bool = False
     entry: Literal["pin", "table"] = "pin"
+    inferred_step: int = 1
+    inferred_extra: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -139,7 +139,15 @@ FABRIC = Fabric(
     shared_sizes=(3, 7),
     spare_cells=2,
     delays_in_ram=True,
-    carry=Carry(entry_cost=0, exit_cost=1.2, delay=0.06, most_places=(64, 24), entry="table"),
+    carry=Carry(
+        entry_cost=0,
+        exit_cost=1.2,
+        delay=0.06,
+        most_places=(64, 24),
+        entry="table",
+        inferred_step=2,
+        inferred_extra=4,
+    ),
     primitives=_primitives,
 )
 

@@ -8,7 +8,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from hwmad.circuit.options import CoreOptions
-from hwmad.cost.core import Size, folded_size, parallel_size
+from hwmad.cost.core import folded_size, parallel_size
+from hwmad.cost.scan import machine_size
+from hwmad.cost.size import Size
 from hwmad.errors import HwmadError
 from hwmad.export.certificate import certificate_text
 from hwmad.export.checks import record_check
@@ -190,6 +192,8 @@ def _estimate(model: Model, design: GeneratedDesign) -> Size | None:
     manifest = design.manifest
     if isinstance(design.core, FoldedCore):
         return folded_size(model, design.core.folding, manifest.family, manifest.bus_width)
+    if design.machine and design.machine.parts:
+        return machine_size(design.machine)
     return parallel_size(design.circuit, manifest.bus_width) if design.circuit else None
 
 
