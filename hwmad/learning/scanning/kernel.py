@@ -63,12 +63,12 @@ class Streams(NamedTuple):
 
 
 class _Batch(NamedTuple):
-    """The `streams` of `count` windows. From the place `first` on, `valid` marks the positions."""
+    """The `streams` of so many `windows`. From the place `first` on, `valid` marks the positions."""
 
     streams: Array
     valid: Array
     first: int
-    count: int
+    windows: int
 
 
 @helper
@@ -102,9 +102,9 @@ def _read_pins(source: Streams, batch: _Batch, taps: Array, pins: Array) -> None
     """Fill the first rows of `pins` with the delayed streams of one unit's `taps`."""
     for pin in range(len(taps)):
         delay = source.tap_delays[taps[pin]]
-        start = batch.first - delay // 64 * batch.count
+        start = batch.first - delay // 64 * batch.windows
         present = batch.streams[source.tap_cuts[taps[pin]], start:]
-        earlier = batch.streams[source.tap_cuts[taps[pin]], start - batch.count :]
+        earlier = batch.streams[source.tap_cuts[taps[pin]], start - batch.windows :]
         up = np.uint64(delay % 64)
         down = np.uint64(63) - up
         for place in range(len(batch.valid)):
@@ -156,7 +156,7 @@ def _count(state: TableState, source: Streams, batch: _Batch) -> Array:
     selected = np.empty(length, np.uint64)
     outputs = np.empty(length, np.uint64)
     ones = np.empty(length, np.int64)
-    counts = np.zeros((len(state.biases), batch.count), np.int64)
+    counts = np.zeros((len(state.biases), batch.windows), np.int64)
     for label in range(len(counts)):
         for place in range(length):
             ones[place] = 0
@@ -168,8 +168,8 @@ def _count(state: TableState, source: Streams, batch: _Batch) -> Array:
             for place in range(length):
                 ones[place] += popcount(outputs[place])
 
-        for start in range(0, length, batch.count):
-            for window in range(batch.count):
+        for start in range(0, length, batch.windows):
+            for window in range(batch.windows):
                 counts[label, window] += ones[start + window]
     return counts
 
@@ -182,7 +182,7 @@ def _collect_moves(
     length = len(batch.valid)
     steps = np.empty(length, np.int64)
     for place in range(length):
-        steps[place] = directions[place % batch.count]
+        steps[place] = directions[place % batch.windows]
 
     pins = np.zeros((6, length), np.uint64)
     lows = np.empty((8, length), np.uint64)
@@ -225,7 +225,8 @@ def _keep_example(
 @kernel(nogil=True, no_cfunc_wrapper=True)
 def count_ones(state: TableState, source: Streams, windows: Array) -> Array:
     """Count the ones that each class's units give in some `windows`, as (classes, windows)."""
-    return _count(state, source, _load(source, windows))
+    counts: Array = _count(state, source, _load(source, windows))
+    return counts
 
 
 @kernel(nogil=True, no_cfunc_wrapper=True)
