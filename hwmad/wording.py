@@ -30,10 +30,21 @@ def hidden_in_words(hidden: Sequence[int]) -> str:
     return f"{len(hidden)} hidden layers of {sizes} units"
 
 
-def shape_in_words(shape: tuple[int, ...]) -> str:
-    """Two sentences that describe a network, whose `shape` is as `Network.shape` gives it."""
+def window_in_words(window: Sequence[int], hop: int) -> str:
+    """A phrase for a scanning model's `window` and `hop`."""
+    if len(window) == 2:
+        return f"an image of {window[0]}x{window[1]} pixels, line by line"
+    overlap = "with no overlap" if hop == window[0] else f"with a result every {hop:,}"
+    return f"{window[0]:,} samples, {overlap}"
+
+
+def shape_in_words(shape: tuple[int, ...], *, scans: bool = False) -> str:
+    """Two sentences on a network of this `shape`, as in `Network`, which perhaps `scans`."""
     inputs, *hidden, outputs = shape
+    reads = f"makes {counted(inputs, 'yes-or-no test')} on each row"
+    if scans:
+        reads = f"reads {counted(inputs, 'tap')} of a delay line at each sample"
     return (
-        f"The network makes {counted(inputs, 'yes-or-no test')} on each row. "
+        f"The network {reads}. "
         f"It has {hidden_in_words(hidden)}, and {counted(outputs, 'output unit')}."
     )

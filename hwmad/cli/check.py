@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hwmad.cli.display import DataArgument, JsonOption, ModelArgument, note, progress_bar, show
-from hwmad.cli.table import HeaderOption, TargetOption, table_options
+from hwmad.cli.table import HeaderOption, IgnoreOption, TargetOption, table_options
 
 if TYPE_CHECKING:
     from hwmad.learning.quantization.exact import Verdict
@@ -92,6 +92,7 @@ def check(
     ] = 60,
     target: TargetOption = None,
     header: HeaderOption = None,
+    ignore: IgnoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Compare the integer network with the real one, and with the labels."""
@@ -105,7 +106,7 @@ def check(
             min_accuracy=min_accuracy,
             exact=exact,
             time_limit=time_limit,
-            table=table_options(target, header),
+            table=table_options(target, header, ignore),
             progress=progress,
         )
 
@@ -123,9 +124,10 @@ def summary(result: "Checked") -> Iterator[str]:
         "Real weights:": result.real_accuracy,
         f"{result.weight_bits}-bit weights:": result.integer_accuracy,
     }
+    rows = "windows" if result.are_windows else "rows"
     for label, accuracy in accuracies.items():
         if accuracy is not None:
-            yield f"{label:15} {accuracy:.2%} of {result.rows:,} rows right"
+            yield f"{label:15} {accuracy:.2%} of {result.rows:,} {rows} right"
     if result.changes is not None:
         changed = f"{len(result.changes):,} of {result.rows:,}"
         yield f"Decisions changed at {result.weight_bits} bits: {changed}"

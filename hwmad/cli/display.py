@@ -21,7 +21,10 @@ ModelArgument = Annotated[
 DataArgument = Annotated[
     Path,
     typer.Argument(
-        metavar="DATA", help="A table, such as a CSV file, or a NumPy .npz.", show_default=False
+        metavar="DATA",
+        help="A table, such as a CSV file, or a NumPy .npz. For a model with a window, also a WAV "
+        "file or a folder of recordings.",
+        show_default=False,
     ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]

@@ -22,11 +22,12 @@ def predict(
     ignore: IgnoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Print each row's label, as the hardware would give it."""
+    """Print each row's label, or each window's, as the hardware would give it."""
     from hwmad.workflows.predict import predict
 
     result = predict(model, data, table=table_options(target, header, ignore))
-    show(vars(result), label_lines(result.labels), as_json=as_json)
+    given = {name: value for name, value in vars(result).items() if value is not None}
+    show(given, label_lines(result.labels), as_json=as_json)
     for line in result.notes:
         note(line)
 
@@ -39,7 +40,7 @@ def encode(
     ignore: IgnoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Print each row as the core's input word (port x), in hexadecimal."""
+    """Print each row, or each sample of each window, as the core's input word in hexadecimal."""
     from hwmad.workflows.predict import encode
 
     result = encode(model, data, table=table_options(target, header, ignore))

@@ -15,7 +15,15 @@ from hwmad.cli.table import (
     TargetOption,
     table_options,
 )
-from hwmad.cli.train import ClassWeightOption, ImageOption, parse_class_weight, parse_image
+from hwmad.cli.train import (
+    ClassWeightOption,
+    GroupOption,
+    HopOption,
+    ImageOption,
+    WindowOption,
+    parse_class_weight,
+    parse_image,
+)
 from hwmad.errors import HwmadError
 
 if TYPE_CHECKING:
@@ -54,6 +62,9 @@ def sweep(
     ] = None,
     class_weight: ClassWeightOption = None,
     image: ImageOption = None,
+    window: WindowOption = None,
+    hop: HopOption = None,
+    group: GroupOption = None,
     effort: Annotated[
         float | None,
         typer.Option(metavar="FACTOR", help="A factor on the length of training. Default: 1."),
@@ -97,6 +108,9 @@ def sweep(
             holdout=holdout,
             class_weight=parse_class_weight(class_weight),
             image=parse_image(image),
+            window=window,
+            hop=hop,
+            group=group,
             effort=effort,
             jobs=jobs,
             scheduler=scheduler,

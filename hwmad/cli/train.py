@@ -59,6 +59,26 @@ ImageOption = Annotated[
         "Train on slightly shifted and distorted copies too.",
     ),
 ]
+WindowOption = Annotated[
+    str | None,
+    _option(
+        "N|HxW",
+        "Classify a stream: windows of N samples, or images of H by W pixels. "
+        "The core then takes one sample a clock.",
+    ),
+]
+HopOption = Annotated[
+    int | None,
+    _option("N", "The samples from one window's start to the next. Default: a whole window."),
+]
+GroupOption = Annotated[
+    str | None,
+    _option(
+        "COLUMN",
+        "The column, or the array of an .npz, that names each row's person or machine. "
+        "Whole ones are held out.",
+    ),
+]
 
 
 def train(
@@ -69,7 +89,7 @@ def train(
     target: TargetOption = None,
     test: Annotated[
         Path | None,
-        _option("DATA", "A table on which to measure the accuracy. It does not affect training."),
+        _option("DATA", "Data on which to measure the accuracy. It does not affect training."),
     ] = None,
     holdout: Annotated[
         float | None,
@@ -92,7 +112,11 @@ def train(
     ] = False,
     cells: Annotated[
         int | None,
-        _option("N", "The most logic cells (LUTs) that the core may take, without its registers."),
+        _option(
+            "N",
+            "The most logic cells (LUTs) that the core may take, without its registers. "
+            "With --window, the whole core.",
+        ),
     ] = None,
     family: Annotated[
         str | None,
@@ -112,6 +136,9 @@ def train(
     ] = None,
     class_weight: ClassWeightOption = None,
     image: ImageOption = None,
+    window: WindowOption = None,
+    hop: HopOption = None,
+    group: GroupOption = None,
     fields: FieldsOption = None,
     header: HeaderOption = None,
     ignore: IgnoreOption = None,
@@ -141,7 +168,7 @@ def train(
     hardening: Annotated[str | None, _rule_option("hardening")] = None,
     planes: Annotated[str | None, _rule_option("planes")] = None,
 ) -> None:
-    """Train a network on a table, and write it as a model file.
+    """Train a network on a table or on recordings, and write it as a model file.
 
     Ctrl-C stops early, and keeps the best network so far.
     """
@@ -169,6 +196,9 @@ def train(
             like=like,
             class_weight=class_weights,
             image=image_size,
+            window=window,
+            hop=hop,
+            group=group,
             seed=seed,
             progress=progress,
             rate=rate,
@@ -208,6 +238,7 @@ def _json_result(trained: "Trained", output: Path) -> dict[str, Any]:
     return {
         "model": output,
         **{name: value for name, value in model.training.items() if name != "curve"},
+        **({"window": model.scan.window, "hop": model.scan.hop} if model.scan else {}),
         "shape": model.network.shape,
         "weight_bits": [layer.weight_bits for layer in model.network.layers],
         "cells": trained.cells,

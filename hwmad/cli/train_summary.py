@@ -2,11 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from hwmad.wording import counted, hidden_in_words, joined
+from hwmad.wording import counted, hidden_in_words, joined, window_in_words
 
 if TYPE_CHECKING:
     from hwmad.learning.metrics import Scores
     from hwmad.model.model import Model
+    from hwmad.model.scan import Scan
     from hwmad.workflows.train import Trained
 
 _MOST_CLASSES_SHOWN = 26
@@ -29,9 +30,10 @@ def summary(trained: "Trained", *, size_was_searched: bool, tested: bool) -> lis
 
     model = trained.model
     record = record_of(model)
+    rows = "windows" if model.scan else "rows"
     lines = [
         f"Rule:     {record['rule']}",
-        f"Inputs:   {_inputs(model)}",
+        *(_scan_lines(model, model.scan) if model.scan else [f"Inputs:   {_inputs(model)}"]),
         f"Network:  {_layers(model)}",
         f"Weights:  {_weights(model)}",
     ]
@@ -41,6 +43,8 @@ def summary(trained: "Trained", *, size_was_searched: bool, tested: bool) -> lis
 
     if trained.cells is not None:
         size = counted(trained.cells, f"{trained.family} logic cell")
+        if model.scan:
+            size += " for the whole core"
         if "budget" in record:
             lines.append(f"Size:     {size}, of {record['budget']:,} allowed")
         elif size_was_searched:
@@ -48,16 +52,16 @@ def summary(trained: "Trained", *, size_was_searched: bool, tested: bool) -> lis
         else:
             lines.append(f"Size:     about {size}")
 
-    lines.append(f"Training: {_accuracy(trained.training)}")
+    lines.append(f"Training: {_accuracy(trained.training, rows)}")
     if trained.held_out is None:
         lines.append(
-            "No rows were held out, so the accuracy on new rows is unknown: "
+            f"No {rows} were held out, so the accuracy on new {rows} is unknown: "
             "--test or --holdout measures it."
         )
     elif tested:
-        lines.append(f"Test:     {_accuracy(trained.held_out)}")
+        lines.append(f"Test:     {_accuracy(trained.held_out, rows)}")
     else:
-        lines.append(f"Held out: {_accuracy(trained.held_out)}")
+        lines.append(f"Held out: {_accuracy(trained.held_out, rows)}")
 
     if len(model.classes) <= _MOST_CLASSES_SHOWN:
         lines.append("Confusion, with a row for each true class:")
@@ -70,6 +74,20 @@ def _inputs(model: "Model") -> str:
     columns_read = len({cut.field for cut in cuts})
     columns = counted(len(model.encoding.fields), "column")
     return f"{counted(len(cuts), 'yes-or-no test')}, made on {columns_read:,} of {columns}"
+
+
+def _scan_lines(model: "Model", scan: "Scan") -> list[str]:
+    read = {scan.quantities[cut.field].field for cut in scan.cuts} - {None}
+    channels = counted(len(model.encoding.fields), "channel")
+    tests = counted(len(scan.cuts), "yes-or-no test")
+    reach = "x".join(f"{back + 1:,}" for back in scan.reach)
+    unit = "pixels" if len(scan.window) == 2 else "samples"
+    return [
+        f"Window:   {window_in_words(scan.window, scan.hop)}",
+        f"Inputs:   {tests} on each sample, made on {len(read):,} of {channels}",
+        f"Taps:     {len(scan.taps):,}, which span {reach} {unit}, "
+        f"and are read at {counted(scan.positions, 'position')} in a window",
+    ]
 
 
 def _layers(model: "Model") -> str:
@@ -91,9 +109,9 @@ def _weights(model: "Model") -> str:
     return f"{count}, as {widths} integers in {where} and {output} in the outputs"
 
 
-def _accuracy(scores: "Scores") -> str:
+def _accuracy(scores: "Scores", rows: str) -> str:
     return (
-        f"{scores.accuracy:.2%} of {scores.rows:,} rows right "
+        f"{scores.accuracy:.2%} of {scores.rows:,} {rows} right "
         f"(balanced over classes {scores.balanced_accuracy:.2%}; "
         f"the majority class gets {scores.majority:.2%})"
     )

@@ -147,10 +147,7 @@ def group_split(
     The indices of the rows that are kept, and of those that are held out. Both are sorted.
     """
     _check_share(share)
-    is_held = np.zeros(len(labels), dtype=bool)
-    if share:
-        _, group_of_row = np.unique(groups, return_inverse=True)
-        is_held = _held_groups(group_of_row, labels, share, seed)[group_of_row]
+    is_held = held_groups(groups, labels, share, seed) if share else np.zeros(len(labels), bool)
     untested = [classes[index] for index in np.setdiff1d(labels, labels[is_held])]
     if untested and is_held.any():
         notes.append(
@@ -160,8 +157,14 @@ def group_split(
     return np.flatnonzero(~is_held), np.flatnonzero(is_held)
 
 
-def _held_groups(groups: Indices, labels: NDArray[Any], share: float, seed: int) -> NDArray[Any]:
-    """Go through the groups at random, and take each that brings the classes nearer the `share`."""
+def held_groups(
+    groups: NDArray[Any], labels: NDArray[Any], share: float, seed: int
+) -> NDArray[np.bool_]:
+    """Whether each row is held out by `group_split`, which has the same parameters.
+
+    It goes through the groups at random, and takes each that brings the classes nearer the share.
+    """
+    _, groups = np.unique(groups, return_inverse=True)
     totals = np.bincount(labels)
     pairs, counts = np.unique(groups * len(totals) + labels, return_counts=True)
     group_of_pair, class_of_pair = np.divmod(pairs, len(totals))
@@ -186,7 +189,7 @@ def _held_groups(groups: Indices, labels: NDArray[Any], share: float, seed: int)
     # If every group is far larger than the share, one of them is still better than none.
     if not is_held.any() and least_harmful[1] >= 0:
         is_held[least_harmful[1]] = True
-    return is_held
+    return is_held.take(groups)
 
 
 def hold_out_groups(

@@ -18,15 +18,17 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from hwmad.data.dataset import load_dataset
+from hwmad.data.dataset import Dataset, load_dataset
 from hwmad.data.encoding import Codes, Field
+from hwmad.data.streams.dataset import load_window_dataset
+from hwmad.data.windows import WindowDataset
 from hwmad.errors import HwmadError
 from hwmad.files import PathLike
-from hwmad.learning.fit import fit_model
+from hwmad.learning.fit import fit_model, fit_windows
 from hwmad.learning.margin.options import RULE
 from hwmad.learning.record import record_of
 from hwmad.learning.rules.table import RULES
-from hwmad.learning.settings import ClassWeight, Settings
+from hwmad.learning.settings import ClassWeight, Settings, WindowSize, window_shape
 from hwmad.learning.weighting import class_weights
 from hwmad.model.rows import load_rows
 
@@ -36,7 +38,8 @@ _RULE_OPTIONS = sorted({option.name for rule in RULES.values() for option in rul
 class MadalineClassifier(ClassifierMixin, BaseEstimator):
     """A Madaline network that predicts exactly as its circuit will.
 
-    X may have text and missing values. Every column is used, and no rows are held out.
+    X may have text and missing values. Every column is used, and no rows are held out. An X of
+    the shape (rows, samples, channels), or any X with a `window`, makes a scanning model.
 
     The parameters from `rate` on are the options of the rules, each of which names the rules that
     have it. None leaves an option to the rule, and `fit` refuses an option that the rule lacks.
@@ -52,13 +55,18 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
     real
         Whether to keep real weights, for `hwmad.quantize`.
     cells
-        The most logic cells that the combinational core may take.
+        The most logic cells that the combinational core may take, or all of a scanning one.
     family
         The FPGA family whose cells are counted, and whose lookup tables the units are shaped for.
     class_weight
         "balanced", or a weight for some of the labels.
     image
         The height and width of the image whose pixels the columns are, to train on shifted copies.
+    window
+        The samples in each row of X, or the height and width of the image that it is. Any channels
+        come last. None is the second axis of an X with three, and otherwise means no scanning.
+    hop
+        The samples between the starts of windows in the emitted core. None is a whole window.
     fields
         The layout of the input word, or a file that holds it. None fits one to the data.
     random_state
@@ -130,6 +138,8 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
         family: str = "generic",
         class_weight: ClassWeight = None,
         image: tuple[int, int] | None = None,
+        window: WindowSize | None = None,
+        hop: int | None = None,
         fields: PathLike | Sequence[Field] | None = None,
         random_state: int | np.random.RandomState | None = 0,
         rate: float | None = None,
@@ -163,6 +173,8 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
         self.family = family
         self.class_weight = class_weight
         self.image = image
+        self.window = window
+        self.hop = hop
         self.fields = fields
         self.random_state = random_state
         self.rate = rate
@@ -188,11 +200,14 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
         self.hardening = hardening
         self.planes = planes
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Train on the rows `X` and their labels `y`, and return this estimator."""
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Train on the rows `X` and their labels `y`, and return this estimator.
+
+        `groups` may name each row's person or machine. The search then validates on whole ones.
+        """
         y = column_or_1d(validate_data(self, y=y), warn=True)
         X = self._validated(X, reset=True)
-        check_consistent_length(X, y)
+        check_consistent_length(X, y, groups)
         check_classification_targets(y)
 
         self.classes_, labels = np.unique(y, return_inverse=True)
@@ -201,15 +216,24 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
             raise HwmadError(
                 f"y has only one class, {names[0]}: learning needs rows of at least two"
             )
-        settings = self._settings(names, labels)
+        settings = self._settings(names, labels, np.shape(X))
+        if groups is not None:
+            _, groups = np.unique(column_or_1d(groups), return_inverse=True)
 
         # Training sees only the indices of the classes, because the reader of tables would take a
         # label such as "NA" for a missing one.
-        dataset = load_dataset((X, labels), fields=self.fields, every_column=True)
+        dataset: Dataset | WindowDataset
+        if settings.window:
+            data = (np.asarray(X), labels)
+            dataset = load_window_dataset(data, settings.window, fields=self.fields, groups=groups)
+            model = fit_windows(dataset, settings)
+        else:
+            dataset = load_dataset((X, labels), fields=self.fields, every_column=True)
+            model = fit_model(replace(dataset, groups=groups), settings)
         for note in dataset.notes:
             warnings.warn(note, stacklevel=2)
 
-        self.model_ = replace(fit_model(dataset, settings), classes=names)
+        self.model_ = replace(model, classes=names)
         if record_of(self.model_).get("interrupted"):
             warnings.warn(
                 "training was interrupted, and the best network so far was kept", stacklevel=2
@@ -237,7 +261,9 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
             return sums[:, 1] - sums[:, 0]
         return sums
 
-    def _settings(self, names: tuple[str, ...], labels: NDArray[Any]) -> Settings:
+    def _settings(
+        self, names: tuple[str, ...], labels: NDArray[Any], shape: tuple[int, ...]
+    ) -> Settings:
         class_weight = self.class_weight
         if isinstance(class_weight, Mapping):
             # Training knows the classes by their indices.
@@ -248,6 +274,7 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
         else:
             seed = int(check_random_state(self.random_state).randint(2**31))
 
+        window = shape[1] if self.window is None and len(shape) > 2 else self.window
         return Settings(
             rule=self.rule,
             hidden=(self.hidden,) if isinstance(self.hidden, int | np.integer) else self.hidden,
@@ -257,19 +284,29 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
             family=self.family,
             class_weight=class_weight,
             image=self.image,
+            window=window_shape(window),
+            hop=self.hop,
             seed=seed,
             options={name: getattr(self, name) for name in _RULE_OPTIONS},
         )
 
     def _codes(self, X: Any) -> Codes:
         check_is_fitted(self)
-        return load_rows(self.model_, self._validated(X, reset=False)).codes
+        X = self._validated(X, reset=False)
+        # A scanning model would take a DataFrame for a recording, but here each row is a window.
+        return load_rows(self.model_, np.asarray(X) if self.model_.scan else X).codes
 
     def _validated(self, X: Any, *, reset: bool) -> Any:
         """Check `X`. A DataFrame stays one, since its columns may differ in type."""
         is_frame = hasattr(X, "columns")
         return validate_data(
-            self, X, reset=reset, skip_check_array=is_frame, dtype=None, ensure_all_finite=False
+            self,
+            X,
+            reset=reset,
+            skip_check_array=is_frame,
+            dtype=None,
+            ensure_all_finite=False,
+            allow_nd=True,
         )
 
     def __sklearn_tags__(self) -> Any:

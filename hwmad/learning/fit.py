@@ -8,6 +8,7 @@ from hwmad.data.cuts import default_cuts
 from hwmad.data.dataset import Dataset, Labels
 from hwmad.data.encoding import Codes, Encoding
 from hwmad.data.limits import check_network
+from hwmad.data.windows import WindowDataset
 from hwmad.errors import HwmadError
 from hwmad.learning.margin.cuts import candidate_cuts
 from hwmad.learning.margin.kernel_types import Array
@@ -51,16 +52,32 @@ def fit_model(
 
     fit = _fit_default_rule if settings.rule == RULE.name else _fit_other_rule
     model = fit(dataset, target_of_class, weights, settings, progress)
+    model = replace(model, classes=() if signs else dataset.classes)
+    return _described(model, dataset, settings, rows=len(weights))
 
+
+def fit_windows(dataset: WindowDataset, settings: Settings, progress: Progress = silent) -> Model:
+    """As `fit_model`, for a scanning model. The `settings` must have a window."""
+    from hwmad.learning.scanning.fit import fit_scanning  # Training on a table has no use for it.
+
+    model = replace(fit_scanning(dataset, settings, progress), classes=dataset.classes)
+    if dataset.sample_rates:
+        model = with_record(model, {"sample_rates": dataset.sample_rates})
+    return _described(model, dataset, settings, rows=len(dataset.training))
+
+
+def _described(
+    model: Model, dataset: Dataset | WindowDataset, settings: Settings, *, rows: int
+) -> Model:
+    """The model with what it must remember of its data, and a record of its settings."""
     record = TrainingRecord(
-        rule=settings.rule, seed=settings.seed, family=settings.family, rows=len(weights)
+        rule=settings.rule, seed=settings.seed, family=settings.family, rows=rows
     )
     if settings.image:
         record["image"] = list(settings.image)
     options = {name: value for name, value in settings.options.items() if value is not None}
     return replace(
         model,
-        classes=() if signs else dataset.classes,
         target=dataset.target or None,
         columns=dataset.columns,
         training={**record, **options, **model.training},
@@ -111,6 +128,7 @@ def _fit_default_rule(
         weights=weights,
         outputs=outputs,
         settings=settings,
+        groups=dataset.groups,
         fixed_cuts=settings.like is not None,
     )
     result = search(training_set, progress, _held_out_monitor(dataset, target_of_class))

@@ -35,11 +35,14 @@ class TrainingRecord(TypedDict, total=False):
     rule, seed, family
         As in `Settings`.
     rows
-        The number of training rows.
+        The number of training rows, or windows.
+    sample_rates
+        As in `WindowDataset`, if any is known.
     image
         The height and width of the image whose pixels the fields are.
     cells
-        The planner's count for the combinational core. It is recorded only under a budget.
+        The planner's count for the combinational core, or for the whole of a scanning one. It is
+        recorded only under a budget.
     budget
         The cells that the core was allowed. On a board, the stored bits are already taken off.
     units, fan_in, noise, margin, confidence, smoothing
@@ -63,6 +66,7 @@ class TrainingRecord(TypedDict, total=False):
     seed: int
     family: str
     rows: int
+    sample_rates: dict[str, float]
     image: list[int]
     cells: int
     budget: int

@@ -49,7 +49,8 @@ class Settings:
     real
         Whether to keep real weights, which must be quantized before they can be a circuit.
     cells
-        The budget: the most logic cells that the combinational core may take.
+        The budget: the most logic cells that the combinational core may take, or with a window
+        the whole core.
     family
         The FPGA family whose cells are counted, and whose lookup tables the units are shaped for.
     stored_bits

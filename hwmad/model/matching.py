@@ -160,6 +160,7 @@ def model_hints(schema: Schema, options: TableOptions) -> Hints:
     return Hints(
         header=options.header,
         names=(*known_names, str(options.target or "")),
+        group=options.group,
         values=frozenset(schema.classes).union(*categories),
         text_columns=text_columns,
         model_reads=lambda names, row: _reads_row(schema, options, names, row),

@@ -1,6 +1,6 @@
 """Read a table as a model's own fields. Every command that runs a model on data comes here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from hwmad.data.columns import Column, Table
 from hwmad.data.encoding import Codes
 from hwmad.data.readers.table import DataSource, Pair, TableOptions, read_table
 from hwmad.data.schema import Schema
-from hwmad.data.target import labelled_rows
+from hwmad.data.target import find_group, group_numbers, labelled_rows
 from hwmad.errors import HwmadError
 from hwmad.model.matching import class_indices, match_columns, model_hints
 from hwmad.model.model import Model
@@ -35,6 +35,8 @@ class Rows:
         By field name, how many values were categories that the model does not know.
     notes
         Sentences for the user, on those values and on any rows that were left out.
+    groups
+        As in `Dataset`.
     """
 
     codes: Codes
@@ -42,6 +44,7 @@ class Rows:
     out_of_range: dict[str, int]
     unseen: dict[str, int]
     notes: tuple[str, ...]
+    groups: NDArray[np.int64] | None = None
 
 
 def load_rows(
@@ -51,6 +54,7 @@ def load_rows(
     *,
     pair: Pair = "test",
     labelled: bool = False,
+    grouped: bool = False,
 ) -> Rows:
     """Read a table, match its columns to a model's fields, and encode its rows.
 
@@ -66,6 +70,8 @@ def load_rows(
         Which arrays to read, if the data is an .npz file.
     labelled
         Whether labels are required. Rows that have none are then left out.
+    grouped
+        Whether the group in the `options` applies. It needs labels too.
     """
     if isinstance(source, Model) and source.scan:
         scanned = load_windows(source, data, options, pair=pair, labelled=labelled)
@@ -78,6 +84,7 @@ def load_rows(
         )
 
     schema = source.schema if isinstance(source, Model) else source
+    options = options if grouped else replace(options, group=None)
     table = read_table(data, model_hints(schema, options), pair)
     notes = list(table.notes)
     match = match_columns(
@@ -107,12 +114,14 @@ def load_rows(
     labels = None
     if target is not None and schema.classes:
         labels = class_indices(schema, table.source, target, notes, required=labelled)
+    group = None if target is None else find_group(table, options, target)
     return Rows(
         codes=encoded.codes,
         labels=labels,
         out_of_range=encoded.out_of_range,
         unseen=encoded.unseen,
         notes=tuple(notes),
+        groups=None if group is None else group_numbers(table.source, group),
     )
 
 

@@ -169,8 +169,9 @@ def _read(
     pair: Pair,
     notes: list[str],
 ) -> Stream:
+    options = replace(options, group=None)
     if holds_arrays(data):
-        return array_stream(data, window, replace(options, group=None), pair)
+        return array_stream(data, window, options, pair)
     if len(window) == 2:
         return _read_images(schema, window, data, options, notes)
 

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from hwmad.arithmetic import ceil_div
 from hwmad.data.dataset import Labels
 from hwmad.data.encoding import Codes, Field
 from hwmad.data.readers.table import DataSource, Pair, TableOptions, has_training_pair
+from hwmad.data.windows import Windows
 from hwmad.learning.metrics import Scores, score
 from hwmad.learning.quantization.widths import (
     by_width,
@@ -21,11 +23,15 @@ from hwmad.learning.quantization.widths import (
 from hwmad.model.model import Model
 from hwmad.model.network import Network
 from hwmad.model.rows import load_rows
+from hwmad.model.streams import load_windows, window_scores
 from hwmad.progress import Progress
 
 _BASELINE_VALUES = 4_000_000
 """About the most values, rows times fields, that the logistic baseline is given at once."""
 _BASELINE_ROWS = 100_000
+_FEWEST_BASELINE_WINDOWS = 200
+_TESTED_PER_FITTED = 10
+"""It is scored on at most this many times the windows that it may learn from."""
 _SAMPLED_ROWS = 2_000
 """The rows that the repair of rounded weights uses, and that the margins are measured on."""
 _MARGIN_SUMS = 1 << 24
@@ -55,7 +61,8 @@ class Evaluation:
     unrounded
         The accuracy of the real weights or, if the model has none, of its integers.
     by_width
-        The accuracy with the weights rounded to each number of bits.
+        The accuracy with the weights rounded to each number of bits. A scanning model, whose units
+        are tables, has none of these, and no margins.
     margins
         For each layer and each unit, the 10th, 50th and 90th percentiles of `|w·x + b| / |w|`. An
         argmax layer has one entry, for the winner's lead. Units with no weights are left out.
@@ -105,9 +112,11 @@ def evaluate(
         Told of each stage.
     """
     progress("Reading the data", None)
-    scored, notes = _read(model, data, table, "test")
     if train is None and has_training_pair(data):
         train = data
+    if model.scan:
+        return _evaluate_windows(model, data, train, table, progress)
+    scored, notes = _read(model, data, table, "test")
     training = scored if train is None else _read(model, train, table, "train")[0]
     if _may_be_the_training_rows(model, len(scored.labels)):
         notes += (
@@ -143,6 +152,51 @@ def evaluate(
         margins=_margins(model, scored.codes[::stride]),
         notes=notes,
     )
+
+
+def _evaluate_windows(
+    model: Model,
+    data: DataSource,
+    train: DataSource | None,
+    table: TableOptions,
+    progress: Progress,
+) -> Evaluation:
+    """`evaluate` for a scanning model. The baseline reads all of a window's samples as one row."""
+    scanned = load_windows(model, data, table, labelled=True)
+    scored = training = scanned.windows
+    if train is not None:
+        training = load_windows(model, train, table, pair="train", labelled=True).windows
+
+    progress("Fitting the logistic baseline", None)
+    fields = model.encoding.fields * prod(scored.shape)
+    most_rows = max(_FEWEST_BASELINE_WINDOWS, _BASELINE_VALUES // len(fields))
+    fitted = _flattened(training, most_rows)
+    tested = None if train is None else _flattened(scored, _TESTED_PER_FITTED * most_rows)
+    logistic = _logistic_accuracy(fields, fitted, tested)
+
+    progress("Scoring", None)
+    majority_class = int(np.bincount(training.labels[training.labels >= 0], minlength=1).argmax())
+    decisions = window_scores(model, scored).argmax(axis=1)
+    scores = score(scored.labels, decisions, len(model.classes), majority_class)
+    return Evaluation(
+        scores=scores,
+        confused=_most_confused(np.array(scores.confusion)),
+        logistic=logistic,
+        fitted_rows=None if train is None else len(fitted.labels),
+        unrounded=scores.accuracy,
+        by_width={},
+        margins=(),
+        notes=scanned.notes,
+    )
+
+
+def _flattened(windows: Windows, most: int) -> _Labelled:
+    """Up to `most` evenly spaced windows, each as a row.
+
+    They stay in order, so that cross-validation seldom parts two that overlap.
+    """
+    chosen = windows.take(slice(None, None, ceil_div(len(windows), most)))
+    return _Labelled(chosen.codes().reshape(len(chosen), -1), chosen.labels)
 
 
 def _read(

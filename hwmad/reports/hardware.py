@@ -1,14 +1,16 @@
 """What the report says of the core: the planner's estimates, and what tools have measured."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from hwmad.circuit.estimate import estimate
 from hwmad.circuit.options import CoreOptions
 from hwmad.circuit.plan import plan
+from hwmad.circuit.scanning.machine import plan_machine
 from hwmad.cost.core import folded_size, parallel_size
+from hwmad.cost.scan import machine_size
 from hwmad.errors import HwmadError
 from hwmad.export.checks import Check, recorded_checks
 from hwmad.export.design import read_design
@@ -67,7 +69,7 @@ class Hardware:
     sizes
         The planner's estimate, and then any measurements.
     latency
-        The clocks from a sample to its result.
+        The clocks from a sample, or a window's last, to its result.
     interval
         The clocks from one sample to the next.
     verilog
@@ -91,11 +93,15 @@ class Hardware:
 
 @dataclass(frozen=True)
 class _Planned:
-    """The planner's share of `Hardware`. `figures` has the keys that `_size_row` reads."""
+    """The planner's share of `Hardware`. `figures` has the keys that `_size_row` reads.
+
+    Only a scanning core has a `latency` here, since that depends on its plan.
+    """
 
     parts: tuple[Part, ...]
     part_cells: dict[str, int]
     figures: dict[str, Any]
+    latency: int | None = None
 
 
 def describe_hardware(
@@ -137,7 +143,12 @@ def describe_hardware(
     verilog = Path(rtl, design.manifest.verilog_file) if rtl and design else None
     checks = tuple(recorded_checks(verilog)) if verilog else ()
 
-    planned = _folded(model, options, options.fold) if options.fold else _parallel(model, options)
+    if model.scan:
+        planned = _scanning(model, options)
+    elif options.fold:
+        planned = _folded(model, options, options.fold)
+    else:
+        planned = _parallel(model, options)
     sizes = [_size_row(f"Estimate for {options.family}", planned.figures, interval)]
     for check in checks:
         if "cells" in check.figures:
@@ -152,7 +163,7 @@ def describe_hardware(
         parts=planned.parts,
         part_cells=planned.part_cells,
         sizes=tuple(sizes),
-        latency=latency,
+        latency=latency if design else planned.latency or latency,
         interval=interval,
         verilog=verilog,
         edited=bool(design and design.is_edited),
@@ -210,6 +221,37 @@ def _parallel(model: Model, options: CoreOptions) -> _Planned:
 
     figures = vars(size) | {"fmax": circuit.timing.fmax(max(1, circuit.stages))}
     return _Planned(parts=tuple(parts), part_cells=part_cells, figures=figures)
+
+
+def _scanning(model: Model, options: CoreOptions) -> _Planned:
+    """The plan of a core that slides its network along a stream. Sizes are the small style's."""
+    machine = plan_machine(model, options)
+    clocks = {
+        "Delay line": 1,
+        "Network": machine.stages,
+        "Accumulators": 1 + machine.keeps_totals,
+        "Argmax": machine.argmax_clocks,
+    }
+    parts = []
+    first = 0
+    for name, count in clocks.items():
+        parts.append(Part(name=name, first=first, last=first + count - 1))
+        first += count
+
+    small = plan_machine(model, replace(options, style="small")) if options.is_plain else machine
+    assert small.parts is not None
+    size = machine_size(small)
+    spare = small.fabric.spare_cells
+    part_cells = {
+        "Encoder": small.parts.cuts.cells - spare,
+        "Network": small.parts.network.cells - spare,
+    }
+    part_cells["Delay line, accumulators, argmax and handshake"] = size.cells - sum(
+        part_cells.values()
+    )
+    return _Planned(
+        parts=tuple(parts), part_cells=part_cells, figures=vars(size), latency=machine.latency
+    )
 
 
 def _folded(model: Model, options: CoreOptions, clocks: int) -> _Planned:

@@ -16,6 +16,7 @@ from hwmad.model.file import ModelSource, as_model
 from hwmad.model.model import Model
 from hwmad.model.network import Network
 from hwmad.model.rows import Rows, load_rows
+from hwmad.model.streams import load_windows, window_scores
 from hwmad.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -60,6 +61,8 @@ class Checked:
         Each reason why the check failed.
     rows
         The number of rows that were checked.
+    are_windows
+        Whether those rows are the windows of a scanning model.
     weight_bits
         The bits of an integer weight, in the layer that has most.
     real_accuracy, integer_accuracy
@@ -80,6 +83,7 @@ class Checked:
     outcome: Literal["passed", "failed", "unknown"]
     failures: tuple[str, ...] = ()
     rows: int
+    are_windows: bool = False
     weight_bits: int
     real_accuracy: float | None = None
     integer_accuracy: float | None
@@ -108,7 +112,8 @@ def check(
     model
         A model with integer weights, or the path of its file.
     data
-        The rows to check on. Of an .npz, the test pair is read.
+        The rows to check on. Of an .npz, the test pair is read. A scanning model is checked on
+        the windows of `predict` that have one label throughout.
     tolerance
         The percentage points of accuracy that the integer network may lose. At 0, no row may
         change its decision.
@@ -138,16 +143,21 @@ def check(
             "the model has no real weights to compare its units with: leave out --exact"
         )
 
-    needs_labels = model.real is None or min_accuracy is not None
-    rows = read_rows(model, data, table, tolerance, "test", labelled=needs_labels)
-    result = compare_networks(model, rows, tolerance)
+    labels: NDArray[np.int64] | None
+    if model.scan:
+        check_tolerance(tolerance)
+        result, labels = _score_windows(model, data, table)
+    else:
+        needs_labels = model.real is None or min_accuracy is not None
+        rows = read_rows(model, data, table, tolerance, "test", labelled=needs_labels)
+        result, labels = compare_networks(model, rows, tolerance), rows.labels
     if model.real:
         result = _checked_against(result, "the real network's decisions")
 
     if min_accuracy is not None:
         result = _check_accuracy(result, min_accuracy)
-    elif rows.labels is not None:
-        result = _check_baseline(result, rows.labels, len(model.classes))
+    elif labels is not None:
+        result = _check_baseline(result, labels, len(model.classes))
 
     if exact and model.real:
         # SciPy's solvers take a second to import.
@@ -158,6 +168,24 @@ def check(
         )
         result = _check_verdicts(result, tuple(verdicts))
     return result
+
+
+def _score_windows(
+    model: Model, data: DataSource, table: TableOptions
+) -> tuple[Checked, NDArray[np.int64]]:
+    """The accuracy of a scanning model, which has no real network, and the true labels."""
+    scanned = load_windows(model, data, table, labelled=True)
+    labels = scanned.windows.labels
+    decisions = window_scores(model, scanned.windows).argmax(axis=1)
+    result = Checked(
+        outcome="passed",
+        rows=len(labels),
+        are_windows=True,
+        weight_bits=widest_weights(model.hardware),
+        integer_accuracy=float((decisions == labels).mean()),
+        notes=scanned.notes,
+    )
+    return result, labels
 
 
 def _checked_against(result: Checked, what: str) -> Checked:
@@ -179,7 +207,7 @@ def _check_accuracy(result: Checked, percent: float) -> Checked:
 
 def _check_baseline(result: Checked, labels: NDArray[np.int64], classes: int) -> Checked:
     """The network must beat a classifier that ignores its inputs."""
-    counts = np.bincount(labels[labels >= 0])
+    counts = np.bincount(labels[labels >= 0], minlength=1)
     baseline = "the majority class"
     baseline_accuracy = int(counts.max()) / len(labels)
     # On rows of one class nothing can beat the majority, but a classifier could not know which.

@@ -6,6 +6,7 @@ from hwmad.arithmetic import ceil_div
 from hwmad.data.readers.table import DataSource, TableOptions
 from hwmad.model.file import ModelSource, as_model
 from hwmad.model.rows import load_rows
+from hwmad.model.streams import load_windows, window_scores
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,12 +23,17 @@ class Predictions:
         By field name, how many values were categories that training never saw.
     notes
         Sentences for the user, on those values and on any rows that were left out.
+    files, starts
+        For a scanning model, a row is a window. These are each one's file, and how many samples
+        of that file come before it. For any other model they are None.
     """
 
     labels: list[str]
     out_of_range: dict[str, int]
     unseen: dict[str, int]
     notes: tuple[str, ...]
+    files: list[str] | None = None
+    starts: list[int] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +43,8 @@ class Words:
     Attributes
     ----------
     words
-        Each row's input word, which is the value of the core's port `x`.
+        Each row's input word, which is the value of the core's port `x`. For a scanning model
+        there is one for each sample, window after window.
     width
         The number of bits in a word.
     out_of_range
@@ -64,7 +71,7 @@ class Words:
 def predict(
     model: ModelSource, data: DataSource, *, table: TableOptions = TableOptions()
 ) -> Predictions:
-    """Label each row of a table, exactly as the hardware would.
+    """Label each row of a table, or each window of a stream, exactly as the hardware would.
 
     Parameters
     ----------
@@ -72,7 +79,8 @@ def predict(
         A model, or the path of its file.
     data
         A file, "-" for standard input, an array or a DataFrame. Columns match the model's fields
-        by name, or by position if either has no names. Of an .npz file, `x_test` is read.
+        by name, or by position if either has no names. Of an .npz file, `x_test` is read. A
+        scanning model also takes a WAV file, or a folder of recordings.
     table
         How to read the table.
 
@@ -86,6 +94,18 @@ def predict(
         If a file cannot be read, a column is absent, or a cell cannot be encoded.
     """
     model = as_model(model)
+    if model.scan:
+        scanned = load_windows(model, data, table)
+        files, starts = scanned.origins()
+        return Predictions(
+            labels=model.labels(window_scores(model, scanned.windows).argmax(axis=1)),
+            out_of_range=scanned.out_of_range,
+            unseen=scanned.unseen,
+            notes=scanned.notes,
+            files=files,
+            starts=starts,
+        )
+
     rows = load_rows(model, data, table)
     return Predictions(
         labels=model.labels(model.decide(rows.codes)),
@@ -119,7 +139,7 @@ def encode(model: ModelSource, data: DataSource, *, table: TableOptions = TableO
     model = as_model(model)
     rows = load_rows(model, data, table)
     return Words(
-        words=model.encoding.pack(rows.codes),
+        words=model.encoding.pack(rows.codes.reshape(-1, len(model.encoding.fields))),
         width=model.encoding.width,
         out_of_range=rows.out_of_range,
         unseen=rows.unseen,

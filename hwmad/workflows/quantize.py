@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hwmad.data.readers.table import DataSource, TableOptions
+from hwmad.errors import HwmadError
 from hwmad.files import PathLike
 from hwmad.learning.quantization.widths import quantize_network, real_weights
 from hwmad.model.file import ModelSource, as_model, check_output, save_model
@@ -65,6 +66,11 @@ def quantize(
         The model, and its check. It is returned and written even if the check fails.
     """
     model = as_model(model)
+    if model.scan:
+        raise HwmadError(
+            "a scanning model is trained in integers, and its units are lookup tables, so there is "
+            "nothing to quantize: emit it as it is, or train with fewer --cells"
+        )
     if output is not None:
         check_output(output)
     real = real_weights(model)

@@ -18,7 +18,7 @@ from hwmad.reports import pictures
 from hwmad.reports.charts import require_charts
 from hwmad.reports.evaluation import Evaluation, evaluate
 from hwmad.reports.hardware import Hardware, describe_hardware
-from hwmad.wording import shape_in_words
+from hwmad.wording import shape_in_words, window_in_words
 
 _MARK = '<meta name="generator" content="hwmad">'
 """Every report has this line. A file that lacks it is never replaced."""
@@ -115,13 +115,16 @@ def _page(
         title=title,
         model=model,
         model_id=model_id(model),
-        shape=shape_in_words(model.network.shape),
+        shape=shape_in_words(model.network.shape, scans=model.scan is not None),
+        window=window_in_words(model.scan.window, model.scan.hop) if model.scan else None,
         evaluation=evaluation,
         hardware=hardware,
         network_picture=pictures.network(model.network),
         curve_picture=pictures.learning_curve(model.training.get("curve")),
-        width_picture=pictures.widths(evaluation, model) if evaluation else None,
-        margin_picture=pictures.margins(evaluation.margins) if evaluation else None,
+        width_picture=pictures.widths(evaluation, model) if evaluation and not model.scan else None,
+        margin_picture=pictures.margins(evaluation.margins)
+        if evaluation and not model.scan
+        else None,
     )
 
 

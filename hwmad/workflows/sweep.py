@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import is_dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
@@ -10,22 +10,30 @@ from typing import NamedTuple
 import numpy as np
 
 from hwmad.circuit.plan import plan
-from hwmad.data.dataset import Dataset, load_dataset
+from hwmad.cost.scan import scan_size
 from hwmad.data.fields_file import FieldsSource
 from hwmad.data.readers.table import DataSource, TableOptions
+from hwmad.data.windows import WindowDataset
 from hwmad.errors import HwmadError
 from hwmad.export.folder import check_replaceable, write_generated
 from hwmad.files import PathLike, digest
-from hwmad.learning.fit import fit_model
+from hwmad.learning.fit import fit_model, fit_windows
 from hwmad.learning.front import Run, Swept, with_front
 from hwmad.learning.record import TrainingRecord, record_of, with_record
-from hwmad.learning.settings import ClassWeight, Settings
+from hwmad.learning.settings import ClassWeight, Settings, WindowSize, window_shape
 from hwmad.model.file import load_model, model_json
 from hwmad.model.model import Model
 from hwmad.progress import Progress, silent
 from hwmad.reports.charts import require_charts
 from hwmad.reports.sweep import PLOT, TABLE, sweep_files
-from hwmad.workflows.train import with_test
+from hwmad.workflows.datasets import (
+    AnyDataset,
+    held_out_count,
+    held_out_scores,
+    read_dataset,
+    training_scores,
+    with_test,
+)
 from hwmad.workflows.workers import run_jobs
 
 DEFAULT_BUDGETS = (50, 100, 200, 400, 800, 1600)
@@ -52,6 +60,9 @@ def sweep(
     holdout: float | None = None,
     class_weight: ClassWeight = None,
     image: tuple[int, int] | None = None,
+    window: WindowSize | None = None,
+    hop: int | None = None,
+    group: str | int | None = None,
     effort: float | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -87,6 +98,8 @@ def sweep(
         "balanced", or a weight for some of the labels.
     image
         The height and width of the image whose pixels the columns are, to train on shifted copies.
+    window, hop, group
+        As for `hwmad.train`. With a window, a budget is that of the whole core.
     effort
         A factor on the length of training. None is 1.
     jobs
@@ -110,7 +123,12 @@ def sweep(
         )
     folder = Path(output)
     common = Settings(
-        family=family, class_weight=class_weight, image=image, options={"effort": effort}
+        family=family,
+        class_weight=class_weight,
+        image=image,
+        window=window_shape(window),
+        hop=hop,
+        options={"effort": effort},
     )
     # The largest go first, so that no worker is left with a long one at the end.
     wanted = [
@@ -123,8 +141,10 @@ def sweep(
         check_replaceable(folder, [TABLE, PLOT, *model_files])
 
     progress("Reading the data", None)
-    dataset = load_dataset(data, table, fields=fields, holdout=holdout)
-    test_set = None if test is None else with_test(dataset, test, table)
+    if group is not None:
+        table = replace(table, group=group)
+    dataset = read_dataset(data, common, table=table, fields=fields, holdout=holdout)
+    test_set = None if test is None else with_test(dataset, test, table, common)
     key = _resume_key(dataset, common)
 
     runs = []
@@ -157,7 +177,7 @@ def sweep(
         folder=folder,
         family=family,
         runs=with_front(runs),
-        held_out_rows=len(dataset.held_labels),
+        held_out_rows=held_out_count(dataset),
         resumed=resumed,
         notes=tuple(notes),
     )
@@ -165,30 +185,33 @@ def sweep(
     return swept
 
 
-def _train(dataset: Dataset, settings: Settings) -> Model | _Refusal:
+def _train(dataset: AnyDataset, settings: Settings) -> Model | _Refusal:
     """Train on a worker. Return the model with its size and accuracy, or why there is none."""
     try:
-        model = fit_model(dataset, settings)
+        if isinstance(dataset, WindowDataset):
+            model = fit_windows(dataset, settings)
+        else:
+            model = fit_model(dataset, settings)
     except HwmadError as error:
         return _Refusal(budget=settings.cells or 0, reason=str(error))
     if record_of(model).get("interrupted"):
         # If a half-trained model were saved, it would pass for a finished one on resuming.
         raise KeyboardInterrupt
 
-    record = TrainingRecord(
-        cells=plan(model, family=settings.family).cells, held_out_rows=len(dataset.held_labels)
-    )
-    if len(dataset.held_labels):
+    family = settings.family
+    cells = scan_size(model, family).cells if model.scan else plan(model, family=family).cells
+    record = TrainingRecord(cells=cells, held_out_rows=held_out_count(dataset))
+    if held_out_count(dataset):
         record["held_out_accuracy"] = _accuracy(model, dataset)
     else:
         record["training_accuracy"] = _accuracy(model, dataset)
     return with_record(model, record)
 
 
-def _run_of(model: Model, dataset: Dataset, test_set: Dataset | None) -> Run:
+def _run_of(model: Model, dataset: AnyDataset, test_set: AnyDataset | None) -> Run:
     """Describe a model that `_train` made, in this sweep or in one that is being resumed."""
     record = record_of(model)
-    has_held_out = len(dataset.held_labels) > 0
+    has_held_out = held_out_count(dataset) > 0
     return Run(
         budget=record["budget"],
         seed=record["seed"],
@@ -199,24 +222,27 @@ def _run_of(model: Model, dataset: Dataset, test_set: Dataset | None) -> Run:
     )
 
 
-def _accuracy(model: Model, dataset: Dataset) -> float:
+def _accuracy(model: Model, dataset: AnyDataset) -> float:
     """Measure the accuracy on the held-out rows or, if there are none, on the training rows."""
-    if len(dataset.held_labels):
-        right = model.decide(dataset.held_codes) == dataset.held_labels
-    else:
-        right = model.decide(dataset.codes) == dataset.labels
-    return float(right.mean())
+    return (held_out_scores(model, dataset) or training_scores(model, dataset)).accuracy
 
 
 def _file_name(budget: int | None, seed: int) -> str:
     return f"cells{budget}-seed{seed}.json"
 
 
-def _resume_key(dataset: Dataset, common: Settings) -> str:
+def _resume_key(dataset: AnyDataset, common: Settings) -> str:
     """Hash everything that decides a run's model, except its budget and its seed."""
-    attributes = vars(replace(dataset, notes=())).values()
-    parts = [part.tobytes() if isinstance(part, np.ndarray) else repr(part) for part in attributes]
-    return digest(version("hwmad"), repr(common), *parts)
+    return digest(version("hwmad"), repr(common), _hashed(replace(dataset, notes=())))
+
+
+def _hashed(value: object) -> str:
+    """A hash of all of `value`. The `repr` of a large array would leave most of it out."""
+    if isinstance(value, np.ndarray):
+        return digest(value.tobytes())
+    if is_dataclass(value):
+        return digest(*map(_hashed, vars(value).values()))
+    return digest(repr(value))
 
 
 def _saved_model(folder: Path, settings: Settings, key: str) -> Model | None:

@@ -1,27 +1,26 @@
-"""`hwmad train`: from a table to a model file."""
+"""`hwmad train`: from a table, or from recordings, to a model file."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from hwmad.circuit.estimate import estimate
-from hwmad.data.dataset import DEFAULT_HOLDOUT, Dataset, Labels, hold_out, load_dataset
-from hwmad.data.encoding import Codes, Field
+from hwmad.cost.scan import scan_size
+from hwmad.data.encoding import Field
 from hwmad.data.readers.table import DataSource, TableOptions
+from hwmad.data.windows import WindowDataset
 from hwmad.errors import HwmadError
 from hwmad.files import PathLike
-from hwmad.learning.fit import class_indices, fit_model
+from hwmad.learning.fit import fit_model, fit_windows
 from hwmad.learning.margin.options import RULE
-from hwmad.learning.metrics import Scores, score
+from hwmad.learning.metrics import Scores
 from hwmad.learning.record import TrainingRecord, record_of, with_record
-from hwmad.learning.settings import ClassWeight, Settings
-from hwmad.learning.sign_labels import has_several_targets, with_sign_labels
+from hwmad.learning.settings import ClassWeight, Settings, WindowSize, window_shape
+from hwmad.learning.sign_labels import has_several_targets
 from hwmad.model.file import ModelSource, as_model, check_output, save_model
 from hwmad.model.model import Model
-from hwmad.model.rows import load_rows
 from hwmad.progress import Progress, silent
+from hwmad.workflows.datasets import held_out_scores, read_dataset, training_scores, with_test
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +32,13 @@ class Trained:
     model
         The trained model.
     training
-        Its scores on the training rows.
+        Its scores on the training rows. For a scanning model a row is a window, and of very many
+        only a selection is scored.
     held_out
         Its scores on the test rows, or else on the rows that were set aside, if there are any.
     cells
         The size of its combinational core: the planner's count under a budget, and otherwise an
-        estimate. None if the weights are real.
+        estimate. None if the weights are real. For a scanning model it is that of the whole core.
     family
         The FPGA family whose cells those are.
     notes
@@ -71,17 +71,20 @@ def train(
     like: ModelSource | None = None,
     class_weight: ClassWeight = None,
     image: tuple[int, int] | None = None,
+    window: WindowSize | None = None,
+    hop: int | None = None,
+    group: str | int | None = None,
     seed: int = 0,
     progress: Progress = silent,
     **options: Any,
 ) -> Trained:
-    """Train a model on a table.
+    """Train a model on a table or, with a `window`, on a stream.
 
     Parameters
     ----------
     data
         A file, a DataFrame, or a pair `(x, y)`. `y` may have a column for each of several ±1
-        targets, which become a readout of signs.
+        targets, which become a readout of signs. With a `window`, also a folder of recordings.
     output
         The model file to write, if any.
     test
@@ -102,7 +105,7 @@ def train(
     real
         Whether to keep real weights, for `hwmad.quantize`.
     cells
-        The most logic cells that the combinational core may take.
+        The most logic cells that the combinational core may take. With a `window`, the whole core.
     family
         The FPGA family whose cells are counted, and whose lookup tables the units are shaped for.
         None is "generic".
@@ -115,6 +118,14 @@ def train(
         "balanced", or a weight for some of the labels.
     image
         The height and width of the image whose pixels the columns are, to train on shifted copies.
+    window
+        Makes a scanning model, which takes a sample at a time: the samples in a window, or an
+        image's height and width.
+    hop
+        The samples from the start of one window to the start of the next. None is a whole window.
+    group
+        The column, or the array of an .npz file, that names each row's person or machine. Whole
+        groups are then held out.
     seed
         The seed of every random choice, including which rows are set aside.
     progress
@@ -155,21 +166,35 @@ def train(
         like=None if like is None else as_model(like),
         class_weight=class_weight,
         image=image,
+        window=window_shape(window),
+        hop=hop,
         seed=seed,
         options=options,
     )
     if output is not None:
         check_output(output)
 
+    if test is not None:
+        if holdout:
+            raise HwmadError(
+                "test and holdout cannot be given together: the test rows are the held-out ones"
+            )
+        holdout = 0
+    if group is not None:
+        table = replace(table, group=group)
+
     progress("Reading the data", None)
-    dataset = _read(data, settings, test=test, table=table, fields=fields, holdout=holdout)
-    model = fit_model(dataset, settings, progress, signs=has_several_targets(data))
+    dataset = read_dataset(data, settings, table=table, fields=fields, holdout=holdout)
+    if test is not None:
+        dataset = with_test(dataset, test, table, settings)
+    if isinstance(dataset, WindowDataset):
+        model = fit_windows(dataset, settings, progress)
+    else:
+        model = fit_model(dataset, settings, progress, signs=has_several_targets(data))
 
     progress("Scoring", None)
-    training = _scores(model, dataset, dataset.codes, dataset.labels)
-    held_out = None
-    if len(dataset.held_labels):
-        held_out = _scores(model, dataset, dataset.held_codes, dataset.held_labels)
+    training = training_scores(model, dataset)
+    held_out = held_out_scores(model, dataset)
     model = with_record(model, _record_of_scores(training, held_out))
 
     if output is not None:
@@ -182,82 +207,6 @@ def train(
         family=settings.family,
         notes=dataset.notes,
     )
-
-
-def with_test(dataset: Dataset, test: DataSource, table: TableOptions) -> Dataset:
-    """Return `dataset` with the rows of `test` in place of its held-out rows.
-
-    Of the options in `table`, only `header` applies. Call this before training, so that a bad file
-    costs no time.
-    """
-    rows = load_rows(dataset.schema, test, TableOptions(header=table.header), labelled=True)
-    assert rows.labels is not None
-    notes = (*dataset.notes, *(f"Test rows: {note}" for note in rows.notes))
-    return replace(dataset, held_codes=rows.codes, held_labels=rows.labels, notes=notes)
-
-
-def _read(
-    data: DataSource,
-    settings: Settings,
-    *,
-    test: DataSource | None,
-    table: TableOptions,
-    fields: PathLike | Sequence[Field] | None,
-    holdout: float | None,
-) -> Dataset:
-    """Read the training rows, and the rows on which the accuracy will be measured."""
-    if test is not None:
-        if holdout:
-            raise HwmadError(
-                "test and holdout cannot be given together: the test rows are the held-out ones"
-            )
-        holdout = 0
-
-    data = with_sign_labels(data)
-    if settings.like is None:
-        dataset = load_dataset(data, table, fields=fields, holdout=holdout, seed=settings.seed)
-    elif fields is None:
-        dataset = _dataset_like(settings.like, data, table, holdout, settings.seed)
-    else:
-        raise HwmadError("like and fields cannot be given together: the model settles the fields")
-
-    if test is None:
-        return dataset
-    return with_test(dataset, with_sign_labels(test), table)
-
-
-def _dataset_like(
-    model: Model, data: DataSource, table: TableOptions, holdout: float | None, seed: int
-) -> Dataset:
-    """Read the rows in the model's own fields, and with its classes in its order."""
-    rows = load_rows(model, data, table, pair="train", labelled=True)
-    assert rows.labels is not None
-    if (rows.labels < 0).any():
-        raise HwmadError(
-            "the data has classes that the model lacks, so it cannot keep its shape. "
-            f"{rows.notes[-1]}"
-        )
-
-    notes = list(rows.notes)
-    share = DEFAULT_HOLDOUT if holdout is None else holdout
-    kept, held = hold_out(list(rows.codes.T), rows.labels, share, seed, notes)
-    return Dataset(
-        fields=model.encoding.fields,
-        classes=model.classes,
-        target=model.target or "",
-        columns=model.columns,
-        codes=rows.codes[kept],
-        labels=rows.labels[kept],
-        held_codes=rows.codes[held],
-        held_labels=rows.labels[held],
-        notes=tuple(notes),
-    )
-
-
-def _scores(model: Model, dataset: Dataset, codes: Codes, labels: Labels) -> Scores:
-    decisions = class_indices(model, dataset.classes, codes)
-    commonest = int(np.bincount(dataset.labels).argmax())
-    return score(labels, decisions, len(dataset.classes), commonest)
 
 
 def _record_of_scores(training: Scores, held_out: Scores | None) -> TrainingRecord:
@@ -275,4 +224,6 @@ def _cells(model: Model, settings: Settings) -> int | None:
         return None
     if settings.cells:
         return int(record_of(model)["cells"])
+    if model.scan:
+        return scan_size(model, settings.family).cells
     return estimate(model, settings.family).cells

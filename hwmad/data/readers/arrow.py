@@ -3,7 +3,7 @@
 Arrow's own `to_numpy` is avoided, since it would spend a second importing pandas.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,25 @@ TEXT = pa.dictionary(pa.int32(), pa.string())
 
 # After a table of more bytes than this, Arrow's spare memory is given back to the system.
 _BYTES_WORTH_RELEASING = 1 << 26
+_MOST_TEXTS_AT_ONCE = 1 << 16
+
+
+class _ArrowTexts(Sequence[str]):
+    """Very many texts, such as timestamps. As Python's strings they would take thrice the room."""
+
+    def __init__(self, texts: pa.Array) -> None:
+        self._texts = texts
+
+    def __len__(self) -> int:
+        return len(self._texts)
+
+    def __getitem__(self, index: Any) -> Any:
+        found = self._texts[index]
+        return found.to_pylist() if isinstance(index, slice) else found.as_py()
+
+    def __iter__(self) -> Iterator[str]:
+        for first in range(0, len(self), _MOST_TEXTS_AT_ONCE):
+            yield from self[first : first + _MOST_TEXTS_AT_ONCE]
 
 
 def arrow_columns(
@@ -51,8 +70,12 @@ def _column(name: str, chunks: pa.ChunkedArray, decimal: str) -> Column:
         return Column.of_texts(name, cells)
 
     array = chunks.combine_chunks()
-    texts = array.dictionary.to_pylist()
     indices = _numbers(array.indices)
+    if len(array.dictionary) > _MOST_TEXTS_AT_ONCE and not array.null_count:
+        return Column(
+            name=name, values=indices, texts=_ArrowTexts(array.dictionary), decimal=decimal
+        )
+    texts = array.dictionary.to_pylist()
     if array.null_count:
         # A null gets the index of the empty text that is added at the end.
         indices = np.nan_to_num(indices, nan=len(texts)).astype(np.int32)

@@ -182,9 +182,16 @@ def is_npz(data: DataSource) -> bool:
     return isinstance(data, str | os.PathLike) and Path(data).suffix.lower() == ".npz"
 
 
+def has_pair_of_folders(path: PathLike) -> bool:
+    """Whether `path` is a folder that holds one named `train` and one named `test`."""
+    return Path(path, "train").is_dir() and Path(path, "test").is_dir()
+
+
 def has_training_pair(data: DataSource) -> bool:
-    """Whether `data` is an .npz file that has `x_train` and `y_train`."""
-    if not isinstance(data, str | os.PathLike) or not is_npz(data):
+    """Whether `data` is an .npz file that has `x_train` and `y_train`, or a folder like it."""
+    if not isinstance(data, str | os.PathLike):
         return False
+    if not is_npz(data):
+        return has_pair_of_folders(data)
     with reading(data, "an .npz file"), np.load(data) as arrays:
         return "x_train" in arrays and "y_train" in arrays

@@ -23,10 +23,11 @@ from hwmad.errors import HwmadError
 # A header such as "subject", "Session ID" or "trial_no".
 _RECORDING_NAME = re.compile(
     r"(?i)(subject|user|person|participant|patient|volunteer|machine|device|session|recording"
-    r"|trial|run|experiment|series|segment|file)([ _.-]?(id|no|nr|num|number|name))?"
+    r"|trial|run|experiment|series|segment|file)([ _.-]?(id|no|nr|num|number|name))?|id"
 )
 # The end of 09:15:02.25, with or without its hours, wherever it stands in a cell.
 _TIME_OF_DAY = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)")
+_FULL_TIME = re.compile(r"\d:\d\d:\d\d")
 _HALF_A_DAY = 12 * 60 * 60
 _FEWEST_TICKS_FOR_A_RATE = 50
 _RATE_TOLERANCE = 0.05
@@ -56,9 +57,14 @@ def is_clock(table: Table, column: Column) -> bool:
     return bool(4 * falls <= rises)  # It may start again with each recording.
 
 
+def is_named_recording(name: str) -> bool:
+    """Whether a column's `name` is like `subject` or `Session ID`."""
+    return bool(_RECORDING_NAME.fullmatch(name))
+
+
 def names_recordings(column: Column) -> bool:
-    """Whether `column` is named like `subject` or `session_id`, and seldom changes."""
-    if not (_RECORDING_NAME.fullmatch(column.name) or is_named_identifier(column.name)):
+    """Whether `column` is named like `subject` or `batch_id`, and seldom changes."""
+    if not (is_named_recording(column.name) or is_named_identifier(column.name)):
         return False
     is_steady = 4 * len(changes(column.values)) < len(column.values)
     return is_steady and not has_fractions(column.values)
@@ -68,7 +74,7 @@ def _holds_timestamps(column: Column) -> bool:
     if column.texts is None:
         return False
     texts = [text.strip() for text in column.texts[:16] if text.strip()]
-    return bool(texts) and all(map(looks_like_time, texts))
+    return bool(texts) and all(looks_like_time(text) or _FULL_TIME.search(text) for text in texts)
 
 
 def timing(clock: Column) -> Timing:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from hwmad.data.columns import Hints, Table
 from hwmad.data.limits import MAX_CELLS, MAX_FILE_BYTES, check_limit
 from hwmad.data.opening import reading
-from hwmad.data.readers.table import DataSource, Pair, read_table
+from hwmad.data.readers.table import DataSource, Pair, has_pair_of_folders, read_table
 from hwmad.data.streams.stream import sample_table
 from hwmad.errors import HwmadError
 from hwmad.wording import listed
@@ -97,7 +97,7 @@ def read_files(data: DataSource, hints: Hints, pair: Pair, notes: list[str]) -> 
 
 
 def _read_folder(folder: Path, hints: Hints, pair: Pair, notes: list[str]) -> list[File]:
-    if (folder / "train").is_dir() and (folder / "test").is_dir():
+    if has_pair_of_folders(folder):
         folder /= pair
         notes.append(f"The recordings are taken from {folder}.")
 
@@ -144,7 +144,7 @@ def _as_16_bits(samples: NDArray[Any]) -> NDArray[Any]:
     if samples.dtype.kind == "u":
         return (samples.astype(np.int16) - 128) * 256
     if samples.dtype.kind == "f":
-        return samples * 2**15
+        return np.asarray(samples * 2**15)
     # SciPy puts 24-bit samples in the top of 32-bit words.
     spare_bits = 8 * samples.itemsize - 16
     return np.asarray(samples / 2**spare_bits) if spare_bits else samples

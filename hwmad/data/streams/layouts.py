@@ -12,7 +12,7 @@ from hwmad.data.encoding import Field
 from hwmad.data.features import pinned_features
 from hwmad.data.kinds import follows_row_order, has_fractions, kind_of
 from hwmad.data.readers.table import DataSource, TableOptions, locate
-from hwmad.data.streams.clocks import is_clock, names_recordings
+from hwmad.data.streams.clocks import is_clock, is_named_recording, names_recordings
 from hwmad.data.streams.files import FILE_NAME, FOLDER, File, is_folder, read_files, source_name
 from hwmad.data.streams.recordings import Layout, join_files
 from hwmad.data.streams.stream import Stream, changes
@@ -21,7 +21,7 @@ from hwmad.errors import HwmadError
 from hwmad.wording import counted, listed
 
 _SHORTEST_MEAN_LABEL = 16
-"""A column of numbers is taken for a folder's labels only if they last this many samples."""
+"""A column of numbers is taken for labels only if they last this many samples."""
 
 _Columns = dict[str, list[Column]]
 """By its name in the first file, a column as each of the files has it."""
@@ -56,8 +56,7 @@ def training_recordings(
         target = _default_target(files, columns, group, pinned or (), is_folder(data), notes)
     if group == target and group in columns:
         raise HwmadError(f"{group!r} holds the labels: give --group another column")
-    labels: Sequence[Column | str] | None
-    labels = [first.labels] if first.labels else columns.pop(target, None)
+    label_columns = [first.labels] if first.labels else columns.pop(target, None)
     groups = None if group is None else columns.pop(group, None) or _path_parts(files, group)
 
     declared = {_name_of(column, first) for column in options.categorical if column != target}
@@ -73,7 +72,8 @@ def training_recordings(
         )
 
     layouts = []
-    for index, label in enumerate(labels or _path_labels(files, target, notes)):
+    labels: list[Column | str] = [*(label_columns or _path_labels(files, target, notes))]
+    for index, label in enumerate(labels):
         layout = layout_of(
             files[index],
             channels=[columns[name][index] for name in channels],
@@ -141,34 +141,49 @@ def _default_target(
     first = files[0].table
     if first.labels is not None:
         return first.labels.name
-    free = tuple(
-        each[0]
-        for name, each in columns.items()
-        if name != group and not names_recordings(each[0]) and not is_clock(first, each[0])
-    )
+    free = [
+        name for name, each in columns.items() if name != group and _may_be_target(first, each[0])
+    ]
     if not free:
         raise HwmadError(f"{first.source} has no column but times and names: check --ignore")
-
-    table = replace(first, columns=free)
-    if not in_folder or named_like_target(table.names):
+    if named_like_target(tuple(free)):
+        table = replace(first, columns=tuple(columns[name][0] for name in free))
         return find_target(table, TableOptions(), pinned, notes).name
-    last = table.names[-1]
-    if len(free) > 1 and _holds_labels(files, columns[last]):
-        notes.append(f"The labels are taken from {last!r}. --target chooses another column.")
-        return last
+
+    # Of numbers, only the last column can be told from a channel that seldom changes.
+    found = [
+        name
+        for name in free
+        if (name == free[-1] or "categories" in _kinds(files, columns[name]))
+        and _holds_labels(files, columns[name])
+    ]
+    if len(free) > 1 and found and (len(found) == 1 or found[-1] == free[-1]):
+        notes.append(f"The labels are taken from {found[-1]!r}. --target chooses another column.")
+        return found[-1]
+    if len(found) > 1:
+        raise HwmadError(
+            f"any of {listed(found)} in {first.source} may hold the labels: name one with --target"
+        )
+    if not in_folder:
+        return free[-1]
     has_subfolders = len({file.folder for file in files}) > 1
     return FOLDER if has_subfolders and group != FOLDER else FILE_NAME
 
 
+def _may_be_target(table: Table, column: Column) -> bool:
+    """Whether it is neither a time nor a recording's name. `activity_id` only looks like one."""
+    if names_recordings(column):
+        return not is_named_recording(column.name)
+    return not is_clock(table, column)
+
+
 def _holds_labels(files: list[File], columns: list[Column]) -> bool:
     """Whether a column, as the `files` have it, holds words, or whole numbers that last."""
-    if all(column.text(0) == columns[0].text(0) for column in columns) and not any(
-        len(changes(column.values)) for column in columns
-    ):
+    runs = sum(len(changes(column.values)) + 1 for column in columns)
+    if runs == len(columns) and len({column.text(0) for column in columns}) == 1:
         return False
     if "categories" in _kinds(files, columns):
         return True
-    runs = sum(len(changes(column.values)) + 1 for column in columns)
     is_steady = runs * _SHORTEST_MEAN_LABEL <= sum(len(column.values) for column in columns)
     return is_steady and not any(has_fractions(column.numbers.values) for column in columns)
 

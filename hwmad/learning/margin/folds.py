@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hwmad.data.splits import first_copies
+from hwmad.data.splits import first_copies, held_groups
 from hwmad.learning.margin.kernel_types import Array
 from hwmad.learning.margin.training_set import TrainingSet
 
@@ -28,6 +28,8 @@ class Fold(NamedTuple):
 def validation_folds(training_set: TrainingSet, random: np.random.Generator) -> list[Fold]:
     """Split the rows for stratified cross-validation. Copies of a row stay in one fold.
 
+    If the rows have groups, those stay in one fold instead.
+
     A tiny table or a whole truth table has no rows to spare, so it is validated on itself.
     """
     codes = training_set.codes
@@ -48,19 +50,45 @@ def validation_folds(training_set: TrainingSet, random: np.random.Generator) -> 
 
     is_thorough = training_set.settings.cells or len(rows) < SMALL_TABLE_ROWS
     most_folds = FOLDS if is_thorough else _FOLDS_WITHOUT_BUDGET
-    enough_folds = math.ceil(_ENOUGH_VALIDATION_ROWS * parts / len(rows))
-    folds = []
-    for part in range(min(most_folds, enough_folds)):
-        validates = np.isin(original_of, by_class[part::parts])
-        training = shuffled[~validates[shuffled]]
-        folds.append(Fold(training=training, validation=np.flatnonzero(validates)))
-    return folds
+    count = min(most_folds, math.ceil(_ENOUGH_VALIDATION_ROWS * parts / len(rows)))
+    masks = _whole_groups(training_set, parts, count, random) or [
+        np.isin(original_of, by_class[part::parts]) for part in range(count)
+    ]
+    return [
+        Fold(training=shuffled[~validates[shuffled]], validation=np.flatnonzero(validates))
+        for validates in masks
+    ]
+
+
+def _whole_groups(
+    training_set: TrainingSet, parts: int, count: int, random: np.random.Generator
+) -> list[Array]:
+    """Mark the rows of up to `count` of so many `parts`, each of which has whole groups.
+
+    There are none if the rows have no groups, or if each group has a class that no other has.
+    """
+    groups = training_set.groups
+    if groups is None:
+        return []
+    labels = np.unique(training_set.targets, axis=0, return_inverse=True)[1].ravel()
+    is_free = np.ones(len(groups), dtype=bool)
+    masks = []
+    for part in range(count):
+        # The last part would be all that is left, but every split keeps some of each class.
+        share = 1 / max(2, parts - part)
+        validates = np.zeros_like(is_free)
+        seed = int(random.integers(2**63))
+        validates[is_free] = held_groups(groups[is_free], labels[is_free], share, seed)
+        if validates.any():
+            masks.append(validates)
+            is_free &= ~validates
+    return masks
 
 
 def _is_truth_table(codes: Array) -> bool:
     """Tell whether the rows are every combination of the fields' values, once each."""
     rows = len(codes)
-    if rows > 2**16 or codes.shape[1] > 16:
+    if rows > 2**16 or not 2 <= codes.shape[1] <= 16:
         return False
     combinations = math.prod(len(np.unique(column)) for column in codes.T)
     return combinations == rows and len(np.unique(codes, axis=0)) == rows

@@ -32,6 +32,8 @@ class TrainingSet:
         The units of the readout.
     settings
         What the user asked for.
+    groups
+        Each row's person or machine, which must stay in one validation fold, or None.
     fixed_cuts
         Whether the model must keep every cut, as it must to be like another model.
     """
@@ -42,6 +44,7 @@ class TrainingSet:
     weights: Array
     outputs: int
     settings: Settings
+    groups: Array | None = None
     fixed_cuts: bool = False
 
     @property
