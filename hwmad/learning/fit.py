@@ -8,6 +8,7 @@ from hwmad.data.cuts import default_cuts
 from hwmad.data.dataset import Dataset, Labels
 from hwmad.data.encoding import Codes, Encoding
 from hwmad.data.limits import check_network
+from hwmad.data.windows import WindowDataset
 from hwmad.errors import HwmadError
 from hwmad.learning.margin.cuts import candidate_cuts
 from hwmad.learning.margin.kernel_types import Array
@@ -27,6 +28,7 @@ from hwmad.model.model import Model
 from hwmad.progress import Progress, silent
 
 _MONITORED_ROWS = 1000
+_CHECKED_WINDOWS = 500
 
 
 def fit_model(
@@ -52,25 +54,44 @@ def fit_model(
 
     fit = _fit_default_rule if settings.rule == RULE.name else _fit_other_rule
     model = fit(dataset, target_of_class, weights, settings, progress)
-
-    model = replace(
-        model,
-        classes=() if signs else dataset.classes,
-        target=dataset.target or None,
-        columns=dataset.columns,
-    )
-    return with_settings_record(model, settings, rows=len(weights))
+    model = replace(model, classes=() if signs else dataset.classes)
+    return _described(model, dataset, settings, rows=len(weights))
 
 
-def with_settings_record(model: Model, settings: Settings, *, rows: int) -> Model:
-    """Begin the training record of `model` with its `settings`, and its number of `rows`."""
+def fit_windows(dataset: WindowDataset, settings: Settings, progress: Progress = silent) -> Model:
+    """As `fit_model`, for a scanning model. The `settings` must have a window."""
+    from hwmad.learning.scanning.fit import fit_scanning  # Training on a table has no use for it.
+
+    model = replace(fit_scanning(dataset, settings, progress), classes=dataset.classes)
+    if settings.cells:
+        windows = dataset.training
+        weights = class_weights(settings.class_weight, dataset.classes, windows.labels)
+        sample = np.random.default_rng(0).permutation(len(windows))[:_CHECKED_WINDOWS]
+        labels = windows.labels[sample]
+        _check_beats_majority(
+            model.decide(windows.codes(sample)), labels, weights[labels], settings
+        )
+    if dataset.sample_rates:
+        model = with_record(model, {"sample_rates": dataset.sample_rates})
+    return _described(model, dataset, settings, rows=len(dataset.training))
+
+
+def _described(
+    model: Model, dataset: Dataset | WindowDataset, settings: Settings, *, rows: int
+) -> Model:
+    """The model with what it must remember of its data, and a record of its settings."""
     record = TrainingRecord(
         rule=settings.rule, seed=settings.seed, family=settings.family, rows=rows
     )
     if settings.image:
         record["image"] = list(settings.image)
     options = {name: value for name, value in settings.options.items() if value is not None}
-    return replace(model, training={**record, **options, **model.training})
+    return replace(
+        model,
+        target=dataset.target or None,
+        columns=dataset.columns,
+        training={**record, **options, **model.training},
+    )
 
 
 def class_indices(model: Model, classes: tuple[str, ...], codes: Codes) -> Labels:
@@ -117,12 +138,13 @@ def _fit_default_rule(
         weights=weights,
         outputs=outputs,
         settings=settings,
+        groups=dataset.groups,
         fixed_cuts=settings.like is not None,
     )
     result = search(RowProblem(training_set), progress, _held_out_monitor(dataset, target_of_class))
     if settings.cells:
         decisions = class_indices(result.model, dataset.classes, dataset.codes)
-        check_beats_majority(decisions, dataset.labels, weights, settings)
+        _check_beats_majority(decisions, dataset.labels, weights, settings)
     return result.recorded_model()
 
 
@@ -135,13 +157,9 @@ def _held_out_monitor(dataset: Dataset, target_of_class: Array) -> Monitor | Non
     return Monitor(dataset.held_codes[rows], target_of_class[dataset.held_labels[rows]])
 
 
-def check_beats_majority(
+def _check_beats_majority(
     decisions: Labels, labels: Labels, weights: Array, settings: Settings
 ) -> None:
-    """Refuse the budget in `settings` if `decisions` are no better than the commonest of `labels`.
-
-    Each row counts by its entry in `weights`.
-    """
     right = decisions == labels
     majority = np.bincount(labels, weights).max() / weights.sum()
     if np.average(right, weights=weights) <= majority + 1e-9:

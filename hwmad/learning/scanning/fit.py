@@ -10,7 +10,6 @@ from hwmad.cost.scan import scan_size
 from hwmad.data.encoding import Codes, Encoding
 from hwmad.data.splits import group_split, stratified_split
 from hwmad.data.windows import WindowDataset
-from hwmad.learning.fit import check_beats_majority, with_settings_record
 from hwmad.learning.margin.folds import Fold
 from hwmad.learning.margin.hyperparameters import Hyperparameters, Space
 from hwmad.learning.margin.kernel_types import Array
@@ -30,8 +29,8 @@ from hwmad.model.model import Model
 from hwmad.progress import Progress, silent
 
 _VALIDATION_SHARE = 0.25
-_ENOUGH_VALIDATION_WINDOWS = 1000
-_MOST_FOLDS = 3
+_ENOUGH_VALIDATION_WINDOWS = 2000
+_MOST_FOLDS = 2
 _SCORED_SAMPLES = 1 << 22
 """No more windows than have this many samples are used to score a network."""
 _MONITORED_WINDOWS = 1000
@@ -44,7 +43,7 @@ _PRICE_ERROR = 0.12
 
 
 def fit_scanning(dataset: WindowDataset, settings: Settings, progress: Progress = silent) -> Model:
-    """Train a scanning model, and record in it how it was made.
+    """Train a scanning model, with its classes named by their indices.
 
     Parameters
     ----------
@@ -60,17 +59,7 @@ def fit_scanning(dataset: WindowDataset, settings: Settings, progress: Progress 
     known = np.flatnonzero(dataset.held.labels >= 0)
     monitored = problem.some_of(known)[:_MONITORED_WINDOWS]
     monitor = Monitor(dataset.held.codes(monitored), dataset.held.labels[monitored])
-    model = search(problem, progress, monitor if len(known) else None).recorded_model()
-
-    if settings.cells:
-        rows = problem.some_of(np.arange(problem.rows))[:_MONITORED_WINDOWS]
-        decisions = model.decide(dataset.training.codes(rows))
-        labels = dataset.training.labels[rows]
-        check_beats_majority(decisions, labels, problem.weights[rows], settings)
-    model = replace(
-        model, classes=dataset.classes, target=dataset.target or None, columns=dataset.columns
-    )
-    return with_settings_record(model, settings, rows=problem.rows)
+    return search(problem, progress, monitor if len(known) else None).recorded_model()
 
 
 class _WindowProblem:
@@ -148,7 +137,7 @@ class _WindowProblem:
 
     def length(self, *, final: bool) -> RunLength:
         """How long a trial or a `final` run is."""
-        epochs, fewest, most = (24, 2000, 20_000) if final else (2, 300, 1200)
+        epochs, fewest, most = (24, 3000, 16_000) if final else (2, 600, 1000)
         steps = min(most, max(fewest, epochs * self.rows / WINDOWS))
         steps *= max(0.1, min(1, _USUAL_SAMPLES / self.cuts.samples))
         return run_length(steps, WINDOWS, self.rows, self.settings, final=final)

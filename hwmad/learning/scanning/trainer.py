@@ -152,7 +152,7 @@ class ScanTrainer:
         taps = [self._taps[index] for index in self.signals]
         cuts, tap_cuts = np.unique([tap.cut for tap in taps], return_inverse=True)
         coordinates = np.indices(scan.window).reshape(len(scan.window), -1)
-        is_position = (scan.reach <= coordinates.T).all(axis=1)
+        is_position = np.asarray((scan.reach <= coordinates.T).all(axis=1))
 
         fixed = np.empty((len(self._cuts.on_position), scan.samples), np.bool_)
         for bits, cut in zip(fixed, self._cuts.on_position, strict=True):
