@@ -15,6 +15,8 @@ _FEWEST_ROWS_TO_SPLIT = 50
 SMALL_TABLE_ROWS = 600
 _ENOUGH_VALIDATION_ROWS = 2500
 """No further folds are run once this many rows have been validated on."""
+_QUICK_CELLS = 300
+"""Under such a budget every fold is run, since the trials are quick and vary the most."""
 _MOST_VALIDATION_ROWS = 8000
 
 
@@ -49,6 +51,8 @@ def validation_folds(training_set: TrainingSet, random: np.random.Generator) -> 
     is_thorough = training_set.settings.cells or len(rows) < SMALL_TABLE_ROWS
     most_folds = FOLDS if is_thorough else _FOLDS_WITHOUT_BUDGET
     enough_folds = math.ceil(_ENOUGH_VALIDATION_ROWS * parts / len(rows))
+    if (training_set.settings.cells or math.inf) <= _QUICK_CELLS:
+        enough_folds = most_folds
     folds = []
     for part in range(min(most_folds, enough_folds)):
         validates = np.isin(original_of, by_class[part::parts])

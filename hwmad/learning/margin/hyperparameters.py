@@ -21,6 +21,8 @@ _FEWEST_CUT_CELLS = 8
 _LARGEST_SIZE = 16_000
 _MANY_ROWS = 20_000
 """With fewer rows a network may overfit, so the margin is worth a search even with no budget."""
+_ROWS_A_CELL = 100
+"""With more rows for each cell, or an image's distorted copies, a network cannot overfit much."""
 _SKEWED_RATIO = 20
 """Rebalancing is tried if one class has over this many times the rows of another."""
 
@@ -70,10 +72,14 @@ class Hyperparameters:
 
 
 class Axis(NamedTuple):
-    """The `name` of a hyperparameter, and the `values` to try for it, in rising order."""
+    """The `name` of a hyperparameter, and the `values` to try for it, in rising order.
+
+    It `regularizes` if a higher value works against overfitting.
+    """
 
     name: str
     values: tuple[Any, ...]
+    regularizes: bool = False
 
 
 class Space(NamedTuple):
@@ -84,10 +90,10 @@ class Space(NamedTuple):
 
 
 _REBALANCE = Axis("rebalance", (0.0, 0.4, 0.7))
-_NOISE = Axis("noise", (0.0, 0.01, 0.025, 0.05, 0.1, 0.2))
+_NOISE = Axis("noise", (0.0, 0.01, 0.025, 0.05, 0.1, 0.2), regularizes=True)
 _MARGIN = Axis("margin", (0.5, 1.0, 2.0, 3.0))
 _TABLE_MARGIN = Axis("margin", (1.2, 1.7, 2.5, 3.6))
-_SMOOTHING = Axis("smoothing", (0.0, 0.12, 0.3, 0.5))
+_SMOOTHING = Axis("smoothing", (0.0, 0.12, 0.3, 0.5), regularizes=True)
 _WINDOW = Axis("window", (0.4, 0.7))
 _CUT_SHARE = Axis("cut_share", (0.06, 0.12, 0.25, 0.4))
 _UNIT_SHARE = Axis("unit_share", (0.3, 0.45, 0.6))
@@ -140,6 +146,9 @@ def search_space(units: str, training_set: TrainingSet) -> Space:
             start = replace(start, fan_in=16)
             axes.append(Axis("fan_in", (6, 16, 48)))
         axes += [_MARGIN, _NOISE] if may_overfit else [_NOISE]
+
+    if settings.image or rows > _ROWS_A_CELL * size:
+        axes = [axis._replace(regularizes=False) for axis in axes]
 
     options = settings.options
     given = {name: options[name] for name in _USER_OPTIONS if options[name] is not None}

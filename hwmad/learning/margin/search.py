@@ -244,15 +244,21 @@ class _Search:
             best = min(nearby, key=lambda choice: (self.trials[choice].score, choice != current))
             if best == current:
                 break
-
-            # The final run overfits more than a trial does, so less noise or smoothing must win by
-            # more than chance.
-            overfits_more = best.noise < current.noise or best.smoothing < current.smoothing
-            losses = self.trials[current].losses
-            if overfits_more and _is_within(losses, self.trials[best].losses, standard_errors=1):
-                break
             current = best
-        return current
+        return self._strongest_as_good(current, axis) if axis.regularizes else current
+
+    def _strongest_as_good(self, best: Hyperparameters, axis: Axis) -> Hyperparameters:
+        """Take the highest value that was tried and did as well as the best, but for chance.
+
+        The final run is longer than a trial, so it overfits more, and gains more from such a value.
+        """
+        for value in reversed(axis.values):
+            choice = replace(best, **{axis.name: value})
+            if choice not in self.trials or best not in self.trials:
+                continue
+            if _is_within(self.trials[choice].losses, self.trials[best].losses, standard_errors=1):
+                return choice
+        return best
 
     def _run_trials(self, choices: list[Hyperparameters], *, exact: bool = False) -> None:
         """Score each choice that `trials` lacks by cross-validation, and add it there.
