@@ -22,6 +22,8 @@ _FEWEST_CUT_CELLS = 8
 _LARGEST_SIZE = 16_000
 _MANY_ROWS = 20_000
 """With fewer rows a network may overfit, so the margin is worth a search even with no budget."""
+_ROWS_A_CELL = 100
+"""With more rows for each cell, or an image's distorted copies, a network cannot overfit much."""
 _SKEWED_RATIO = 20
 """Rebalancing is tried if one class has over this many times the rows of another."""
 
@@ -79,10 +81,14 @@ class Hyperparameters:
 
 
 class Axis(NamedTuple):
-    """The `name` of a hyperparameter, and the `values` to try for it, in rising order."""
+    """The `name` of a hyperparameter, and the `values` to try for it, in rising order.
+
+    It `regularizes` if a higher value works against overfitting.
+    """
 
     name: str
     values: tuple[Any, ...]
+    regularizes: bool = False
 
 
 class Space(NamedTuple):
@@ -92,6 +98,8 @@ class Space(NamedTuple):
     axes: list[Axis]
 
 
+    if settings.image or rows > _ROWS_A_CELL * size:
+        axes = [axis._replace(regularizes=False) for axis in axes]
 REBALANCE = Axis("rebalance", (0.0, 0.4, 0.7))
 _NOISE = Axis("noise", (0.0, 0.01, 0.025, 0.05, 0.1, 0.2))
 _MARGIN = Axis("margin", (0.5, 1.0, 2.0, 3.0))
@@ -150,11 +158,17 @@ def search_space(units: str, training_set: TrainingSet) -> Space:
             axes.append(Axis("fan_in", (6, 16, 48)))
         axes += [_MARGIN, _NOISE] if may_overfit else [_NOISE]
 
+    if settings.image or rows > _ROWS_A_CELL * size:
+        axes = [axis._replace(regularizes=False) for axis in axes]
     return free_space(start, axes, settings)
 
 
 def free_space(start: Hyperparameters, axes: list[Axis], settings: Settings) -> Space:
     """The space from `start` along `axes`, less any values that the `settings` fix."""
+=======
+    if settings.image or rows > _ROWS_A_CELL * size:
+        axes = [axis._replace(regularizes=False) for axis in axes]
+
     options = settings.options
     given = {name: options[name] for name in _USER_OPTIONS if options[name] is not None}
     free_axes = [axis for axis in axes if axis.name not in given and len(axis.values) > 1]

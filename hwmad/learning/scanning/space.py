@@ -17,13 +17,13 @@ _SIZES = (70, 200, 600, 1800)
 """The sizes that are tried when there is no budget."""
 _FIRST_SIZE = 200
 _LARGEST_SIZE = 4000
-_SIGNAL_SPANS = (4, 12, 32, 96)
+_SIGNAL_SPANS = (3, 8, 24, 72, 216)
 _IMAGE_SPANS = (0.35, 0.6, 0.8, 0.9)
 """The sides of the patch, as shares of the image's longer side."""
 
-_NOISE = Axis("noise", (0.0, 0.1, 0.3))
+_NOISE = Axis("noise", (0.0, 0.06, 0.12, 0.2), regularizes=True)
 _MARGIN = Axis("margin", (0.15, 0.35, 0.8, 1.7))
-_TAP_SHARE = Axis("cut_share", (0.2, 0.4, 0.6))
+_TAP_SHARE = Axis("cut_share", (0.2, 0.35, 0.55))
 
 
 def scan_space(
@@ -57,7 +57,7 @@ def scan_space(
         axes = [Axis("span", tuple(spans)), _MARGIN]
     else:
         spans = [span for span in _SIGNAL_SPANS if span <= longest // 2] or [longest // 2]
-        start = replace(start, span=min(32, spans[-1]), noise=0.1, cut_share=0.4)
+        start = replace(start, span=min(24, spans[-1]), noise=0.12, cut_share=0.35)
         # The whole window is no neighbour of the short spans, so it has an axis of its own.
         axes = [Axis("span", tuple(spans)), Axis("is_whole", (False, True)), _MARGIN, _NOISE]
         axes.append(_TAP_SHARE)
