@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwmad.data.cells import find_names
-from hwmad.data.columns import Column
+from hwmad.data.columns import Column, Table
 from hwmad.data.encoding import Codes
 from hwmad.data.readers.table import DataSource, Pair, TableOptions, locate, read_table
 from hwmad.data.schema import Schema
@@ -22,6 +22,7 @@ from hwmad.data.windows import Windows
 from hwmad.errors import HwmadError
 from hwmad.model.matching import class_indices, match_columns, model_hints
 from hwmad.model.model import Model
+from hwmad.model.scan import MOST_SAMPLES, Scan
 from hwmad.wording import counted
 
 _BLOCK_SAMPLES = 1 << 22
@@ -42,7 +43,7 @@ class Scanned:
     recordings
         Where each recording lies in those samples, and where it came from.
     has_labels
-        Whether the data has labels.
+        Whether any window has a label that the model knows.
     out_of_range, unseen, notes
         As in `Rows`.
     """
@@ -114,13 +115,8 @@ def read_windows(
     notes: list[str] = []
     length = prod(window)
     stream = _read(schema, window, data, options, pair, notes)
-    channels = len(stream.parts[0].channels)
-    if channels != len(schema.fields):
-        what = "frame of {}x{}".format(*window) if len(window) == 2 else "window"
-        raise HwmadError(
-            f"each {what} in {stream.source} has {counted(channels, 'channel')}, but the model "
-            f"reads {len(schema.fields):,}: give data like that it was trained on"
-        )
+    if stream.is_cut:
+        stream = stream.with_channels(_array_channels(schema, stream.parts[0].table))
     check_rates(stream.source, stream.sample_rates, "the training data", schema.sample_rates)
     stream.check_length(length)
 
@@ -147,7 +143,7 @@ def read_windows(
     return Scanned(
         windows=windows,
         recordings=stream.recordings,
-        has_labels=stream.labels is not None,
+        has_labels=bool((labels >= 0).any()),
         out_of_range=encoded.out_of_range,
         unseen=encoded.unseen,
         notes=tuple(notes),
@@ -156,9 +152,51 @@ def read_windows(
 
 def window_scores(model: Model, windows: Windows) -> NDArray[np.int64]:
     """The totals that a scanning `model` gives each of the `windows`, in bounded memory."""
-    step = max(1, _BLOCK_SAMPLES // prod(windows.shape))
+    scan = model.scan
+    assert scan is not None
+    if scan.hop < scan.samples and len(windows) * scan.samples > 2 * len(windows.samples):
+        return _overlapping_scores(model, scan, windows)
+    step = max(1, _BLOCK_SAMPLES // scan.samples)
     blocks = [slice(first, first + step) for first in range(0, len(windows) or 1, step)]
     return np.concatenate([model.scores(windows.codes(block)) for block in blocks])
+
+
+def _overlapping_scores(model: Model, scan: Scan, windows: Windows) -> NDArray[np.int64]:
+    """Run the network once at each sample, and take each total as a difference of running sums.
+
+    Windows that overlap have no cut on the position, so a sample gives the same sums in each.
+    """
+    order = np.argsort(windows.starts)
+    starts = windows.starts[order]
+    room = min(_BLOCK_SAMPLES // len(scan.taps), MOST_SAMPLES - scan.samples)
+    totals = np.empty((len(starts), len(scan.biases)), np.int64)
+    first = 0
+    while first < len(starts):
+        end = int(np.searchsorted(starts, starts[first] + room, side="right"))
+        samples = windows.samples[starts[first] : starts[end - 1] + scan.samples]
+        whole = replace(scan, window=(len(samples),), hop=len(samples))
+        (signals,) = whole.tap_signals(model.encoding.fields, samples[None])
+        running = np.pad(model.network.scores(signals).cumsum(axis=0), ((1, 0), (0, 0)))
+        offsets = starts[first:end] - starts[first]
+        totals[order[first:end]] = running[offsets + scan.positions] - running[offsets]
+        first = end
+    return totals + scan.biases
+
+
+def _array_channels(schema: Schema, table: Table) -> list[int]:
+    """The index of each field's channel in the `table` of an array or a WAV file.
+
+    Fields that are named as those channels are go by name, since they may be some of them only.
+    """
+    by_name = find_names([field.name for field in schema.fields], table.names)
+    if min(by_name) >= 0 and (len(by_name) == len(table.names) or schema.columns == table.names):
+        return by_name
+    if len(by_name) != len(table.names):
+        raise HwmadError(
+            f"{table.source} has {counted(len(table.names), 'channel')}, but the model reads "
+            f"{len(by_name):,}: give data like those it was trained on"
+        )
+    return list(range(len(by_name)))
 
 
 def _read(
@@ -189,12 +227,7 @@ def _layout(schema: Schema, file: File, options: TableOptions, target: str) -> L
     table = file.table
     ignored = [table.columns[locate(column, table.names)] for column in options.ignore]
     if table.matrix is not None:
-        channels = list(table.columns)
-        if len(channels) != len(schema.fields):
-            raise HwmadError(
-                f"{table.source} has {counted(len(channels), 'channel')}, but the model reads "
-                f"{len(schema.fields):,}: give recordings like those it was trained on"
-            )
+        channels = [table.columns[index] for index in _array_channels(schema, table)]
         return layout_of(file, channels=channels, others=[], labels=_path_label(schema, file))
 
     if not schema.columns:

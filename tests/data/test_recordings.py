@@ -13,8 +13,9 @@ from scipy.io import wavfile
 
 from hwmad import Field, HwmadError, TableOptions
 from hwmad.data.streams.dataset import load_window_dataset as load
-from hwmad.model.streams import load_windows
+from hwmad.model.streams import load_windows, window_scores
 from tests.recordings import HEADER, recording, samples, untrained, write_folder
+from tests.scans import plain_totals
 from tests.tables import as_text, write
 
 ROWS = recording([("", 5), ("walk", 40), ("", 7), ("run", 30), ("walk", 20), ("hop", 9)])
@@ -103,6 +104,7 @@ def test_a_folder_is_its_files_in_any_order_of_columns(tmp_path):
     ("names", "options", "classes"),
     [
         (["walk_01", "walk_02", "go up (1)"], {}, ("go up", "walk")),
+        (["null_1", "on_1"], {}, ("null", "on")),
         (["class0", "class1"], {}, ("class0", "class1")),
         (["yes/ann_1", "no/ann_1", "no/bob_1"], {}, ("no", "yes")),
         (["ann/walk", "ann/run", "bob/run"], {"target": "filename"}, ("run", "walk")),
@@ -265,3 +267,32 @@ def test_other_data_than_the_models_are_refused(tmp_path):
             load_windows(model, write(tmp_path, rows))
     with pytest.raises(HwmadError, match="has 3 channels, but the model reads 2"):
         load_windows(model, np.zeros((2, 8, 3)))
+
+
+@pytest.mark.parametrize("names", [["x2", "x0", "x1"], ["x2", "x0"]])
+def test_pinned_fields_choose_the_same_channels_of_an_array_at_prediction(names):
+    x = np.arange(96).reshape(4, 8, 3)
+    model = untrained((x, [0, 1, 0, 1]), (8,), fields=[Field(name, 8) for name in names])
+    assert (load_windows(model, x).windows.codes() == x[..., [2, 0, 1][: len(names)]]).all()
+
+
+def test_one_pinned_field_for_all_leaves_out_the_time(tmp_path):
+    dataset = load(write(tmp_path, GOOD), (8,), fields=[Field("*", 12, signed=True)])
+    assert [(field.name, field.width) for field in dataset.fields] == [("a", 12), ("b", 12)]
+
+
+@pytest.mark.parametrize("hop", [1, 3])
+def test_windows_that_overlap_much_get_their_own_totals(hop, tmp_path, monkeypatch):
+    monkeypatch.setattr("hwmad.model.streams._BLOCK_SAMPLES", 200)
+    path = write(tmp_path, [*GOOD, *recording([("x", 29)], seed=1)])
+    model = untrained(path, (12,), hop)
+    windows = load_windows(model, path).windows.take(slice(None, None, -1))
+    wanted = [plain_totals(model, codes) for codes in windows.codes()]
+    assert window_scores(model, windows).tolist() == wanted
+
+
+def test_a_time_with_no_header_may_start_again(tmp_path):
+    path = write(tmp_path, recording([("x", 120)]) + recording([("y", 120)], seed=1))
+    model = untrained(path, (8,))
+    assert [field.name for field in model.encoding.fields] == ["column2", "column3"]
+    assert load_windows(model, path).recordings.borders.tolist() == [0, 120, 240]

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from hwmad.data.columns import Column, Table
 from hwmad.data.kinds import (
-    follows_row_order,
     has_fractions,
     is_named_identifier,
     is_named_time,
@@ -29,6 +28,9 @@ _RECORDING_NAME = re.compile(
 _TIME_OF_DAY = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)")
 _FULL_TIME = re.compile(r"\d:\d\d:\d\d")
 _HALF_A_DAY = 12 * 60 * 60
+_FEWEST_RISES = 16
+_RISES_FOR_EACH_FALL = 100
+"""These two tell a time from a signal, where the column's name does not."""
 _FEWEST_TICKS_FOR_A_RATE = 50
 _RATE_TOLERANCE = 0.05
 """The clocks of loggers drift and stutter, so rates that are this close count as the same."""
@@ -48,13 +50,14 @@ def is_clock(table: Table, column: Column) -> bool:
     numbers, word_rows = column.numbers
     if len(word_rows):
         return False
-    if not (is_named_time(column.name) or is_named_identifier(column.name)):
-        # Under any other name, it must stand first and never go back.
-        is_first = column is table.columns[0] and len(table.columns) > 1
-        return is_first and follows_row_order(column) and bool(numbers[-1] > numbers[0])
-    rises = np.count_nonzero(numbers[1:] > numbers[:-1])
-    falls = np.count_nonzero(numbers[1:] < numbers[:-1])
-    return bool(4 * falls <= rises)  # It may start again with each recording.
+    # It may fall, where a recording starts again from 0.
+    rises = int(np.count_nonzero(numbers[1:] > numbers[:-1]))
+    falls = int(np.count_nonzero(numbers[1:] < numbers[:-1]))
+    if is_named_time(column.name) or is_named_identifier(column.name):
+        return 4 * falls <= rises
+    is_first = column is table.columns[0] and len(table.columns) > 1
+    rises_often = rises >= max(_FEWEST_RISES, len(numbers) / 2)
+    return is_first and rises_often and _RISES_FOR_EACH_FALL * falls <= rises
 
 
 def is_named_recording(name: str) -> bool:

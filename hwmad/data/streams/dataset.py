@@ -22,7 +22,7 @@ from hwmad.data.splits import first_copies, group_split, hold_out_groups
 from hwmad.data.streams.arrays import array_stream, holds_arrays, training_images
 from hwmad.data.streams.layouts import training_recordings
 from hwmad.data.streams.overlaps import find_chains
-from hwmad.data.streams.stream import Integers, Part, Stream, window_starts
+from hwmad.data.streams.stream import Integers, Stream, window_starts
 from hwmad.data.streams.stretches import LARGE_SHARE, Placed, cut_large_groups
 from hwmad.data.target import check_class_count, group_numbers
 from hwmad.data.windows import WindowDataset, Windows
@@ -97,23 +97,31 @@ def load_window_dataset(
         first = stream.parts[0]
         features = pinned_features(first.table, first.channels, pinned, notes)
         chosen = features.pinned
-        stream = _with_channels(stream, [first.channels.index(each) for each in features.columns])
+        stream = stream.with_channels([first.channels.index(each) for each in features.columns])
     encoded = stream.encode(chosen)
     if pinned is not None:
         notes += encoded.warnings
 
-    renamed = zip(stream.parts[0].channels, chosen, strict=True)
-    field_names = {column.name: field.name for column, field in renamed if not stream.is_cut}
     return WindowDataset(
         fields=chosen,
         classes=classes,
         target=target,
-        columns=tuple(field_names.get(name, name) for name in stream.columns),
+        columns=_remembered_columns(stream, chosen),
         training=_windows(training, shape, encoded.codes),
         held=_windows(held, shape, encoded.codes),
         notes=tuple(notes),
         sample_rates=stream.sample_rates,
     )
+
+
+def _remembered_columns(stream: Stream, fields: tuple[Field, ...]) -> tuple[str, ...]:
+    """The layout of the data, as a model remembers it. A channel goes by the name of its field."""
+    table, channels = stream.parts[0]
+    if table.matrix is not None:
+        # An array has no layout to remember, unless some of its channels are not read.
+        return stream.columns or (table.names if len(channels) < len(table.names) else ())
+    field_names = {column.name: field.name for column, field in zip(channels, fields, strict=True)}
+    return tuple(field_names.get(name, name) for name in stream.columns)
 
 
 def _read(
@@ -148,7 +156,7 @@ def _labelled_windows(
     if stream.labels is None:
         raise HwmadError(f"{stream.source} has no labels: give y_train beside x_train")
     target = stream.labels
-    if target.name in options.categorical:
+    if find_names([target.name], list(map(str, options.categorical))) != [-1]:
         target = target.keeping(MISSING_WORDS)
     else:
         target = merge_spellings(target, notes)
@@ -170,7 +178,10 @@ def _labelled_windows(
     check_class_count(stream.source, Column.of_texts(target.name, classes).keeping(classes))
     if unlabelled := int(np.diff(borders)[labels < 0].sum()):
         what, count = ("Rows", unlabelled // length) if stream.is_cut else ("Samples", unlabelled)
-        notes.append(f"{what} left out for having no label: {count:,}.")
+        note = f"{what} left out for having no label: {count:,}."
+        if words := sorted(MISSING_WORDS.intersection(target.texts or ()) - set(names)):
+            note += f" If {words[0]!r} is a class, train with --categorical {target.name!r}."
+        notes.append(note)
 
     # Windows that start more often than the hop cost nothing, and show each event at more places.
     step = int(np.clip(lengths.sum() // _ENOUGH_WINDOWS, length // 16, length // 4)) or 1
@@ -297,10 +308,3 @@ def _fit_fields(stream: Stream, options: TableOptions, training: _Spans) -> tupl
             has_missing = bool(np.isnan(numbers).any())
             fields.append(number_field(first.name, training.gather(numbers), missing=has_missing))
     return tuple(fields)
-
-
-def _with_channels(stream: Stream, indices: list[int]) -> Stream:
-    parts = [
-        Part(table, [channels[index] for index in indices]) for table, channels in stream.parts
-    ]
-    return replace(stream, parts=parts)

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from hwmad.data.cells import find_names
+from hwmad.data.cells import MISSING_WORDS, find_names
 from hwmad.data.columns import Column, Table
 from hwmad.data.dataset import training_hints
 from hwmad.data.encoding import Field
 from hwmad.data.features import pinned_features
+from hwmad.data.fields_file import is_wildcard
 from hwmad.data.kinds import follows_row_order, has_fractions, kind_of
 from hwmad.data.readers.table import DataSource, TableOptions, locate
 from hwmad.data.streams.clocks import is_clock, is_named_recording, names_recordings
@@ -60,7 +61,7 @@ def training_recordings(
     groups = None if group is None else columns.pop(group, None) or _path_parts(files, group)
 
     declared = {_name_of(column, first) for column in options.categorical if column != target}
-    if pinned is None:
+    if pinned is None or is_wildcard(pinned):
         channels = _channels(files, columns, declared, notes)
     else:
         candidates = [each[0] for each in columns.values()]
@@ -82,6 +83,8 @@ def training_recordings(
         )
         layouts.append(replace(layout, group=groups[index] if groups else None))
     stream = join_files(source_name(data), layouts, target, notes)
+    if label_columns is None and stream.labels:
+        stream = replace(stream, labels=stream.labels.keeping(MISSING_WORDS))  # As in null_01.csv.
     return replace(stream, columns=() if first.matrix is not None else first.names)
 
 

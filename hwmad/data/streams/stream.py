@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,6 +84,11 @@ class Stream:
     columns: tuple[str, ...] = ()
     sample_rates: dict[str, float] = field(default_factory=dict)
     is_cut: bool = False
+
+    def with_channels(self, indices: Sequence[int]) -> "Stream":
+        """The stream with only the channels at these `indices`, in their order."""
+        parts = [Part(table, [each[index] for index in indices]) for table, each in self.parts]
+        return replace(self, parts=parts)
 
     def encode(self, fields: Sequence[Field]) -> Encoded:
         """Encode every sample, with one of the `fields` for each channel."""
