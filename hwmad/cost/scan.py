@@ -14,6 +14,7 @@ from typing import Self
 
 from hwmad.arithmetic import ceil_div
 from hwmad.circuit.options import CoreOptions
+from hwmad.circuit.scanning.adders import adds_in_tables
 from hwmad.circuit.scanning.delays import DelayLine, Storage
 from hwmad.circuit.scanning.machine import Machine, plan_machine, serial_argmax_keeps_totals
 from hwmad.circuit.scanning.parts import key_width
@@ -76,7 +77,10 @@ class ScanPrices:
 
     def difference(self, width: int, lag: int) -> float:
         """Price the difference of two samples of `width` bits that are `lag` samples apart."""
-        return _subtractor_cells(width + 1, self.fabric) + width * self._segment(lag)
+        subtractor: float = _subtractor_cells(width + 1, self.fabric)
+        if adds_in_tables(2 * width, self.fabric):
+            subtractor = _table_adder_price(width, width)
+        return subtractor + width * self._segment(lag)
 
     def fixed(self, *, classes: int, window: Sequence[int], hop: int, units_a_class: int) -> float:
         """Price the accumulators, the argmax, the position counter and the handshake.
@@ -96,7 +100,9 @@ class ScanPrices:
         width = max(1, (samples * units_a_class).bit_length())
         count_width = max(1, units_a_class.bit_length())
 
-        each_class: float = _accumulator_cells(width, count_width, fabric)
+        each_class: float = _adder_cells(width, fabric)
+        if adds_in_tables(width, fabric):
+            each_class = _table_adder_price(width, count_width)
         if overlaps:
             each_class += _subtractor_cells(width, fabric) + _adder_cells(width, fabric)
             each_class += width * self._segment(samples // hop)
@@ -149,11 +155,8 @@ def _lines_size(lines: Iterable[DelayLine], machine: Machine) -> Size:
 def _front_size(machine: Machine) -> Size:
     """The subtractors, less the flip-flops that share a cell with the cut before them."""
     fabric = machine.fabric
-    cells = sum(
-        _subtractor_cells(machine.sample_lines[key].width + 1, fabric)
-        for key in machine.quantities.values()
-        if key is not None
-    )
+    inferred = {} if machine.subtractors else machine.differences
+    cells = sum(_subtractor_cells(field.width + 1, fabric) for field in inferred.values())
 
     assert machine.parts, "the plain style has no size"
     cuts = machine.parts.cuts
@@ -172,13 +175,13 @@ def _totals_size(machine: Machine) -> Size:
     size = Size()
     for accumulator in machine.accumulators:
         width = accumulator.width
-        cells = _accumulator_cells(width, accumulator.count_width, fabric)
+        cells = 0 if machine.adders else _adder_cells(width, fabric)
         if machine.snapshot_lines:
             cells += _subtractor_cells(width, fabric)
             # A third operand takes a row of half adders.
             cells += width * fabric.table_cost(2, 2) if accumulator.start else 0
         elif not any(machine.scan.reach):
-            cells += width  # A multiplexer brings in the start value.
+            cells += ceil_div(width, _tables_a_cell(fabric))  # These bring in the start value.
         size += Size(cells=cells, flip_flops=width * (1 + machine.keeps_totals))
     return size
 
@@ -233,8 +236,9 @@ def _counter_size(count: int, fabric: Fabric) -> Size:
     return Size(cells=cells, flip_flops=bits)
 
 
-def _accumulator_cells(width: int, count_width: int, fabric: Fabric) -> int:
-    return _adder_cells(width, fabric)
+def _table_adder_price(width: int, paired_width: int) -> float:
+    """Price an adder in LUTs of two outputs. Only its lowest `paired_width` places add two bits."""
+    return 0.8 * paired_width + 0.6 * (width - paired_width)
 
 
 def _adder_cells(width: int, fabric: Fabric) -> int:

@@ -75,7 +75,8 @@ The argmax (changes on a move)
   that the step was C - 1 on the move before, and offers the result. Reset clears it. This is used
   only if the totals hold for C moves, or C + 1 with scores, which are read from them directly.
 
-The skid register is that of `StreamShell`.
+The skid register is that of `StreamShell`. On xc7, the differences and the accumulators' additions
+are LUTs that `adders.py` plans. Those and the serial argmax have no certificate.
 """
 
 from collections import defaultdict
@@ -88,6 +89,7 @@ from hwmad.arithmetic import ceil_div
 from hwmad.circuit.circuit import Circuit
 from hwmad.circuit.options import CoreOptions
 from hwmad.circuit.plan import plan_argmax, plan_counts, plan_encoder
+from hwmad.circuit.scanning.adders import adds_in_tables, plan_accumulators, plan_differences
 from hwmad.circuit.scanning.delays import DelayLine, delay_lines, with_spare_flip_flops
 from hwmad.circuit.scanning.parts import Parts, plan_match
 from hwmad.circuit.scanning.totals import (
@@ -96,6 +98,7 @@ from hwmad.circuit.scanning.totals import (
     planned_accumulators,
     totals_as_inputs,
 )
+from hwmad.data.encoding import Field
 from hwmad.errors import HwmadError
 from hwmad.logic.fabric import Fabric
 from hwmad.model.model import Model
@@ -141,6 +144,9 @@ class Machine:
         The planned circuits, or None in the plain style.
     match
         The logic of a serial argmax, from `plan_match`, or None if the argmax is parallel.
+    adders, subtractors
+        The logic from `plan_accumulators` and `plan_differences`, or None where it is left to
+        synthesis.
     """
 
     model: Model
@@ -157,6 +163,8 @@ class Machine:
     argmax_clocks: int = 1
     parts: Parts | None = None
     match: Circuit | None = None
+    adders: Circuit | None = None
+    subtractors: Circuit | None = None
 
     @property
     def stages(self) -> int:
@@ -179,7 +187,18 @@ class Machine:
         """All of its planned circuits."""
         parts = self.parts
         planned = [parts.cuts, parts.network, parts.argmax, self.match] if parts else []
-        return [circuit for circuit in planned if circuit]
+        return [circuit for circuit in (*planned, self.adders, self.subtractors) if circuit]
+
+    @property
+    def differences(self) -> dict[int, Field]:
+        """For each quantity that needs a subtractor, the bits of the samples that it reads."""
+        operands = {}
+        for index, key in self.quantities.items():
+            field = self.scan.quantities[index].field
+            if key is not None and field is not None:
+                signed = self.model.encoding.fields[field].signed
+                operands[index] = Field("sample", self.sample_lines[key].width, signed)
+        return operands
 
 
 def plan_machine(model: Model, options: CoreOptions) -> Machine:
@@ -196,7 +215,7 @@ def plan_machine(model: Model, options: CoreOptions) -> Machine:
         return _parallel_machine(
             model, scan, options, fabric, taps, plain_accumulators(model, scan)
         )
-    return _with_spare_flip_flops(_small_machine(model, scan, options))
+    return _with_spare_flip_flops(_with_adders(_small_machine(model, scan, options)))
 
 
 def serial_argmax_keeps_totals(
@@ -311,10 +330,27 @@ def _stored_samples(
     return quantities, delay_lines(lags, widths, fabric)
 
 
+def _with_adders(machine: Machine) -> Machine:
+    """The machine, with its adders planned as lookup tables where that is smaller."""
+    fabric = machine.fabric
+    if adds_in_tables(max(each.width for each in machine.accumulators), fabric):
+        machine = replace(machine, adders=plan_accumulators(machine.accumulators, fabric))
+
+    operands = machine.differences
+    widest = max((field.width for field in operands.values()), default=0)
+    # With two operands in every place, a subtractor has twice as many tables in series.
+    if not (machine.parts and operands and adds_in_tables(2 * widest, fabric)):
+        return machine
+    offsets = machine.scan.encoding(machine.model.encoding.fields).offsets
+    used = machine.parts.cuts.used_inputs
+    read = [{bit - offsets[index] for bit in used} for index in operands]
+    return replace(machine, subtractors=plan_differences(list(operands.values()), read, fabric))
+
+
 def _with_spare_flip_flops(machine: Machine) -> Machine:
     """The machine, with short delays in the flip-flops that lie unused beside its logic."""
     total_bits = sum(accumulator.width for accumulator in machine.accumulators)
-    cells = total_bits + sum(circuit.cells for circuit in machine.circuits)
+    cells = sum(circuit.cells for circuit in machine.circuits)
     in_use = total_bits * (1 + machine.keeps_totals)
     in_use += sum(circuit.flip_flops for circuit in machine.circuits)
     spare = int(_FLIP_FLOP_SHARE * machine.fabric.flip_flops_a_cell * cells) - in_use

@@ -9,7 +9,7 @@ from hwmad.data.encoding import Encoding
 from hwmad.gateware.madaline import cut_passes
 from hwmad.gateware.names import signal_name
 from hwmad.gateware.scanning.delays import add_delay_lines
-from hwmad.gateware.scanning.rtl import Rtl
+from hwmad.gateware.scanning.rtl import Rtl, side_by_side
 
 
 def add_taps(
@@ -64,19 +64,30 @@ def _add_quantities(
     words = add_delay_lines(rtl, "quantity", machine.sample_lines, present, take)
 
     rtl.comment("The quantities that the cuts compare: fields, differences and coordinates.")
+    differences = machine.differences
     quantities = {}
+    operands = []
     for index, key in machine.quantities.items():
-        quantity = scan.quantities[index]
+        lag = scan.quantities[index].lag
         field = encoding.fields[index]
-        value = present[index]
-        if key is not None and quantity.field is not None and quantity.lag:
-            shape = Shape(len(value), fields[quantity.field].shape().signed)
-            now = rtl.wire(f"{field.name}_now", value, shape)
-            earlier = words[key][scan.clocks(quantity.lag)]
-            value = now - rtl.wire(f"{field.name}_earlier", earlier, shape)
-        elif quantity.lag:
-            value = Const(0)  # This is a sample less itself.
-        quantities[index] = rtl.wire(field.name, value, Shape(field.width, field.signed))
+        shape = Shape(field.width, field.signed)
+        if key is None or lag is None:
+            # Without a line, a lag can only be 0, and a sample less itself is 0 too.
+            quantities[index] = rtl.wire(field.name, Const(0) if lag else present[index], shape)
+            continue
+
+        sample = Shape(differences[index].width, differences[index].signed)
+        now = rtl.wire(f"{field.name}_now", present[index], sample)
+        earlier = rtl.wire(f"{field.name}_earlier", words[key][scan.clocks(lag)], sample)
+        if machine.subtractors:
+            operands += [now, earlier]
+            quantities[index] = Signal(shape, name=field.name)
+        else:
+            quantities[index] = rtl.wire(field.name, now - earlier, shape)
+
+    if machine.subtractors:
+        results = side_by_side(quantities[index] for index in differences)
+        rtl.planned(machine.subtractors, side_by_side(operands), results)
     return quantities
 
 

@@ -1,12 +1,13 @@
 """Add each class's counts up over a window."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 from amaranth import Const, Mux, Shape, Signal, Value
 
 from hwmad.circuit.scanning.machine import Machine
 from hwmad.gateware.scanning.delays import add_delay_lines
-from hwmad.gateware.scanning.rtl import Rtl
+from hwmad.gateware.scanning.rtl import Rtl, side_by_side
 
 
 def add_totals(
@@ -55,18 +56,37 @@ def _add_window_sums(
 ) -> list[Value]:
     """Accumulators that start again for each window."""
     rtl.comment("The accumulators. A start value holds the class's bias, and all other constants.")
-    sums: list[Value] = []
-    for unit, (count, start) in enumerate(zip(counts, starts, strict=True)):
-        init = 0 if machine.fabric.flip_flops_start_low else start.value
-        register = rtl.register(f"sum{unit}", start.shape(), init=init)
-        if any(machine.scan.reach):
-            # The flip-flops' own set and reset load the start value, before the first position.
-            clear = rtl.en & opens
-            rtl.load(register, register + count, rtl.en & adds, clear=clear, cleared=start.value)
-        else:
-            rtl.load(register, Mux(opens, start, register) + count, rtl.en & adds)
-        sums.append(register)
-    return sums
+    starts_low = machine.fabric.flip_flops_start_low
+    sums = [
+        rtl.register(f"sum{unit}", start.shape(), init=0 if starts_low else start.value)
+        for unit, start in enumerate(starts)
+    ]
+    if any(machine.scan.reach):
+        # The flip-flops' own set and reset load the start value, before the first position.
+        for total, added, start in zip(
+            sums, _added(rtl, machine, sums, counts), starts, strict=True
+        ):
+            rtl.load(total, added, rtl.en & adds, clear=rtl.en & opens, cleared=start.value)
+    else:
+        bases = [
+            rtl.wire(f"{total.name}_base", Mux(opens, start, total))
+            for total, start in zip(sums, starts, strict=True)
+        ]
+        for total, added in zip(sums, _added(rtl, machine, bases, counts), strict=True):
+            rtl.load(total, added, rtl.en & adds)
+    return list(sums)
+
+
+def _added(
+    rtl: Rtl, machine: Machine, sums: Sequence[Signal], counts: Sequence[Signal]
+) -> Sequence[Value]:
+    """Each of the sums plus its count."""
+    pairs = list(zip(sums, counts, strict=True))
+    if machine.adders is None:
+        return [total + count for total, count in pairs]
+    added = [Signal(len(total), name=f"sum{unit}_added") for unit, total in enumerate(sums)]
+    rtl.planned(machine.adders, side_by_side(chain(*pairs)), side_by_side(added))
+    return added
 
 
 def _add_running_sums(
@@ -83,11 +103,12 @@ def _add_running_sums(
         "Windows overlap, so each sum runs on, and is noted as each window opens. A sum may wrap,\n"
         "but the difference of two of its values is exact, since any total fits its width."
     )
-    sums = {}
-    for unit, (count, start) in enumerate(zip(counts, starts, strict=True)):
-        sums[unit] = rtl.register(f"sum{unit}", start.shape())
-        rtl.load(sums[unit], sums[unit] + count, rtl.en & adds)
-    words = add_delay_lines(rtl, "sum", machine.snapshot_lines, sums, rtl.en & opens)
+    sums = [rtl.register(f"sum{unit}", start.shape()) for unit, start in enumerate(starts)]
+    for total, added in zip(sums, _added(rtl, machine, sums, counts), strict=True):
+        rtl.load(total, added, rtl.en & adds)
+    words = add_delay_lines(
+        rtl, "sum", machine.snapshot_lines, dict(enumerate(sums)), rtl.en & opens
+    )
 
     totals: list[Value] = []
     for unit, start in enumerate(starts):
