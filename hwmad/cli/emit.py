@@ -86,7 +86,7 @@ def _summary(emitted: "Emitted") -> str:
     if clock := emitted.clock:
         basis = f"nextpnr, {clock.device}" if clock.device else "an estimate, checked by no tool"
         lines.append(
-            f"Clock: with {counted(core.latency, 'pipeline stage')} it reaches "
+            f"Clock: with {counted(core.stages or 0, 'pipeline stage')} it reaches "
             f"{clock.fmax:.1f} MHz ({basis}), which meets {clock.wanted:g} MHz."
         )
     if emitted.measured:
@@ -108,7 +108,16 @@ def _interface(core: "Manifest") -> list[str]:
     if core.beats > 1:
         sample += f", sent in {core.beats:,} beats of {sample_port.width:,} bits"
     result = f"{counted(core.output.width, 'bit')} on {result_port.name}"
-    return [f"Interface: {timing}", f"A sample is {sample}. A result is {result}."]
+    lines = [f"Interface: {timing}", f"A sample is {sample}. A result is {result}."]
+    if core.window:
+        size = "x".join(map(str, core.window))
+        pace = (
+            "for each frame of video"
+            if core.framing
+            else f"every {counted(core.hop or 0, 'sample')}"
+        )
+        lines.append(f"A window has {size} samples, and there is a result {pace}.")
+    return lines
 
 
 def _estimate(emitted: "Emitted") -> list[str]:

@@ -17,6 +17,7 @@ from hwmad.export import quoting
 from hwmad.export.field_runs import MOST_LISTED, field_runs
 from hwmad.export.manifest import MANIFEST, Manifest
 from hwmad.folded.image import Register
+from hwmad.model.scan import Scan
 from hwmad.targets import find_target
 
 DEFAULT_CLOCK_MHZ = 100.0
@@ -65,6 +66,7 @@ def companion_files(
     memory_bits: int = 0,
     measured: Measurement | None = None,
     image: object = None,
+    scan: Scan | None = None,
 ) -> dict[str, str]:
     """The text of each file, by its name.
 
@@ -83,6 +85,8 @@ def companion_files(
     image
         The height and width of the image whose pixels the fields are, for the datasheet. It is
         `model.training.get("image")`, which may hold anything, so any other value is ignored.
+    scan
+        A scanning model's window and taps. `vectors` is then what `bench_stream` gives.
     """
     target = find_target(manifest.family)
     image = _image_shape(image, len(manifest.fields))
@@ -101,6 +105,7 @@ def companion_files(
         "memory_bits": memory_bits,
         "measured": measured,
         "image": image,
+        "scan": scan,
         "runs": field_runs(manifest.fields, are_pixels=image is not None),
         "most_listed": MOST_LISTED,
         "registers": list(Register),

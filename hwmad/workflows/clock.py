@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from hwmad.circuit.options import CoreOptions
 from hwmad.circuit.passes.stages import Timing
-from hwmad.circuit.plan import plan
+from hwmad.circuit.plan import plan, plan_counts
+from hwmad.circuit.scanning.speed import machine_fmax
 from hwmad.errors import HwmadError, MissingToolError
 from hwmad.export.design import GeneratedDesign, make_design
 from hwmad.fpga.synthesis import measure, measuring_tools
@@ -83,7 +84,7 @@ def meet_clock(model: Model, options: CoreOptions, mhz: float, progress: Progres
             "hwmad has no delay model for the plain style: give --stages in place of --clock, "
             "and measure the core with --synth"
         )
-    timing = plan(model, family=options.family, stages=1, scores=options.scores).timing
+    timing = _timing(model, options)
     can_place = _can_place(options.family)
 
     @cache
@@ -92,7 +93,8 @@ def meet_clock(model: Model, options: CoreOptions, mhz: float, progress: Progres
             progress(f"Trying {stages} stages. {doing}", share)
 
         design = make_design(model, replace(options, stages=stages))
-        clocked = Clocked(wanted=mhz, fmax=timing.fmax(stages), device=None)
+        fmax = machine_fmax(design.machine) if design.machine else timing.fmax(stages)
+        clocked = Clocked(wanted=mhz, fmax=fmax, device=None)
         if can_place:
             measured = measure(design.verilog, options.name, options.family, progress=show)
             if measured.fmax:
@@ -100,6 +102,15 @@ def meet_clock(model: Model, options: CoreOptions, mhz: float, progress: Progres
         return ClockedDesign(design, clocked)
 
     return _search(attempt, timing, mhz)
+
+
+def _timing(model: Model, options: CoreOptions) -> Timing:
+    """The delay model of the logic that the stages divide."""
+    if model.scan:
+        fabric = find_target(options.family).fabric
+        network, _ = plan_counts(model.hardware, fabric, scores=options.scores)
+        return network.timing
+    return plan(model, family=options.family, stages=1, scores=options.scores).timing
 
 
 def _search(attempt: Callable[[int], ClockedDesign], timing: Timing, mhz: float) -> ClockedDesign:

@@ -12,6 +12,7 @@ from hwmad.cost.core import folded_size, parallel_size
 from hwmad.cost.scan import machine_size
 from hwmad.cost.size import Size
 from hwmad.errors import HwmadError
+from hwmad.export.bench_stream import bench_stream
 from hwmad.export.certificate import certificate_text
 from hwmad.export.checks import record_check
 from hwmad.export.companions import companion_files
@@ -228,13 +229,16 @@ def _companions(
         memory_bits=design.core.folding.memory_bits if isinstance(design.core, FoldedCore) else 0,
         measured=measured,
         image=model.training.get("image"),
+        scan=model.scan,
     )
 
 
 def _bench_vectors(model: Model, manifest: Manifest) -> list[tuple[int, int]]:
     """Input and output words for the bench: an evenly spaced sample of cosim's corner cases."""
     if model.scan:
-        return []
+        return bench_stream(
+            model, model.scan, manifest.output, most_results=_MOST_BENCH_ROWS, clocks=_BENCH_CLOCKS
+        )
     rows = corner_rows(model, most_units=16)
     affordable = max(_FEWEST_BENCH_ROWS, _BENCH_CLOCKS // sample_period(manifest))
     count = min(len(rows), _MOST_BENCH_ROWS, affordable)

@@ -137,7 +137,9 @@ def in_icarus(folder, model, design, sent):
         end
         endmodule
         """)
-    (folder / "cells.v").write_text(companion_files(core, []).get("madaline.vlib", ""))
+    (folder / "cells.v").write_text(
+        companion_files(core, [], scan=model.scan).get("madaline.vlib", "")
+    )
     output = icarus(folder, "bench.v", "core.v", "cells.v").stdout
     return [observed(*(int(part, 16) for part in line.split())) for line in output.splitlines()]
 
