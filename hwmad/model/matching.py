@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwmad.data.cells import category_name, find_names, parse_number
-from hwmad.data.columns import Column, Hints, Readable, position_names
+from hwmad.data.columns import Column, Hints, Readable, Table, position_names
 from hwmad.data.encoding import Field
 from hwmad.data.readers.table import TableOptions, locate
 from hwmad.data.schema import Schema
@@ -66,6 +66,24 @@ def match_columns(
 
     free = [index for index in range(len(names)) if index not in ignored]
     return _match_by_position(schema, source, free, target, separate_labels=separate_labels)
+
+
+def model_columns(
+    schema: Schema, table: Table, options: TableOptions
+) -> tuple[list[Column], Column | None]:
+    """The column of `table` for each field of `schema`, and its labels, given the `options`."""
+    match = match_columns(
+        schema,
+        table.source,
+        table.names,
+        options,
+        separate_labels=table.labels is not None,
+        header=table.header,
+    )
+    target = table.labels
+    if target is None and match.target >= 0:
+        target = table.columns[match.target]
+    return [table.columns[index] for index in match.fields], target
 
 
 def _was_trained_without_header(schema: Schema) -> bool:

@@ -12,7 +12,7 @@ from hwmad.data.readers.table import DataSource, Pair, TableOptions, read_table
 from hwmad.data.schema import Schema
 from hwmad.data.target import find_group, group_numbers, labelled_rows
 from hwmad.errors import HwmadError
-from hwmad.model.matching import class_indices, match_columns, model_hints
+from hwmad.model.matching import class_indices, model_columns, model_hints
 from hwmad.model.model import Model
 from hwmad.model.streams import load_windows
 
@@ -87,24 +87,14 @@ def load_rows(
     options = options if grouped else replace(options, group=None)
     table = read_table(data, model_hints(schema, options), pair)
     notes = list(table.notes)
-    match = match_columns(
-        schema,
-        table.source,
-        table.names,
-        options,
-        separate_labels=table.labels is not None,
-        header=table.header,
-    )
-
-    target = table.labels
-    if target is None and match.target >= 0:
-        target = table.columns[match.target]
+    columns, target = model_columns(schema, table, options)
     if target is not None:
         target = target.keeping(schema.classes)
     if labelled:
         table, target = labelled_rows(table, _required_target(schema, table, target), notes)
+        # Rows may have gone, so the columns are taken again.
+        columns, _ = model_columns(schema, table, options)
 
-    columns = [table.columns[index] for index in match.fields]
     if schema.plain_bits:
         encoded = _encode_bits(table, columns)
     else:

@@ -1,29 +1,23 @@
 """Read data as a scanning model's core would see it. Every command that runs one comes here."""
 
 from dataclasses import dataclass, replace
-from itertools import cycle, pairwise
+from itertools import pairwise
 from math import prod
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hwmad.data.cells import find_names
-from hwmad.data.columns import Column, Table
 from hwmad.data.encoding import Codes
-from hwmad.data.readers.table import DataSource, Pair, TableOptions, locate, read_table
+from hwmad.data.readers.table import DataSource, Pair, TableOptions
 from hwmad.data.schema import Schema
-from hwmad.data.streams.arrays import array_stream, holds_arrays, image_stream
-from hwmad.data.streams.clocks import check_rates, is_clock, names_recordings
-from hwmad.data.streams.files import FILE_NAME, FOLDER, File, read_files, source_name
-from hwmad.data.streams.layouts import layout_of
-from hwmad.data.streams.recordings import Layout, join_files
+from hwmad.data.streams.clocks import check_rates
 from hwmad.data.streams.stream import Recordings, Stream, window_starts
 from hwmad.data.windows import Windows
 from hwmad.errors import HwmadError
-from hwmad.model.matching import class_indices, match_columns, model_hints
+from hwmad.model.matching import class_indices
 from hwmad.model.model import Model
 from hwmad.model.scan import MOST_SAMPLES, Scan
-from hwmad.wording import counted
+from hwmad.model.stream_matching import model_stream
 
 _BLOCK_SAMPLES = 1 << 22
 _NO_LABEL = -2
@@ -114,9 +108,7 @@ def read_windows(
     """As `load_windows`, for a model that will have this `schema`, `window` and `hop`."""
     notes: list[str] = []
     length = prod(window)
-    stream = _read(schema, window, data, options, pair, notes)
-    if stream.is_cut:
-        stream = stream.with_channels(_array_channels(schema, stream.parts[0].table))
+    stream = model_stream(schema, window, data, options, pair, notes)
     check_rates(stream.source, stream.sample_rates, "the training data", schema.sample_rates)
     stream.check_length(length)
 
@@ -181,124 +173,6 @@ def _overlapping_scores(model: Model, scan: Scan, windows: Windows) -> NDArray[n
         totals[order[first:end]] = running[offsets + scan.positions] - running[offsets]
         first = end
     return totals + scan.biases
-
-
-def _array_channels(schema: Schema, table: Table) -> list[int]:
-    """The index of each field's channel in the `table` of an array or a WAV file.
-
-    Fields that are named as those channels are go by name, since they may be some of them only.
-    """
-    by_name = find_names([field.name for field in schema.fields], table.names)
-    if min(by_name) >= 0 and (len(by_name) == len(table.names) or schema.columns == table.names):
-        return by_name
-    if len(by_name) != len(table.names):
-        raise HwmadError(
-            f"{table.source} has {counted(len(table.names), 'channel')}, but the model reads "
-            f"{len(by_name):,}: give data like those it was trained on"
-        )
-    return list(range(len(by_name)))
-
-
-def _read(
-    schema: Schema,
-    window: tuple[int, ...],
-    data: DataSource,
-    options: TableOptions,
-    pair: Pair,
-    notes: list[str],
-) -> Stream:
-    options = replace(options, group=None)
-    if holds_arrays(data):
-        return array_stream(data, window, options, pair)
-    if len(window) == 2:
-        return _read_images(schema, window, data, options, notes)
-
-    # The model may have taken its labels from the files' paths, and then needs no option for it.
-    target = str(options.target or schema.target or "")
-    if options.target in (FILE_NAME, FOLDER) and options.target not in schema.columns:
-        options = replace(options, target=None)
-    files = read_files(data, model_hints(schema, options), pair, notes)
-    layouts = [_layout(schema, file, options, target) for file in files]
-    return join_files(source_name(data), layouts, target, notes)
-
-
-def _layout(schema: Schema, file: File, options: TableOptions, target: str) -> Layout:
-    """Find the model's channels in a `file` of recordings, and its labels."""
-    table = file.table
-    ignored = [table.columns[locate(column, table.names)] for column in options.ignore]
-    if table.matrix is not None:
-        channels = [table.columns[index] for index in _array_channels(schema, table)]
-        return layout_of(file, channels=channels, others=[], labels=_path_label(schema, file))
-
-    if not schema.columns:
-        # The model never saw a table, so its channels go by position, past any times and names.
-        passed_over = [
-            column.name
-            for column in table.columns
-            if names_recordings(column) or is_clock(table, column)
-        ]
-        options = replace(options, ignore=(*options.ignore, *passed_over))
-    match = match_columns(
-        schema,
-        table.source,
-        table.names,
-        options,
-        separate_labels=table.labels is not None,
-        header=table.header,
-    )
-    channels = [table.columns[index] for index in match.fields]
-    labels: Column | str | None = table.columns[match.target] if match.target >= 0 else table.labels
-    others = [column for column in table.columns if column not in (*channels, *ignored, labels)]
-    if labels is None and target in (FILE_NAME, FOLDER):
-        labels = _path_label(schema, file)
-    return layout_of(file, channels=channels, others=others, labels=labels)
-
-
-def _path_label(schema: Schema, file: File) -> str:
-    """The part of a file's path that is one of the model's classes, or else the likeliest part."""
-    parts = [file.stem, file.unnumbered_stem]
-    parts = [file.folder, *parts] if schema.target == FOLDER else [*parts, file.folder]
-    indices = find_names(parts, schema.classes)
-    known = [part for part, index in zip(parts, indices, strict=True) if index >= 0]
-    if known:
-        return known[0]
-    return file.folder if schema.target == FOLDER else file.unnumbered_stem
-
-
-def _read_images(
-    schema: Schema,
-    window: tuple[int, ...],
-    data: DataSource,
-    options: TableOptions,
-    notes: list[str],
-) -> Stream:
-    """Read a table with an image in each row, as if each of its values had a field of its own."""
-    count = prod(window) * len(schema.fields)
-    names = [name for name in schema.columns if name != schema.target]
-    if len(names) != count:
-        names = [f"x{index}" for index in range(count)]
-    fields = tuple(replace(field, name=name) for name, field in zip(names, cycle(schema.fields)))
-    flat = replace(schema, fields=fields)
-
-    table = read_table(data, model_hints(flat, options))
-    notes += table.notes
-    if len(table.columns) < count:
-        raise HwmadError(
-            f"each row of {table.source} has {counted(len(table.columns), 'value')}, but the "
-            f"model's frame of {window[0]}x{window[1]} takes {count:,}: give images of that size"
-        )
-    if options.target is None and find_names([schema.target or ""], table.names) != [-1]:
-        options = replace(options, target=schema.target)
-    match = match_columns(
-        flat,
-        table.source,
-        table.names,
-        options,
-        separate_labels=table.labels is not None,
-        header=table.header,
-    )
-    labels = table.columns[match.target] if match.target >= 0 else table.labels
-    return image_stream(table, [table.columns[index] for index in match.fields], window, labels)
 
 
 def _window_labels(

@@ -6,7 +6,6 @@ from math import prod
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hwmad.data.cells import MISSING_WORDS, find_names
 from hwmad.data.codes import column_numbers
@@ -22,7 +21,8 @@ from hwmad.data.splits import first_copies, group_split, hold_out_groups
 from hwmad.data.streams.arrays import array_stream, holds_arrays, training_images
 from hwmad.data.streams.layouts import training_recordings
 from hwmad.data.streams.overlaps import find_chains
-from hwmad.data.streams.stream import Integers, Stream, window_starts
+from hwmad.data.streams.spans import Spans
+from hwmad.data.streams.stream import Stream, window_starts
 from hwmad.data.streams.stretches import LARGE_SHARE, Placed, cut_large_groups
 from hwmad.data.target import check_class_count, group_numbers
 from hwmad.data.windows import WindowDataset, Windows
@@ -92,7 +92,7 @@ def load_window_dataset(
         held = _following_hop(held, hop or length)
 
     if pinned is None:
-        chosen = _fit_fields(stream, options, _Spans(training.starts, length))
+        chosen = _fit_fields(stream, options, Spans(training.starts, length))
     else:
         first = stream.parts[0]
         features = pinned_features(first.table, first.channels, pinned, notes)
@@ -251,37 +251,16 @@ def _split(
 
 def _following_hop(windows: Placed, hop: int) -> Placed:
     """Windows over the same samples as `windows`, which start every `hop` samples."""
-    spans = _Spans(windows.starts, windows.length)
+    spans = Spans(windows.starts, windows.length)
     starts = window_starts(spans.firsts, spans.ends, windows.length, hop)
     before = windows.take(np.searchsorted(windows.starts, starts, side="right") - 1)
     return replace(before, starts=starts, positions=starts)
 
 
-class _Spans:
-    """The stretches of samples that are covered by overlapping windows of `length` at `starts`."""
-
-    def __init__(self, starts: Integers, length: int) -> None:
-        ordered = np.sort(starts)
-        is_first = np.diff(ordered, prepend=-length) >= length
-        self.firsts = ordered[is_first]
-        self.ends = ordered[np.roll(is_first, -1)] + length
-
-    def gather(self, samples: NDArray[Any]) -> NDArray[Any]:
-        """Only those of the `samples` that are covered."""
-        bounds = zip(self.firsts.tolist(), self.ends.tolist(), strict=True)
-        return np.concatenate([samples[:0], *(samples[first:end] for first, end in bounds)])
-
-    def gathered(self, indices: Integers) -> Integers:
-        """Where the samples with these `indices` are in what `gather` gives."""
-        lengths = self.ends - self.firsts
-        span = np.searchsorted(self.firsts, indices, side="right") - 1
-        return np.asarray(indices - self.ends[span] + lengths.cumsum()[span])
-
-
 def _windows(placed: Placed, shape: tuple[int, ...], codes: Codes) -> Windows:
     """The windows in the order of their source, with their own samples and no others."""
     placed = placed.take(np.argsort(placed.starts))
-    spans = _Spans(placed.starts, placed.length)
+    spans = Spans(placed.starts, placed.length)
     return Windows(
         shape=shape,
         samples=spans.gather(codes),
@@ -291,7 +270,7 @@ def _windows(placed: Placed, shape: tuple[int, ...], codes: Codes) -> Windows:
     )
 
 
-def _fit_fields(stream: Stream, options: TableOptions, training: _Spans) -> tuple[Field, ...]:
+def _fit_fields(stream: Stream, options: TableOptions, training: Spans) -> tuple[Field, ...]:
     """Fit a field to each channel. Other samples decide only whether it has a missing code."""
     names = stream.parts[0].table.names
     target = stream.labels.name if stream.labels else ""
