@@ -8,8 +8,11 @@ import numpy as np
 from hwmad.arithmetic import ceil_div
 from hwmad.data.encoding import Cut, Encoding, Field
 from tests.networks import oracle, random_model
+from tests.scans import plain_totals
 
 FIELDS = (Field("a", 8), Field("b", 7, signed=True), Field("c", 9))
+WIDE_FIELDS = (Field("a", 9, signed=True), Field("b", 5), Field("c", 7, signed=True))
+"""For a scanning model whose samples take three bytes, with three bits to spare."""
 CUTS = tuple(
     Cut(field, ">=", code)
     for field, codes in enumerate([(70, 126, 190), (-21, 0, 30), (125, 300)])
@@ -39,6 +42,11 @@ def random_codes(model, count, seed=0):
 def right_classes(model, codes):
     """The class of each row of `codes`, worked out from `model` by plain arithmetic."""
     return [oracle(model, word)[0] for word in model.encoding.pack(codes)]
+
+
+def right_window_classes(model, codes):
+    """As `right_classes`, for the windows `codes` of a scanning `model`."""
+    return [int(np.argmax(plain_totals(model, window))) for window in codes]
 
 
 def uart_levels(data, divisor):

@@ -74,6 +74,8 @@ def _summary(built: "Built") -> str:
     source = ", from the cache" if built.cached else ""
     if link.fold:
         form = f"folded, with a sample every {counted(link.fold, 'clock')}"
+    elif built.window:
+        form = f"scanning, with a window of {'x'.join(map(str, built.window))} samples"
     else:
         form = "fully parallel"
     clock = f"the board's clock is {link.clock / 1e6:g} MHz"

@@ -34,7 +34,7 @@ def run(
     ignore: IgnoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Label each row on a board. Exits 1 if a label differs from the software model's."""
+    """Label each row, or each window, on a board. Exits 1 if one differs from `predict`'s."""
     from hwmad.workflows.run import run
 
     table = table_options(target, header, ignore)
@@ -50,7 +50,10 @@ def run(
             progress=progress,
         )
 
-    show(vars(result), label_lines(result.labels), as_json=as_json)
+    fields = vars(result).copy()
+    if result.starts is None:
+        del fields["files"], fields["starts"]
+    show(fields, label_lines(result.labels), as_json=as_json)
     for line in (*result.notes, *_summary(result)):
         note(line)
     if result.disagreements:
@@ -59,9 +62,10 @@ def run(
 
 def _summary(result: "Ran") -> list[str]:
     simulated = "simulated " if result.simulated else ""
+    noun = "rows" if result.starts is None else "windows"
     accuracy = "" if result.accuracy is None else f", {result.accuracy:.2%} right"
     rows = (
-        f"{len(result.labels):,} rows on the {simulated}board{accuracy}. "
+        f"{len(result.labels):,} {noun} on the {simulated}board{accuracy}. "
         f"Disagreements with the software model: {result.disagreements:,}."
     )
 
@@ -73,7 +77,7 @@ def _summary(result: "Ran") -> list[str]:
     )
 
     link = (
-        f"Link: {result.rows_per_second:,.0f} rows a {simulated}second at {result.baud:,} baud. "
-        f"Requests repeated: {result.resent:,}."
+        f"Link: {result.rows_per_second:,.0f} {noun} a {simulated}second "
+        f"at {result.baud:,} baud. Requests repeated: {result.resent:,}."
     )
     return [rows, core, link]

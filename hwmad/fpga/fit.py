@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import islice
 from typing import Literal
 
@@ -9,12 +10,15 @@ from hwmad.arithmetic import ceil_div
 from hwmad.circuit.estimate import estimate
 from hwmad.circuit.options import CoreOptions
 from hwmad.circuit.plan import plan
+from hwmad.circuit.scanning.machine import Machine, plan_machine
 from hwmad.cost.core import gatherer_size, parallel_size, used_input_bits
 from hwmad.cost.folded import folded_estimate
+from hwmad.cost.scan import machine_size
 from hwmad.errors import HwmadError
 from hwmad.folded.folding import Folding, foldings
 from hwmad.folded.folding import fold as plan_folding
 from hwmad.fpga.boards import LINK_BLOCK_RAMS, LINK_CELLS, Board
+from hwmad.link.feeder import used_sample_bits
 from hwmad.model.model import Model
 
 _MOST_CANDIDATES = 3
@@ -37,7 +41,7 @@ class Candidate:
     cells, block_rams
         Estimates for the core and the serial link together.
     stages
-        The pipeline stages, if the core is parallel.
+        The pipeline stages, if the core is parallel. If it scans, those of its network.
     fold
         The clocks for each sample, if it is folded.
     """
@@ -51,10 +55,11 @@ class Candidate:
         """Whether it fits the block RAMs of `board`, and this `share` of its cells."""
         return self.cells <= share * board.chip.cells and self.block_rams <= board.chip.block_rams
 
-    def options(self, board: Board) -> CoreOptions:
-        """The options that make this core for `board`."""
+    def options(self, model: Model, board: Board) -> CoreOptions:
+        """The options that make this core of `model` for `board`."""
+        bus_width = None if model.scan else _BUS_WIDTH  # The link gathers a scanning core's bytes.
         return CoreOptions(
-            family=board.family, stages=self.stages, bus_width=_BUS_WIDTH, fold=self.fold
+            family=board.family, stages=self.stages, bus_width=bus_width, fold=self.fold
         )
 
 
@@ -71,16 +76,20 @@ def candidates(
         The board that must hold it.
     fold
         The clocks for each sample, "auto" for the fastest folding that fits, or None for a
-        parallel core.
+        parallel or a scanning core.
     stages
-        A parallel core's stages, or None for as many as the board's clock needs.
+        A parallel or a scanning core's stages, or None for as many as the board's clock needs.
 
     Raises
     ------
     HwmadError
         If even the first does not fit.
     """
-    if fold is None:
+    if model.scan:
+        # The number of clocks does not matter here, as every folding is refused.
+        CoreOptions(fold=None if fold is None else 1).check_suits(model)
+        found = _scanning(model, board, stages)
+    elif fold is None:
         found = _parallel(model, board, stages)
     elif fold == "auto":
         found = list(islice(_fitting_folds(model, board), _MOST_CANDIDATES))
@@ -100,6 +109,16 @@ def refusal(model: Model, board: Board, candidate: Candidate) -> HwmadError:
         need = f"{candidate.block_rams:,} block RAMs, of {board.chip.block_rams}"
     else:
         need = f"about {candidate.cells:,} cells with the link, of {board.chip.cells:,}"
+
+    if model.scan:
+        window = "x".join(map(str, model.scan.window))
+        advice = "A scanning core cannot be folded, so take a larger board, or train a smaller one"
+        if model.scan.hop < model.scan.samples:
+            advice += ", perhaps with a longer --hop"
+        return HwmadError(
+            f"the model does not fit the {board.name}: it needs {need}. "
+            f"{advice}: `hwmad train --window {window} --board {board.name}`"
+        )
 
     others = (other for other in _fitting_folds(model, board) if other.fold != candidate.fold)
     if other := next(others, None):
@@ -125,9 +144,7 @@ def _parallel(model: Model, board: Board, stages: int | None) -> list[Candidate]
 
     circuit = plan(model, family=board.family, stages=stages or 1)
     if stages is None:
-        fewest = circuit.timing.fewest_stages(board.clock / 1e6 * chip.slowness)
-        a_third_more = ceil_div(fewest, 3)
-        stage_counts = [fewest + retry * a_third_more for retry in range(_MOST_CANDIDATES)]
+        stage_counts = _stages_to_try(circuit.timing.fewest_stages(_planned_mhz(board)))
     else:
         stage_counts = [stages]
 
@@ -137,6 +154,48 @@ def _parallel(model: Model, board: Board, stages: int | None) -> list[Candidate]
         size = parallel_size(replace(circuit, stages=count), _BUS_WIDTH)
         found.append(Candidate(cells=size.cells + other_cells, stages=count))
     return found
+
+
+def _scanning(model: Model, board: Board, stages: int | None) -> list[Candidate]:
+    """Scanning cores, with ever more stages in the network unless their number is given."""
+
+    @cache
+    def planned(count: int) -> Machine:
+        return plan_machine(model, CoreOptions(family=board.family, stages=count))
+
+    if stages is not None:
+        return [_scanning_candidate(planned(stages), board)]
+
+    mhz = _planned_mhz(board)
+    parts = planned(1).parts
+    assert parts, "only the plain style has no planned circuits"
+    fewest = parts.network.timing.fewest_stages(mhz)
+    argmax = (planned(fewest).parts or parts).argmax
+    if argmax and argmax.stages < argmax.timing.fewest_stages(mhz):
+        fewest += 1  # The argmax keeps up with a network only if that has more stages than usual.
+    return [_scanning_candidate(planned(count), board) for count in _stages_to_try(fewest)]
+
+
+def _scanning_candidate(machine: Machine, board: Board) -> Candidate:
+    width = machine.model.encoding.width
+    gatherer = gatherer_size(machine.fabric, width, used_sample_bits(machine), _BUS_WIDTH)
+    size = machine_size(machine) + gatherer
+    logic_cells = sum(circuit.cells for circuit in machine.circuits)
+    return Candidate(
+        cells=size.cells + round(logic_cells * (board.chip.growth - 1)) + LINK_CELLS,
+        block_rams=size.block_rams + LINK_BLOCK_RAMS,
+        stages=machine.stages,
+    )
+
+
+def _planned_mhz(board: Board) -> float:
+    """The clock to ask of the planner's delay model, for the routed design to meet the board's."""
+    return board.clock / 1e6 * board.chip.slowness
+
+
+def _stages_to_try(fewest: int) -> list[int]:
+    a_third_more = ceil_div(fewest, 3)
+    return [fewest + retry * a_third_more for retry in range(_MOST_CANDIDATES)]
 
 
 def _folded(model: Model, board: Board, choices: Iterable[Folding]) -> Iterator[Candidate]:

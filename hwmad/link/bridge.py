@@ -152,7 +152,9 @@ class Bridge(wiring.Component):
         What the bridge tells a host. It also sets the UART's rate. Writes are served only if it is
         that of a folded core.
     sample_bytes, result_bytes
-        The sizes of a sample and of a result.
+        The sizes of a sample and of a result. For a scanning core, a whole window is the sample.
+    marks_last
+        Whether to drive `sample_last`, which otherwise stays low.
 
     Attributes
     ----------
@@ -162,6 +164,8 @@ class Bridge(wiring.Component):
         The UART's transmit line.
     sample : Out(stream.Signature(8))
         The bytes of each sample, lowest first.
+    sample_last : Out(1)
+        High beside a sample's last byte.
     result : In(stream.Signature(8 * result_bytes))
         The result of each sample.
     write : Out(stream.Signature(WRITE))
@@ -170,7 +174,10 @@ class Bridge(wiring.Component):
         The id of the model in the core. While it is zero, no sample goes out.
     """
 
-    def __init__(self, description: Description, *, sample_bytes: int, result_bytes: int) -> None:
+    def __init__(
+        self, description: Description, *, sample_bytes: int, result_bytes: int, marks_last: bool
+    ) -> None:
+        self._marks_last = marks_last
         self._description = description
         self._sample_bytes = sample_bytes
         self._result_bytes = result_bytes
@@ -180,6 +187,7 @@ class Bridge(wiring.Component):
                 "rx": In(1, init=1),
                 "tx": Out(1, init=1),
                 "sample": Out(stream.Signature(8)),
+                "sample_last": Out(1),
                 "result": In(stream.Signature(8 * result_bytes)),
                 "write": Out(stream.Signature(WRITE)),
                 "model_id": In(8 * protocol.ID_BYTES),
@@ -258,6 +266,8 @@ class Bridge(wiring.Component):
         with m.State("sample"):
             m.d.comb += self.sample.valid.eq(path.frames.valid)
             path.receive(self._sample_bytes, then="result", ready=self.sample.ready)
+            if self._marks_last:
+                m.d.comb += self.sample_last.eq(path.count == self._sample_bytes - 1)
 
         with m.State("result"):
             byte = path.byte_of(self.result.payload)

@@ -9,20 +9,25 @@ from amaranth.lib.wiring import In, Out
 
 from hwmad.folded.core import FoldedCore
 from hwmad.folded.image import compatibility, short_id
+from hwmad.gateware.core import Core
 from hwmad.gateware.stream import StreamShell
 from hwmad.link.bridge import Bridge
-from hwmad.link.protocol import Description
+from hwmad.link.feeder import Feeder, used_sample_bits
+from hwmad.link.protocol import Description, classify_bytes
 from hwmad.model.model import Model
 
 
 class LinkedCore(wiring.Component):
     """A classifier that a host can use over a UART.
 
+    A scanning core gets each request as a recording of exactly one window, ended by `last`. So it
+    gives one result, and keeps nothing of a request, however damaged, that could affect the next.
+
     Parameters
     ----------
     core
-        The classifier, whose input bus must be one byte wide. If it is a `FoldedCore`, the host can
-        also load other weights into it.
+        The classifier, whose input bus must be one byte wide unless it scans. If it is a
+        `FoldedCore`, the host can also load other weights into it.
     model
         The model that `core` was made from.
     clock
@@ -52,14 +57,26 @@ class LinkedCore(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.core = core = self._core
+        machine = core.machine if isinstance(core, Core) else None
         m.submodules.bridge = bridge = Bridge(
-            self.description, sample_bytes=core.beats, result_bytes=len(core.o.p.data) // 8
+            self.description,
+            sample_bytes=classify_bytes(self._model),
+            result_bytes=len(core.o.p.data) // 8,
+            marks_last=machine is not None,
         )
         m.d.comb += [bridge.rx.eq(self.rx), self.tx.eq(bridge.tx)]
+
+        byte_input = core.i
+        if machine:
+            feeder = Feeder(self._model.encoding.width, used_sample_bits(machine))
+            m.submodules.feeder = feeder
+            wiring.connect(m, feeder.o, core.i)
+            byte_input = feeder.i
+            m.d.comb += byte_input.p.last.eq(bridge.sample_last)
         m.d.comb += [
-            core.i.p.data.eq(bridge.sample.payload),
-            core.i.valid.eq(bridge.sample.valid),
-            bridge.sample.ready.eq(core.i.ready),
+            byte_input.p.data.eq(bridge.sample.payload),
+            byte_input.valid.eq(bridge.sample.valid),
+            bridge.sample.ready.eq(byte_input.ready),
         ]
         m.d.comb += [
             bridge.result.payload.eq(core.o.p.data),

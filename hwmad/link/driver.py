@@ -10,12 +10,16 @@ from numpy.typing import NDArray
 from hwmad.arithmetic import ceil_div
 from hwmad.data.encoding import Codes
 from hwmad.data.readers.table import DataSource
+from hwmad.data.windows import Windows
 from hwmad.errors import HwmadError
 from hwmad.folded.folding import fold
 from hwmad.folded.image import check_compatible, load_writes, short_id
 from hwmad.link.host import ATTEMPTS, ByteStream, HostLink, LinkError
+from hwmad.link.protocol import classify_bytes
 from hwmad.model.file import ModelSource, as_model
+from hwmad.model.model import Model
 from hwmad.model.rows import load_rows
+from hwmad.model.streams import load_windows, window_scores
 from hwmad.progress import Progress, silent
 
 _BATCH_BITS = 1 << 24  # Each bit takes a byte until it is packed, so rows are packed in batches.
@@ -24,7 +28,8 @@ _BATCH_BITS = 1 << 24  # Each bit takes a byte until it is packed, so rows are p
 class Driver:
     """A board that classifies rows. `hwmad.connect` makes one, and a `with` block closes its port.
 
-    Every label comes from the board. The software model is only compared with it.
+    Every label comes from the board. The software model is only compared with it. For a
+    scanning model, a row is a window.
 
     Parameters
     ----------
@@ -85,30 +90,36 @@ class Driver:
         Parameters
         ----------
         data
-            A file, an array or a data frame, in the units that the model was trained on.
+            A file, an array or a data frame, in the units that the model was trained on. A
+            scanning model takes recordings too, as `hwmad.predict` does.
 
         Returns
         -------
         list of str
             The label of each row.
         """
-        codes = load_rows(self.model, data).codes
-        return self.model.labels(self.decide(codes))
+        model = self.model
+        codes = load_windows(model, data).windows if model.scan else load_rows(model, data).codes
+        return model.labels(self.decide(codes))
 
-    def decide(self, codes: Codes) -> NDArray[np.int64]:
+    def decide(self, codes: Codes | Windows) -> NDArray[np.int64]:
         """Do on the board what `Model.decide` does in software.
 
         Parameters
         ----------
         codes
-            The rows, as the codes of their fields.
+            The rows, as the codes of their fields. A scanning model's have the shape (windows,
+            samples, fields), or are `Windows`, which take less memory if they overlap.
 
         Returns
         -------
         ndarray
             The index of each row's class or, for a model with no classes, a row of output bits.
         """
-        in_software = self.model.decide(codes)
+        if isinstance(codes, Windows):
+            in_software = window_scores(self.model, codes).argmax(axis=1)
+        else:
+            in_software = self.model.decide(codes)
         on_board = self._decode(self._results(codes))
 
         differs = on_board != in_software
@@ -126,6 +137,7 @@ class Driver:
             cuts of the one that the core was built for.
         """
         model = as_model(model)
+        check_loadable(model)
         if self.description.fold is None or self.description.form is None:
             raise HwmadError(
                 "the board's weights are part of its logic: "
@@ -147,7 +159,7 @@ class Driver:
             "check the cable, and load again"
         )
 
-    def _results(self, codes: Codes) -> NDArray[np.uint8]:
+    def _results(self, codes: Codes | Windows) -> NDArray[np.uint8]:
         """The bytes of the board's result for each row."""
         result_bytes = ceil_div(self._result_bits, 8)
         results = np.zeros((len(codes), result_bytes), np.uint8)
@@ -163,14 +175,18 @@ class Driver:
             raise
         return results
 
-    def _classify(self, codes: Codes, result_bytes: int) -> Iterator[tuple[int, bytes]]:
+    def _classify(self, codes: Codes | Windows, result_bytes: int) -> Iterator[tuple[int, bytes]]:
         """The index and the result of each row, in the order in which they come back."""
         encoding = self.model.encoding
         model_id = short_id(self.model)
-        batch_rows = ceil_div(_BATCH_BITS, encoding.width)
+        row_bytes = classify_bytes(self.model)
+        batch_rows = ceil_div(_BATCH_BITS, 8 * row_bytes)
         for start in range(0, len(codes), batch_rows):
-            bits = encoding.bits(codes[start : start + batch_rows])
-            samples = [bytes(row) for row in np.packbits(bits, axis=1, bitorder="little")]
+            rows = slice(start, start + batch_rows)
+            batch = codes.codes(rows) if isinstance(codes, Windows) else codes[rows]
+            bits = encoding.bits(batch.reshape(-1, len(encoding.fields)))
+            packed = np.packbits(bits, axis=1, bitorder="little")
+            samples = [bytes(row) for row in packed.reshape(len(batch), row_bytes)]
             replies = self.link.classify(
                 samples, result_bytes=result_bytes, model_id=model_id, description=self.description
             )
@@ -198,8 +214,18 @@ class Driver:
             )
         wanted = short_id(self.model)
         if on_board != wanted:
-            remedy = "add --load" if self.description.fold else "build and flash this model"
+            can_load = self.description.fold and not self.model.scan
+            remedy = "add --load" if can_load else "build and flash this model"
             raise HwmadError(
                 f"wrong bitstream: the board holds model {on_board:08x}, and this is {wanted:08x}. "
                 f"Give the model that it holds, or {remedy}"
             )
+
+
+def check_loadable(model: Model) -> None:
+    """Raise HwmadError if no board could be loaded with the weights of `model`."""
+    if model.scan:
+        raise HwmadError(
+            "a scanning model's weights are part of its logic, so they cannot be loaded: "
+            "leave out --load, and build and flash the model"
+        )

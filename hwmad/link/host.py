@@ -140,7 +140,7 @@ class HostLink:
         Parameters
         ----------
         samples
-            The input word of each row, lowest byte first.
+            The input word of each row, lowest byte first, or those of each window in turn.
         result_bytes
             The size of a result.
         model_id

@@ -5,7 +5,9 @@ from dataclasses import asdict, dataclass
 from enum import IntEnum
 from typing import Any
 
+from hwmad.arithmetic import ceil_div
 from hwmad.errors import HwmadError
+from hwmad.model.model import Model
 
 VERSION = 1
 DEFAULT_BAUD = 1_000_000
@@ -32,7 +34,7 @@ class RequestKind(IntEnum):
     IDENTIFY = 1
     """Asks for the board's `Description` and the id of its model."""
     CLASSIFY = 2
-    """Carries a sample, and asks for its result."""
+    """Carries a sample, or a scanning model's whole window, and asks for its result."""
     WRITE = 3
     """Carries one write to a folded core's AXI4-Lite port."""
 
@@ -82,6 +84,12 @@ class Description:
                 "the model has too many layers for a folded core on a board: keep to 25 or fewer"
             )
         return text.ljust(DESCRIPTION_BYTES)
+
+
+def classify_bytes(model: Model) -> int:
+    """The length of a classify request's payload for `model`. Each sample fills whole bytes."""
+    samples = model.scan.samples if model.scan else 1
+    return samples * ceil_div(model.encoding.width, 8)
 
 
 def framed(request: bytes) -> bytes:

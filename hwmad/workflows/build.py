@@ -32,7 +32,7 @@ class TimingError(HwmadError):
 
 @dataclass(frozen=True)
 class Built(BuildRecord):
-    """The result of `build`: all that build.json holds (see `BuildRecord`), and three things more.
+    """The result of `build`: all that build.json holds (see `BuildRecord`), and four things more.
 
     Attributes
     ----------
@@ -42,11 +42,14 @@ class Built(BuildRecord):
         The board's chip, with the number of cells and block RAMs that it has.
     cached
         Whether the bitstream came from the cache.
+    window
+        A scanning model's window, or None for any other.
     """
 
     folder: Path
     chip: Chip
     cached: bool
+    window: tuple[int, ...] | None = None
 
 
 def build(
@@ -73,9 +76,11 @@ def build(
         A board's name, such as "icebreaker", or your own Amaranth platform as "module:Class".
     fold
         Build a folded core that takes up to this many clocks for each sample, or with "auto" the
-        fastest one that fits. By default the core is fully parallel.
+        fastest one that fits. By default the core is fully parallel. A scanning model cannot be
+        folded.
     stages
-        A parallel core's pipeline stages. By default, as many as the board's clock needs.
+        A parallel core's pipeline stages, or those of a scanning core's network. By default, as
+        many as the board's clock needs.
     baud
         The serial link's rate.
     seed
@@ -119,7 +124,10 @@ def build(
     remove_generated(folder, FAMILY_FILES - products.files.keys())
 
     recorded = {field.name: getattr(record, field.name) for field in fields(BuildRecord)}
-    return Built(**recorded, folder=folder, chip=chosen_board.chip, cached=products.cached)
+    window = model.scan.window if model.scan else None
+    return Built(
+        **recorded, folder=folder, chip=chosen_board.chip, cached=products.cached, window=window
+    )
 
 
 def _first_to_meet_timing(
@@ -130,7 +138,7 @@ def _first_to_meet_timing(
     for candidate in cores:
         option = f"--fold {candidate.fold}" if candidate.fold else f"--stages {candidate.stages}"
         progress(f"Writing the Verilog, with {option}", None)
-        core = make_streaming_core(model, candidate.options(board))
+        core = make_streaming_core(model, candidate.options(model, board))
         design = LinkedCore(core, model, clock=board.clock, baud=baud)
         verilog = to_verilog(design, MODULE)
 

@@ -4,18 +4,24 @@ import time
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
+import numpy as np
+from numpy.typing import NDArray
+
+from hwmad.data.encoding import Codes
 from hwmad.data.readers.table import DataSource, TableOptions
+from hwmad.data.windows import Windows
 from hwmad.errors import HwmadError
 from hwmad.folded.folding import foldings
-from hwmad.link.driver import Driver
+from hwmad.link.driver import Driver, check_loadable
 from hwmad.link.host import ByteStream
-from hwmad.link.protocol import BITS_PER_CHARACTER, DEFAULT_BAUD
+from hwmad.link.protocol import BITS_PER_CHARACTER, DEFAULT_BAUD, classify_bytes
 from hwmad.link.serial_port import SerialPort
 from hwmad.model.file import ModelSource, as_model
 from hwmad.model.model import Model
 from hwmad.model.rows import load_rows
+from hwmad.model.streams import load_windows
 from hwmad.progress import Progress, silent
 
 _LONGEST_TIMEOUT = 3600
@@ -37,7 +43,7 @@ class SimulatedPort(ByteStream, Protocol):
 
 @dataclass(frozen=True)
 class Ran:
-    """What `run` found.
+    """What `run` found. For a scanning model, a row is a window.
 
     Attributes
     ----------
@@ -46,7 +52,8 @@ class Ran:
     disagreements
         How many of those differ from the software model's.
     accuracy
-        The share of them that the data says are right, or None if the data has no labels.
+        The share of them that the data says are right, or None if the data has no labels. Of
+        windows, only those count that have one of the model's classes throughout.
     simulated
         Whether the board was a simulated one.
     latency
@@ -61,6 +68,9 @@ class Ran:
         How many requests had to be repeated.
     notes
         What the user should know about how the data was read.
+    files, starts
+        For a scanning model, each window's file and how many samples of that file come before it.
+        For any other model they are None.
     """
 
     labels: list[str]
@@ -73,6 +83,19 @@ class Ran:
     rows_per_second: float
     resent: int
     notes: tuple[str, ...]
+    files: list[str] | None = None
+    starts: list[int] | None = None
+
+
+class _Data(NamedTuple):
+    """The `codes` to classify, the `labels` of the rows that are `scored`, and parts of `Ran`."""
+
+    codes: Codes | Windows
+    labels: NDArray[np.int64] | None
+    scored: slice | NDArray[np.bool_]
+    notes: tuple[str, ...]
+    files: list[str] | None = None
+    starts: list[int] | None = None
 
 
 def connect(
@@ -112,6 +135,8 @@ def connect(
         The board. Use it in a `with` block, which closes the port.
     """
     model = as_model(model)
+    if load:
+        check_loadable(model)
     with ExitStack() as on_failure:
         if isinstance(port, str):
             progress(f"Opening {port}", None)
@@ -140,7 +165,7 @@ def run(
     model
         The model, or its file.
     data
-        The rows: a file, an array or a data frame.
+        The rows: a file, an array or a data frame. For a scanning model, also recordings.
     port, load, baud, timeout
         Which board to use, and how. See `connect`. The port is closed afterwards.
     table
@@ -154,16 +179,17 @@ def run(
         The labels, the number that disagree, and the speed.
     """
     model = as_model(model)
-    rows = load_rows(model, data, table)
+    rows = _read(model, data, table)
     with connect(model, port, load=load, baud=baud, timeout=timeout, progress=progress) as board:
         start = _seconds_on(board)
         decisions = board.decide(rows.codes)
         seconds = _seconds_on(board) - start
 
+    is_right = None if rows.labels is None else decisions[rows.scored] == rows.labels
     return Ran(
         labels=model.labels(decisions),
         disagreements=board.disagreements,
-        accuracy=None if rows.labels is None else float((decisions == rows.labels).mean()),
+        accuracy=None if is_right is None else float(is_right.mean()),
         simulated=isinstance(board.port, SimulatedPort),
         latency=board.description.latency,
         clock=board.description.clock,
@@ -171,6 +197,27 @@ def run(
         rows_per_second=len(decisions) / seconds,
         resent=board.link.resent,
         notes=rows.notes,
+        files=rows.files,
+        starts=rows.starts,
+    )
+
+
+def _read(model: Model, data: DataSource, table: TableOptions) -> _Data:
+    if not model.scan:
+        rows = load_rows(model, data, table)
+        return _Data(codes=rows.codes, labels=rows.labels, scored=slice(None), notes=rows.notes)
+
+    scanned = load_windows(model, data, table)
+    windows = scanned.windows
+    scored = windows.labels >= 0
+    files, starts = scanned.origins()
+    return _Data(
+        codes=windows,
+        labels=windows.labels[scored] if scored.any() else None,
+        scored=scored,
+        notes=scanned.notes,
+        files=files,
+        starts=starts,
     )
 
 
@@ -194,6 +241,8 @@ def _open(name: str, model: Model, *, load: bool, baud: int, timeout: float) -> 
         return UnpackedBitstream(Path(folder))
     if folder:
         return SimulatedBoard.built(Path(folder))
+    if model.scan:
+        return SimulatedBoard.scanning(model)
     if load:
         # Only a folded core can be loaded. Any folding would do, so this takes the middle one.
         choices = foldings(model)
@@ -209,6 +258,6 @@ def _open_serial_port(name: str, model: Model, *, baud: int, timeout: float) -> 
         )
 
     # A reply is not late until its request and it have had the time to cross the wire.
-    longest_request_bytes = 2 * model.encoding.width / 8  # Every byte may need an escape.
+    longest_request_bytes = 2 * classify_bytes(model)  # Every byte may need an escape.
     seconds_on_wire = BITS_PER_CHARACTER * (longest_request_bytes + _LONGEST_REPLY_BYTES) / baud
     return SerialPort(name, baud=baud, timeout=timeout + seconds_on_wire)

@@ -11,8 +11,16 @@ from hwmad import HwmadError
 from hwmad.cli import app
 from hwmad.fpga import fit, flow
 from hwmad.fpga.boards import BOARDS, find_board
-from tests.boards import random_codes, right_classes, small_model, write_program
+from tests.boards import (
+    WIDE_FIELDS,
+    random_codes,
+    right_classes,
+    right_window_classes,
+    small_model,
+    write_program,
+)
 from tests.networks import random_model
+from tests.scans import random_scan, random_windows
 
 MODEL, OTHER = small_model(1), small_model(2)
 CODES = random_codes(MODEL, 12)
@@ -63,6 +71,36 @@ def test_a_second_model_is_loaded_at_the_pins_of_a_folded_bitstream(tmp_path):
         assert board.predict(CODES) == labels(MODEL)
         board.load(OTHER)
         assert board.predict(CODES) == labels(OTHER) != labels(MODEL)
+
+
+@needs_icestorm
+def test_a_scanning_bitstream_classifies_overlapping_windows_at_its_pins(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model = random_scan((12,), hop=4, fields=WIDE_FIELDS, seed=1)
+    hwmad.save_model(model, "model.json")
+    summary = CliRunner().invoke(app, "build model.json --board icebreaker --baud 3000000").stdout
+    assert "scanning, with a window of 12 samples" in summary
+
+    estimated = fit.candidates(model, find_board("icebreaker"), fold=None, stages=None)[0]
+    record = json.loads(Path("build/build.json").read_text())
+    assert estimated.cells == pytest.approx(record["cells"], rel=0.15)
+
+    codes = random_windows(WIDE_FIELDS, (12,), 8)
+    wanted = list(map(str, right_window_classes(model, codes)))
+    assert hwmad.run(model, codes, port="bitstream:build").labels == wanted
+    assert len(set(wanted)) > 1
+
+
+def test_folding_is_no_remedy_for_a_scanning_model(tmp_path):
+    for fold in (9, "auto"):
+        with pytest.raises(HwmadError, match="cannot be folded: leave out --fold"):
+            hwmad.build(random_scan(), tmp_path, board="icebreaker", fold=fold)
+    with pytest.raises(
+        HwmadError,
+        match=r"block RAMs, of 30\. A scanning core cannot be folded, .* longer --hop: "
+        r"`hwmad train --window 8192 --board icebreaker`",
+    ):
+        hwmad.build(random_scan((8192,), hop=1), tmp_path, board="icebreaker")
 
 
 def test_a_second_build_comes_from_the_cache(built, tmp_path):

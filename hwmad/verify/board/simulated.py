@@ -12,6 +12,7 @@ from hwmad.export.verilog import to_verilog
 from hwmad.folded.core import FoldedCore
 from hwmad.fpga.flow import MODULE, VERILOG
 from hwmad.fpga.record import read_build
+from hwmad.gateware.core import Core
 from hwmad.gateware.stream import StreamShell
 from hwmad.gateware.widths import check_width
 from hwmad.link.core import LinkedCore
@@ -33,7 +34,7 @@ _CLOCK = MIN_DIVISOR * DEFAULT_BAUD
 
 
 class SimulatedBoard(PinPort):
-    """A `ByteStream` to a simulated board. Make one with `built`, `folded` or `parallel`.
+    """A `ByteStream` to a simulated board. Make one with one of its class methods.
 
     Parameters
     ----------
@@ -56,7 +57,15 @@ class SimulatedBoard(PinPort):
     @classmethod
     def folded(cls, model: Model, fold: int) -> Self:
         """A board with a folded core for `model`, which takes a sample every `fold` clocks."""
-        core = FoldedCore(model, fold=fold, bus_width=8)
+        return cls._around(FoldedCore(model, fold=fold, bus_width=8), model)
+
+    @classmethod
+    def scanning(cls, model: Model) -> Self:
+        """A board with the portable core of a scanning `model`."""
+        return cls._around(Core(model), model)
+
+    @classmethod
+    def _around(cls, core: StreamShell, model: Model) -> Self:
         design = LinkedCore(core, model, clock=_CLOCK, baud=DEFAULT_BAUD)
         return cls(_netlist_of(design), design.description)
 
