@@ -98,8 +98,6 @@ class Space(NamedTuple):
     axes: list[Axis]
 
 
-    if settings.image or rows > _ROWS_A_CELL * size:
-        axes = [axis._replace(regularizes=False) for axis in axes]
 REBALANCE = Axis("rebalance", (0.0, 0.4, 0.7))
 _NOISE = Axis("noise", (0.0, 0.01, 0.025, 0.05, 0.1, 0.2))
 _MARGIN = Axis("margin", (0.5, 1.0, 2.0, 3.0))
@@ -165,10 +163,6 @@ def search_space(units: str, training_set: TrainingSet) -> Space:
 
 def free_space(start: Hyperparameters, axes: list[Axis], settings: Settings) -> Space:
     """The space from `start` along `axes`, less any values that the `settings` fix."""
-=======
-    if settings.image or rows > _ROWS_A_CELL * size:
-        axes = [axis._replace(regularizes=False) for axis in axes]
-
     options = settings.options
     given = {name: options[name] for name in _USER_OPTIONS if options[name] is not None}
     free_axes = [axis for axis in axes if axis.name not in given and len(axis.values) > 1]

@@ -1,7 +1,6 @@
 """From labelled windows to a scanning model."""
 
 from collections.abc import Hashable
-from dataclasses import replace
 
 import numpy as np
 

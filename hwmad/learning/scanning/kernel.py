@@ -63,7 +63,7 @@ class Streams(NamedTuple):
 
 
 class _Batch(NamedTuple):
-    """The `streams` of so many `windows`. From the place `first` on, `valid` marks the positions."""
+    """The `streams` of so many `windows`. From the place `first` on, `valid` marks positions."""
 
     streams: Array
     valid: Array
