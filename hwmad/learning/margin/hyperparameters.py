@@ -99,10 +99,10 @@ class Space(NamedTuple):
 
 
 REBALANCE = Axis("rebalance", (0.0, 0.4, 0.7))
-_NOISE = Axis("noise", (0.0, 0.01, 0.025, 0.05, 0.1, 0.2))
+_NOISE = Axis("noise", (0.0, 0.01, 0.025, 0.05, 0.1, 0.2), regularizes=True)
 _MARGIN = Axis("margin", (0.5, 1.0, 2.0, 3.0))
 _TABLE_MARGIN = Axis("margin", (1.2, 1.7, 2.5, 3.6))
-_SMOOTHING = Axis("smoothing", (0.0, 0.12, 0.3, 0.5))
+_SMOOTHING = Axis("smoothing", (0.0, 0.12, 0.3, 0.5), regularizes=True)
 _CONFIDENCE = Axis("confidence", (0.4, 0.7))
 _CUT_SHARE = Axis("cut_share", (0.06, 0.12, 0.25, 0.4))
 _UNIT_SHARE = Axis("unit_share", (0.3, 0.45, 0.6))
