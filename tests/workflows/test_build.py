@@ -55,7 +55,8 @@ def test_the_figures_are_nextpnr_s(built):
     assert [built.fmax] == [clock["achieved"] for clock in report["fmax"].values()]
     assert built.fmax > 12 and 100 < built.flip_flops < built.cells
     estimated = fit.candidates(MODEL, find_board("icebreaker"), fold=None, stages=None)[0]
-    assert estimated.cells == pytest.approx(built.cells, rel=0.1)
+    # Nearly all of so small a design is the link, whose allowance is rounded up.
+    assert built.cells <= estimated.cells < built.cells + 50
 
 
 @needs_icestorm
