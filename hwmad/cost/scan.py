@@ -24,6 +24,8 @@ from hwmad.model.model import Model
 from hwmad.targets import find_target
 
 _SHIFT_LUT_BITS = 32
+_SPARE_FLIP_FLOP_PRICE = 1 / 8
+"""A flip-flop beside a cell is free only until they run out, so training must not squander them."""
 _CONTROL_TABLES = 11
 """For the handshake, and for the enables and the clears of the registers."""
 _VIDEO_TABLES = 8
@@ -104,7 +106,10 @@ class ScanPrices:
         if adds_in_tables(width, fabric):
             each_class = _table_adder_price(width, count_width)
         if overlaps:
-            each_class += _subtractor_cells(width, fabric) + _adder_cells(width, fabric)
+            if adds_in_tables(width, fabric):
+                each_class += _table_adder_price(width, width) + _table_adder_price(width, 0)
+            else:
+                each_class += _subtractor_cells(width, fabric) + _adder_cells(width, fabric)
             each_class += width * self._segment(samples // hop)
 
         index_width = (classes - 1).bit_length()
@@ -122,10 +127,10 @@ class ScanPrices:
         fabric = self.fabric
         if fabric.flip_flop_takes_cell:
             return length
+        in_flip_flops = _SPARE_FLIP_FLOP_PRICE * length
         if not fabric.shortest_shift_lut:
-            return 0
-        # Flip-flops are free until they run out, and a shift-register LUT never is.
-        return min(length / 8, ceil_div(length, _SHIFT_LUT_BITS))
+            return in_flip_flops
+        return min(in_flip_flops, ceil_div(length, _SHIFT_LUT_BITS))
 
 
 def _lines_size(lines: Iterable[DelayLine], machine: Machine) -> Size:
@@ -148,7 +153,8 @@ def _lines_size(lines: Iterable[DelayLine], machine: Machine) -> Size:
     block_ram = find_target(machine.options.family).block_ram
     for depth, width in ram_widths.items():
         size += _counter_size(depth, fabric) + Size(cells=depth.bit_length())
-        size += Size(block_rams=block_ram.tiling(depth, width).blocks)
+        # The RAM's output has no power-up value, so synthesis adds a gate to each bit.
+        size += Size(cells=width + 2, block_rams=block_ram.tiling(depth, width).blocks)
     return size
 
 
@@ -176,11 +182,11 @@ def _totals_size(machine: Machine) -> Size:
     for accumulator in machine.accumulators:
         width = accumulator.width
         cells = 0 if machine.adders else _adder_cells(width, fabric)
-        if machine.snapshot_lines:
-            cells += _subtractor_cells(width, fabric)
-            # A third operand takes a row of half adders.
-            cells += width * fabric.table_cost(2, 2) if accumulator.start else 0
-        elif not any(machine.scan.reach):
+        if machine.snapshot_lines and not machine.gains:
+            # A start value is a third operand. Its row of half adders takes in any inverters.
+            with_start = _adder_cells(width, fabric) + width * fabric.table_cost(2, 2)
+            cells += with_start if accumulator.start else _subtractor_cells(width, fabric)
+        elif not (machine.snapshot_lines or any(machine.scan.reach)):
             cells += ceil_div(width, _tables_a_cell(fabric))  # These bring in the start value.
         size += Size(cells=cells, flip_flops=width * (1 + machine.keeps_totals))
     return size

@@ -126,6 +126,8 @@ def _planned_lines(planned: Planned, machine: Machine) -> Iterator[str]:
         ending = Ending("encoder", "Further logic of the cuts.")
     elif circuit is machine.adders:
         ending = Ending("scan_adder", "Each sum plus its count.")
+    elif circuit is machine.gains:
+        ending = Ending("scan_gain", "Each sum, less its value at the opening, plus its start.")
     elif circuit is machine.subtractors:
         ending = Ending("scan_subtractor", "The differences. Bits that no cut reads are 0.")
     elif circuit is machine.parts.network:

@@ -125,7 +125,7 @@ def test_sizes_and_prices_need_no_amaranth():
 
 def test_the_price_of_a_delay_line_follows_the_family():
     assert ScanPrices.of("ice40").delay_line([0, 7, 63]) == 64  # A cell for each flip-flop.
-    assert ScanPrices.of("ecp5").delay_line([0, 7, 63]) == 0
+    assert 0 < ScanPrices.of("ecp5").delay_line([0, 7, 63]) < 64  # They lie beside the cells.
     assert ScanPrices.of("xc7").delay_line([63]) == 2  # Two shift-register LUTs of 32 bits.
 
 

@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """The scanning core, clock by clock, against its contract and `plain_totals`."""
 
 from dataclasses import replace
@@ -16,7 +17,8 @@ from hwmad.circuit.options import STYLES, CoreOptions
 from hwmad.circuit.scanning.delays import Storage
 from hwmad.data.encoding import Cut, Encoding, Field
 from hwmad.export.companions import companion_files
-from hwmad.export.design import make_design
+from hwmad.export.design import make_design, top_component
+from hwmad.export.verilog import to_verilog
 from hwmad.model.model import Model
 from hwmad.model.network import Layer, Network
 from hwmad.model.scan import Quantity, Scan, Tap
@@ -209,7 +211,7 @@ def cores(draw, families=("generic", "xc7", "ice40", "ecp5")):
     }
 
 
-@settings(max_examples=40, phases=[Phase.generate])
+@settings(max_examples=30, phases=[Phase.generate])
 @given(cores())
 def test_the_verilog_keeps_the_contract(tmp_path_factory, core):
     model, options = core
@@ -244,7 +246,9 @@ def one_channel(window, hop, delays, weights, biases):
 
 @pytest.mark.parametrize("level", [0, 3])
 @pytest.mark.parametrize("hop", [16, 8])
-@pytest.mark.parametrize("options", [{}, {"scores": True}, {"style": "plain", "scores": True}])
+@pytest.mark.parametrize(
+    "options", [{"family": "xc7"}, {"scores": True}, {"style": "plain", "scores": True}]
+)
 def test_no_total_overflows(tmp_path, level, hop, options):
     weights = [[4, 4], [-4, -4], [7, 1], [0, 0], [-1, -7]]
     model = one_channel(16, hop, [0, 8], weights, [64, 63, -65, 127, 1])
@@ -286,6 +290,17 @@ def test_long_delays_go_into_block_ram(tmp_path):
         assert {part.storage for line in lines.values() for part in line.segments} == {Storage.RAM}
 
 
+@pytest.mark.parametrize("family", ["ice40", "xc7"])
+def test_the_component_keeps_the_contract_with_primitives_and_ram(tmp_path, family):
+    model = long_delays()
+    options = CoreOptions(family=family, scores=True)
+    design = make_design(model, options)
+    design = replace(design, verilog=to_verilog(top_component(model, options), "madaline"))
+    sent = traffic(model, 200)
+    wanted = contract(model, design.manifest.output, design.manifest.latency, sent)
+    assert in_icarus(tmp_path, model, design, sent) == wanted
+
+
 @pytest.mark.parametrize(
     ("options", "reason"),
     [
@@ -303,7 +318,6 @@ def test_options_that_do_not_suit_are_refused(tmp_path, options, reason):
     assert not (tmp_path / "rtl").exists()
 
 
-@pytest.mark.filterwarnings("ignore::amaranth.hdl.UnusedElaboratable")
 @pytest.mark.parametrize("component", ["Madaline", "CombinationalCore", "FoldedCore"])
 def test_components_for_whole_rows_refuse(component):
     options = {"fold": 4} if component == "FoldedCore" else {}

@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from itertools import accumulate
 
 from hwmad.circuit.circuit import Circuit
-from hwmad.circuit.claims import Literals
+from hwmad.circuit.claims import Literals, constant_bits
 from hwmad.circuit.plan import plan_gates
 from hwmad.circuit.scanning.totals import Accumulator
 from hwmad.data.encoding import Field
@@ -45,6 +45,23 @@ def plan_accumulators(accumulators: Sequence[Accumulator], fabric: Fabric) -> Ci
     return plan_gates(gates, outputs, fabric)
 
 
+def plan_gains(accumulators: Sequence[Accumulator], fabric: Fabric) -> Circuit:
+    """Plan the totals of running `accumulators`, in the cells of a `fabric`.
+
+    The inputs are each one's value and then its snapshot. The outputs are their differences, each
+    plus its start value.
+    """
+    widths = [each.width for each in accumulators for _ in range(2)]
+    gates = Gates(sum(widths))
+    words = _input_words(widths)
+
+    outputs = []
+    for each, value, snapshot in zip(accumulators, words[::2], words[1::2], strict=True):
+        gain = _subtract(gates, value, snapshot, fabric)
+        outputs += _add(gates, gain, constant_bits(each.start, each.width), FALSE, fabric)
+    return plan_gates(gates, outputs, fabric)
+
+
 def plan_differences(
     samples: Sequence[Field], read: Sequence[Collection[int]], fabric: Fabric
 ) -> Circuit:
@@ -60,8 +77,7 @@ def plan_differences(
     outputs = []
     for field, now, earlier, places in zip(samples, words[::2], words[1::2], read, strict=True):
         now, earlier = ((*bits, bits[-1] if field.signed else FALSE) for bits in (now, earlier))
-        # In two's complement, minus a number is its complement plus 1.
-        bits = _add(gates, now, [negate(bit) for bit in earlier], TRUE, fabric)
+        bits = _subtract(gates, now, earlier, fabric)
         outputs += [bit if place in places else FALSE for place, bit in enumerate(bits)]
     return plan_gates(gates, outputs, fabric)
 
@@ -69,6 +85,13 @@ def plan_differences(
 def _input_words(widths: Sequence[int]) -> list[Literals]:
     spans = zip(widths, accumulate(widths), strict=True)
     return [tuple(map(input_literal, range(end - width, end))) for width, end in spans]
+
+
+def _subtract(
+    gates: Gates, first: Sequence[int], second: Sequence[int], fabric: Fabric
+) -> list[int]:
+    # In two's complement, minus a number is its complement plus 1.
+    return _add(gates, first, [negate(bit) for bit in second], TRUE, fabric)
 
 
 def _add(

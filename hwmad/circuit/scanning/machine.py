@@ -75,7 +75,7 @@ The argmax (changes on a move)
   that the step was C - 1 on the move before, and offers the result. Reset clears it. This is used
   only if the totals hold for C moves, or C + 1 with scores, which are read from them directly.
 
-The skid register is that of `StreamShell`. On xc7, the differences and the accumulators' additions
+The skid register is that of `StreamShell`. On xc7, all additions but the counters'
 are LUTs that `adders.py` plans. Those and the serial argmax have no certificate.
 """
 
@@ -89,7 +89,12 @@ from hwmad.arithmetic import ceil_div
 from hwmad.circuit.circuit import Circuit
 from hwmad.circuit.options import CoreOptions
 from hwmad.circuit.plan import plan_argmax, plan_counts, plan_encoder
-from hwmad.circuit.scanning.adders import adds_in_tables, plan_accumulators, plan_differences
+from hwmad.circuit.scanning.adders import (
+    adds_in_tables,
+    plan_accumulators,
+    plan_differences,
+    plan_gains,
+)
 from hwmad.circuit.scanning.delays import DelayLine, delay_lines, with_spare_flip_flops
 from hwmad.circuit.scanning.parts import Parts, plan_match
 from hwmad.circuit.scanning.totals import (
@@ -144,9 +149,9 @@ class Machine:
         The planned circuits, or None in the plain style.
     match
         The logic of a serial argmax, from `plan_match`, or None if the argmax is parallel.
-    adders, subtractors
-        The logic from `plan_accumulators` and `plan_differences`, or None where it is left to
-        synthesis.
+    adders, gains, subtractors
+        The logic from `plan_accumulators`, `plan_gains` and `plan_differences`, or None where it
+        is left to synthesis.
     """
 
     model: Model
@@ -164,6 +169,7 @@ class Machine:
     parts: Parts | None = None
     match: Circuit | None = None
     adders: Circuit | None = None
+    gains: Circuit | None = None
     subtractors: Circuit | None = None
 
     @property
@@ -187,7 +193,8 @@ class Machine:
         """All of its planned circuits."""
         parts = self.parts
         planned = [parts.cuts, parts.network, parts.argmax, self.match] if parts else []
-        return [circuit for circuit in (*planned, self.adders, self.subtractors) if circuit]
+        planned += [self.adders, self.gains, self.subtractors]
+        return [circuit for circuit in planned if circuit]
 
     @property
     def differences(self) -> dict[int, Field]:
@@ -335,6 +342,8 @@ def _with_adders(machine: Machine) -> Machine:
     fabric = machine.fabric
     if adds_in_tables(max(each.width for each in machine.accumulators), fabric):
         machine = replace(machine, adders=plan_accumulators(machine.accumulators, fabric))
+        if machine.snapshot_lines:
+            machine = replace(machine, gains=plan_gains(machine.accumulators, fabric))
 
     operands = machine.differences
     widest = max((field.width for field in operands.values()), default=0)

@@ -25,7 +25,8 @@ def machine_fmax(machine: Machine) -> float:
 
     # A serial argmax's comparison passes one more table, on its way to the registers' enable.
     serial = _period(machine.match) + fabric.table_delay
-    slowest = max(front, adding, serial, _period(parts.network), _period(parts.argmax))
+    others = map(_period, (machine.gains, parts.network, parts.argmax))
+    slowest = max(front, adding, serial, *others)
     return 1000 / (slowest + fabric.register_delay)
 
 

@@ -6,7 +6,7 @@ from functools import reduce
 from operator import and_
 from typing import NamedTuple
 
-from amaranth import Const, Module, Shape, Signal, Value
+from amaranth import Const, Module, Mux, Shape, Signal, Value
 from amaranth.lib.memory import Memory
 
 from hwmad.circuit.circuit import Circuit
@@ -189,13 +189,16 @@ def _add_ram(m: Module, ram: Ram) -> None:
     m.submodules[ram.name] = memory = Memory(shape=len(ram.word), depth=ram.depth, init=[])
     writer = memory.write_port()
     reader = memory.read_port()
+    # A read port has no power-up value, and an unknown word would stay in a running sum for ever.
+    has_read = Signal(reset_less=True)
+    m.d.sync += has_read.eq(has_read | ram.enable)
     m.d.comb += [
         writer.en.eq(ram.enable),
         writer.addr.eq(ram.write_address),
         writer.data.eq(ram.written),
         reader.en.eq(ram.enable),
         reader.addr.eq(ram.read_address),
-        ram.word.eq(reader.data),
+        ram.word.eq(Mux(has_read, reader.data, 0)),
     ]
 
 

@@ -5,6 +5,7 @@ from itertools import chain
 
 from amaranth import Const, Mux, Shape, Signal, Value
 
+from hwmad.circuit.circuit import Circuit
 from hwmad.circuit.scanning.machine import Machine
 from hwmad.gateware.scanning.delays import add_delay_lines
 from hwmad.gateware.scanning.rtl import Rtl, side_by_side
@@ -84,9 +85,7 @@ def _added(
     pairs = list(zip(sums, counts, strict=True))
     if machine.adders is None:
         return [total + count for total, count in pairs]
-    added = [Signal(len(total), name=f"sum{unit}_added") for unit, total in enumerate(sums)]
-    rtl.planned(machine.adders, side_by_side(chain(*pairs)), side_by_side(added))
-    return added
+    return _add_planned(rtl, machine.adders, pairs, "added")
 
 
 def _add_running_sums(
@@ -110,9 +109,25 @@ def _add_running_sums(
         rtl, "sum", machine.snapshot_lines, dict(enumerate(sums)), rtl.en & opens
     )
 
-    totals: list[Value] = []
-    for unit, start in enumerate(starts):
-        oldest = words[unit][max(words[unit])]
-        gain = sums[unit] - rtl.wire(f"sum{unit}_at_opening", oldest, start.shape())
-        totals.append(gain + start if start.value else gain)
-    return totals
+    snapshots = [
+        rtl.wire(f"sum{unit}_at_opening", line[max(line)], sums[unit].shape())
+        for unit, line in words.items()
+    ]
+    pairs = list(zip(sums, snapshots, strict=True))
+    if machine.gains:
+        return list(_add_planned(rtl, machine.gains, pairs, "of_window"))
+    gains = [total - snapshot for total, snapshot in pairs]
+    return [
+        gain + start if start.value else gain for gain, start in zip(gains, starts, strict=True)
+    ]
+
+
+def _add_planned(
+    rtl: Rtl, circuit: Circuit, pairs: Sequence[tuple[Signal, Signal]], suffix: str
+) -> list[Signal]:
+    """The results of a circuit that has two operands for each class, as wide as the first."""
+    results = [
+        Signal(len(first), name=f"sum{unit}_{suffix}") for unit, (first, _) in enumerate(pairs)
+    ]
+    rtl.planned(circuit, side_by_side(chain(*pairs)), side_by_side(results))
+    return results
