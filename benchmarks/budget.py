@@ -23,11 +23,11 @@ from hwmad.model.rows import load_rows
 from hwmad.reports.charts import BLUE, ORANGE, to_svg
 
 BUDGETS = {
-    "shuttle": (125, 50, 80),
-    "pendigits": (400, 150, 950),
-    "satimage": (450, 130, 250),
-    "letter": (1600, 700, 2800),
-    "mnist": (1400, 350, 700),
+    "shuttle": (125, 60),
+    "pendigits": (400, 200),
+    "satimage": (450, 200),
+    "letter": (1600, 800),
+    "mnist": (1400, 700),
 }
 """The first of each is the headline."""
 IMAGES = {"mnist": (28, 28)}

@@ -251,12 +251,15 @@ class _Search:
         """Take the highest value that was tried and did as well as the best, but for chance.
 
         The final run is longer than a trial, so it overfits more, and gains more from such a value.
+        Under a budget it is many times longer, so more is allowed for chance.
         """
+        allowed = 2 if self.settings.cells else 1
         for value in reversed(axis.values):
             choice = replace(best, **{axis.name: value})
             if choice not in self.trials or best not in self.trials:
                 continue
-            if _is_within(self.trials[choice].losses, self.trials[best].losses, standard_errors=1):
+            losses = self.trials[choice].losses
+            if _is_within(losses, self.trials[best].losses, standard_errors=allowed):
                 return choice
         return best
 
