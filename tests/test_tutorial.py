@@ -71,3 +71,11 @@ def test_the_boards_example_names_three_flowers(tmp_path, monkeypatch, capsys):
     runpy.run_path(str(ROOT / "boards" / "example.py"))
     assert capsys.readouterr().out.endswith("setosa versicolor virginica\n")
     assert re.search(r"set_io tie_high\S* 16", (tmp_path / "top.pcf").read_text())
+
+
+def test_the_stream_tutorial_goes_from_recordings_to_a_board(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = (ROOT / "docs" / "tutorial-stream.md").read_text()
+    exec(*blocks("python", page), {})
+    outputs = dict(run_commands(page))
+    assert outputs["predict"] == outputs["run"] == blocks("text", page)[0]
