@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import compress, product
 from math import prod
 
 import numpy as np
@@ -91,8 +91,8 @@ class CandidateCuts:
 
         taps = []
         for index, cut in enumerate(self.on_samples):
-            lag = self.quantities[cut.field].lag or 0
-            taps += [Tap(index, delay) for delay in delays if (np.add(delay, lag) < sizes).all()]
+            fits = (np.add(delays, self.quantities[cut.field].lag or 0) < sizes).all(axis=1)
+            taps += [Tap(index, delay) for delay in compress(delays, fits)]
         if len(taps) > _MOST_TAPS:
             kept = np.random.default_rng(0).permutation(len(taps))[:_MOST_TAPS]
             taps = [taps[index] for index in np.sort(kept)]

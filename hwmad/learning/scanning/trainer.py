@@ -1,7 +1,5 @@
 """Train table units that slide along a window."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from hwmad.arithmetic import ceil_div
@@ -65,6 +63,10 @@ class ScanTrainer:
         self._pool = pool
         self._cuts = cuts
         self._taps = taps
+        self._tap_cuts = np.array([tap.cut for tap in taps])
+        self._delays = np.array([tap.delay for tap in taps])
+        lags = [cuts.quantities[cut.field].lag or (0,) * len(cuts.window) for cut in cuts.all]
+        self._reaches = self._delays + np.array(lags)[self._tap_cuts]
         self._prices = prices
         self._random = random
         self._all_cells = prices.shares(self.signals).sum()
@@ -108,9 +110,7 @@ class ScanTrainer:
 
     def scan(self) -> Scan:
         """The window, the cuts, the taps and the biases that go with `network`."""
-        scan = self._cuts.scan([self._taps[index] for index in self.signals], ())
-        biases = self._units.state.biases.astype(np.float64) * scan.positions
-        return replace(scan, biases=tuple(2 * round(bias) for bias in biases - biases.min()))
+        return self._cuts.scan([self._taps[index] for index in self.signals], self._biases())
 
     def totals(self, words: Array) -> Array:
         """Each class's total, of shape (windows, classes), for `words` as in a `Pool`."""
@@ -118,7 +118,7 @@ class ScanTrainer:
         windows = np.arange(len(words))
         batches = np.array_split(windows, ceil_div(len(windows), WINDOWS))
         counts = np.hstack([count_ones(self._units.state, source, batch) for batch in batches])
-        return np.asarray(2 * counts.T + self.scan().biases)
+        return np.asarray(2 * counts.T + self._biases())
 
     def tap_cells(self) -> float:
         """Price the taps that are left, with their cuts and their delay lines."""
@@ -146,15 +146,24 @@ class ScanTrainer:
                 units.learn_structure(examples, done, parameters.margin)
         return RoundResult(total_wrong / batches.size, within_margin=total_within_margin)
 
+    def _reach(self) -> Array:
+        """`scan().reach`, without the time that it takes to build a scan of thousands of taps."""
+        return np.asarray(self._reaches[self.signals].max(axis=0))
+
+    def _biases(self) -> list[int]:
+        """The biases of the totals. The kernel's are for one position, and for plain counts."""
+        positions = (self._cuts.window - self._reach()).prod()
+        biases = self._units.state.biases.astype(np.float64) * positions
+        return [2 * round(bias) for bias in biases - biases.min()]
+
     def _streams(self, pool: Pool) -> Streams:
         """Describe the taps that are left to the kernel."""
-        scan = self.scan()
-        taps = [self._taps[index] for index in self.signals]
-        cuts, tap_cuts = np.unique([tap.cut for tap in taps], return_inverse=True)
-        coordinates = np.indices(scan.window).reshape(len(scan.window), -1)
-        is_position = np.asarray((scan.reach <= coordinates.T).all(axis=1))
+        window = self._cuts.window
+        cuts, tap_cuts = np.unique(self._tap_cuts[self.signals], return_inverse=True)
+        coordinates = np.indices(window).reshape(len(window), -1)
+        is_position = np.asarray((self._reach() <= coordinates.T).all(axis=1))
 
-        fixed = np.empty((len(self._cuts.on_position), scan.samples), np.bool_)
+        fixed = np.empty((len(self._cuts.on_position), self._cuts.samples), np.bool_)
         for bits, cut in zip(fixed, self._cuts.on_position, strict=True):
             bits[:] = coordinates[self._cuts.quantities[cut.field].axis] >= cut.code
         return Streams(
@@ -163,9 +172,7 @@ class ScanTrainer:
             fixed=pack_stream(fixed),
             cuts=cuts,
             tap_cuts=tap_cuts,
-            tap_delays=np.ravel_multi_index(
-                tuple(np.transpose([tap.delay for tap in taps])), scan.window
-            ),
+            tap_delays=np.ravel_multi_index(tuple(self._delays[self.signals].T), window),
             valid=pack_stream(is_position),
             positions=64 + np.flatnonzero(is_position),  # The spare word comes first.
         )
