@@ -28,6 +28,8 @@ _SPARE_FLIP_FLOP_PRICE = 1 / 8
 """A flip-flop beside a cell is free only until they run out, so training must not squander them."""
 _CONTROL_TABLES = 11
 """For the handshake, and for the enables and the clears of the registers."""
+_SMALL_TABLES_MORE = 5
+"""Some of those functions have too many inputs for one table of four."""
 _VIDEO_TABLES = 8
 _SERIAL_TABLES = 6
 """For the serial argmax's enables, beside those that decode its step."""
@@ -227,7 +229,8 @@ def _position_size(window: Sequence[int], hop: int, fabric: Fabric, *, video: bo
 def _handshake_size(result_width: int, stages: int, latency: int, fabric: Fabric) -> Size:
     """The control logic, the flags beside the pipeline, and the skid register."""
     skid_bits = result_width + 1
-    tables = _CONTROL_TABLES + ceil_div(skid_bits, _tables_a_cell(fabric))
+    tables = _CONTROL_TABLES + (_SMALL_TABLES_MORE if fabric.table_inputs < 6 else 0)
+    tables += ceil_div(skid_bits, _tables_a_cell(fabric))
     flags = 2 * (stages + 1) + 2 * min(latency, stages + 8)
     registers = _registers(flags + skid_bits + 1, fabric)
     return Size(cells=tables) + registers

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain
+from typing import NamedTuple
 
 from amaranth import Const, Mux, Shape, Signal, Value
 
@@ -9,6 +10,15 @@ from hwmad.circuit.circuit import Circuit
 from hwmad.circuit.scanning.machine import Machine
 from hwmad.gateware.scanning.delays import add_delay_lines
 from hwmad.gateware.scanning.rtl import Rtl, side_by_side
+
+
+class _Summed(NamedTuple):
+    """What the accumulators read: each class's count and start value, and the flags."""
+
+    counts: Sequence[Signal]
+    starts: Sequence[Const]
+    opens: Value
+    adds: Value
 
 
 def add_totals(
@@ -30,10 +40,8 @@ def add_totals(
         Const(accumulator.start, shape)
         for accumulator, shape in zip(machine.accumulators, shapes, strict=True)
     ]
-    if machine.snapshot_lines:
-        values = _add_running_sums(rtl, machine, counts, starts, opens=opens, adds=adds)
-    else:
-        values = _add_window_sums(rtl, machine, counts, starts, opens=opens, adds=adds)
+    add_sums = _add_running_sums if machine.snapshot_lines else _add_window_sums
+    values = add_sums(rtl, machine, _Summed(counts, starts, opens, adds))
 
     rtl.comment("The totals of the window that has closed.")
     totals = []
@@ -46,16 +54,9 @@ def add_totals(
     return totals
 
 
-def _add_window_sums(
-    rtl: Rtl,
-    machine: Machine,
-    counts: Sequence[Signal],
-    starts: Sequence[Const],
-    *,
-    opens: Value,
-    adds: Value,
-) -> list[Value]:
+def _add_window_sums(rtl: Rtl, machine: Machine, summed: _Summed) -> list[Value]:
     """Accumulators that start again for each window."""
+    counts, starts, opens, adds = summed
     rtl.comment("The accumulators. A start value holds the class's bias, and all other constants.")
     starts_low = machine.fabric.flip_flops_start_low
     sums = [
@@ -88,16 +89,9 @@ def _added(
     return _add_planned(rtl, machine.adders, pairs, "added")
 
 
-def _add_running_sums(
-    rtl: Rtl,
-    machine: Machine,
-    counts: Sequence[Signal],
-    starts: Sequence[Const],
-    *,
-    opens: Value,
-    adds: Value,
-) -> list[Value]:
+def _add_running_sums(rtl: Rtl, machine: Machine, summed: _Summed) -> list[Value]:
     """Accumulators that never start again, and each total as a difference of two values."""
+    counts, starts, opens, adds = summed
     rtl.comment(
         "Windows overlap, so each sum runs on, and is noted as each window opens. A sum may wrap,\n"
         "but the difference of two of its values is exact, since any total fits its width."
