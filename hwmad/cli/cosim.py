@@ -20,10 +20,10 @@ from hwmad.cli.table import HeaderOption, IgnoreOption, TargetOption, table_opti
 if TYPE_CHECKING:
     from hwmad.workflows.cosim import Cosimulation
 
-_DATA_HELP = "Rows to run. Generated corner cases are always run too."
+_DATA_HELP = "Rows or recordings to run. Generated corner cases are always run too."
 _RTL_HELP = "Check the Verilog that `hwmad emit` wrote to DIR. Without it, a new core is checked."
 _SIMULATOR_HELP = "netlist (built in, and the default), icarus, verilator or amaranth."
-_ROWS_HELP = "Use only the first N rows of DATA."
+_ROWS_HELP = "Use only the first N rows or windows of DATA."
 _WAVES_HELP = "Write the waveforms of the ports, cuts, units and class sums to this .vcd file."
 
 
@@ -79,7 +79,8 @@ def _summary(result: "Cosimulation") -> str:
         return verdict
     return (
         f"The {result.simulator} simulator ran {result.ran}.\n"
-        f"{result.data_rows:,} data rows and {result.generated_rows:,} generated rows, "
+        f"{result.data_rows:,} data {result.row_name}s and "
+        f"{result.generated_rows:,} generated {result.row_name}s, "
         f"in {result.cycles:,} cycles.\n"
         f"{verdict}"
     )

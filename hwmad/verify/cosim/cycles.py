@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from hwmad.export.manifest import Manifest
 from hwmad.verify.cosim.reload_cycles import BusModel
+from hwmad.verify.framing import Framing
 
-DRIVEN = ("rst", "s_axis_tvalid", "s_axis_tlast", "m_axis_tready")
+DRIVEN = ("rst", "s_axis_tvalid", "s_axis_tlast", "s_axis_tuser", "m_axis_tready")
 """The control pins that the bench drives."""
 EXPECTED = ("s_axis_tready", "m_axis_tvalid", "m_axis_tlast", "framing_error")
 """The control pins that the core drives."""
@@ -29,7 +30,8 @@ Cycles = NDArray[Any]
 """One `CYCLE` record for each clock. It has the control pins just before the rising edge, and:
 
 - `beat`, the index of the beat that is on the data input;
-- `row`, the row whose result must be on the data output, or `NO_ROW`.
+- `row`, the row whose result must be on the data output, or `NO_ROW`. For a scanning core, that is
+  the index of the window's last beat.
 """
 
 
@@ -47,12 +49,22 @@ class Episode:
         For each clock after the reset, whether the source may begin to offer a beat.
     accept
         For each clock after the reset, whether the sink is ready.
+    framing
+        For a scanning core, how the beats make up windows.
+    user
+        For a scanning core, each beat's `tuser`.
     """
 
     beat: NDArray[np.int32]
     last: NDArray[np.bool_]
     offer: NDArray[np.bool_]
     accept: NDArray[np.bool_]
+    framing: Framing | None = None
+    user: NDArray[np.bool_] | None = None
+
+    def users(self) -> NDArray[np.bool_]:
+        """Each beat's `tuser`, which is low if none was given."""
+        return np.zeros_like(self.last) if self.user is None else self.user
 
 
 @dataclass(slots=True)
@@ -86,6 +98,8 @@ def expect(manifest: Manifest, episode: Episode, bus: BusModel | None = None) ->
     """
     beats = episode.beat.tolist()
     lasts = episode.last.tolist()
+    users = episode.users().tolist()
+    framing = episode.framing
 
     # The source.
     sent = 0
@@ -95,6 +109,7 @@ def expect(manifest: Manifest, episode: Episode, bus: BusModel | None = None) ->
     now = 0
     stalled = False
     beat_in_sample = 0
+    state = framing.first_state if framing else 0
     next_sample_at = 0
     framing_error = False
     in_flight: deque[_Result] = deque()
@@ -122,6 +137,7 @@ def expect(manifest: Manifest, episode: Episode, bus: BusModel | None = None) ->
                 False,  # rst
                 valid,  # s_axis_tvalid
                 last,  # s_axis_tlast
+                users[index],  # s_axis_tuser
                 accept,  # m_axis_tready
                 ready,  # s_axis_tready
                 has_result,  # m_axis_tvalid
@@ -134,7 +150,12 @@ def expect(manifest: Manifest, episode: Episode, bus: BusModel | None = None) ->
 
         if valid and ready:
             sent += 1
-            if ends_sample:
+            if framing:
+                state, _, completes, last, is_error = framing.step(state, last, users[index])
+                framing_error |= is_error
+                if completes:
+                    in_flight.append(_Result(now + manifest.latency, beats[index], last))
+            elif ends_sample:
                 row = beats[index] // manifest.beats + (bus.first_row if bus else 0)
                 in_flight.append(_Result(due=now + manifest.latency, row=row, last=last))
                 next_sample_at = now + manifest.interval

@@ -25,23 +25,38 @@ def explain(job: SimulationJob, mismatch: Mismatch, codes: Codes, data_rows: int
         How many of those rows, from the first, are the user's. The rest were generated.
     """
     row = mismatch.row
-    place = f"data row {row + 1}" if row < data_rows else f"generated row {row - data_rows + 1}"
+    lines = [_headline(job, mismatch, "row", data_rows)]
     _, result_port = job.manifest.data_ports
-    is_result = mismatch.port == result_port.name
-    wanted = _describe_value(job, mismatch.wanted, is_result)
-    actual = _describe_value(job, mismatch.actual, is_result)
-    lines = [
-        f"mismatch at cycle {mismatch.cycle}, {place}: "
-        f"wanted {mismatch.port} = {wanted}, but got {actual}"
-    ]
-
-    if is_result:
+    if mismatch.port == result_port.name:
         (sample,) = job.model.encoding.pack(codes[row : row + 1])
         if sample < 16**_MOST_HEX_DIGITS:
             lines.append(f"that row's packed fields are {sample:#x}")
         if unit := _faulty_unit(job, sample):
             lines.append(f"the first difference is in {unit}")
     return "\n".join(lines)
+
+
+def explain_window(job: SimulationJob, mismatch: Mismatch, data_windows: int) -> str:
+    """Describe a `mismatch` in the `job` of a scanning core, whose `row` counts windows.
+
+    The first `data_windows` are the user's.
+    """
+    return _headline(job, mismatch, "window", data_windows)
+
+
+def _headline(job: SimulationJob, mismatch: Mismatch, noun: str, from_data: int) -> str:
+    row = mismatch.row
+    place = (
+        f"data {noun} {row + 1}" if row < from_data else f"generated {noun} {row - from_data + 1}"
+    )
+    _, result_port = job.manifest.data_ports
+    is_result = mismatch.port == result_port.name
+    wanted = _describe_value(job, mismatch.wanted, is_result)
+    actual = _describe_value(job, mismatch.actual, is_result)
+    return (
+        f"mismatch at cycle {mismatch.cycle}, {place}: "
+        f"wanted {mismatch.port} = {wanted}, but got {actual}"
+    )
 
 
 def _faulty_unit(job: SimulationJob, sample: int) -> str | None:

@@ -1,21 +1,26 @@
 """What passes between co-simulation and a simulator: a job goes in, and a trace comes out."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hwmad.arithmetic import ceil_div
 from hwmad.export.manifest import Manifest
 from hwmad.model.model import Model
 from hwmad.progress import Progress, silent
-from hwmad.verify.cosim.cycles import DRIVEN, Cycles
-from hwmad.verify.cosim.traffic import script
+from hwmad.verify.cosim.cycles import DRIVEN, Cycles, Episode
+from hwmad.verify.cosim.traffic import episodes, script
 from hwmad.verify.cosim.words import WordRows, to_words
 
 EXCHANGE_VARIABLE = "HWMAD_EXCHANGE"
 """The environment variable that tells a cocotb bench which file holds its job."""
+
+_ROWS_PER_PART = 1000
 
 
 class Wave(NamedTuple):
@@ -75,6 +80,23 @@ class SimulationJob:
     def rows(self) -> int:
         """The number of rows to send."""
         return len(self.beats) // self.manifest.beats
+
+    def episodes(self) -> Iterable[Episode]:
+        """The traffic of a streaming core."""
+        return episodes(self.manifest, self.rows, self.seed)
+
+    def parts(self, most: int) -> list[tuple[int, Self]]:
+        """Up to `most` jobs that together do this one, each with the rows that come before it."""
+        count = min(most, ceil_div(self.rows, _ROWS_PER_PART))
+        borders = np.linspace(0, self.rows, count + 1, dtype=int).tolist()
+        size = self.manifest.beats
+        return [
+            (
+                first,
+                replace(self, beats=self.beats[first * size : end * size], seed=self.seed + first),
+            )
+            for first, end in pairwise(borders)
+        ]
 
     def script(self) -> Cycles:
         """What is driven and expected on every clock of the run."""

@@ -19,6 +19,7 @@ from hwmad.model.model import Model
 from hwmad.model.output import OutputLayout
 from hwmad.verify.cosim.cycles import NO_ROW, Cycles
 from hwmad.verify.cosim.job import SimulationJob, Wave
+from hwmad.verify.cosim.scan_job import ScanJob, window_ends
 from hwmad.verify.cosim.words import WordRows, byte_count
 from hwmad.verify.netlist.netlist import parse_netlist, read_verilog
 from hwmad.verify.netlist.structure import Netlist
@@ -103,6 +104,20 @@ def probe(job: SimulationJob, cycles: Cycles, codes: Codes, focus: int) -> Probe
         wanted = _as_words(tables[table][places[stage], column], width)
         probes.append(Probe(name, width, actual.get(name), wanted, rows[stage] == NO_ROW))
     return Probes(shown, probes)
+
+
+def probe_totals(job: ScanJob, cycles: Cycles) -> Probes:
+    """The model's total for each class, on those `cycles` of a `job` that have a result."""
+    ends = window_ends(cycles)
+    totals = job.totals(ends)
+    places = np.searchsorted(ends, cycles["row"])
+    width = OutputLayout.of_model(job.model, scores=True).score_width
+    is_idle = cycles["row"] == NO_ROW
+    probes = [
+        Probe(score_name(unit), width, None, _as_words(column, width)[places], is_idle)
+        for unit, column in enumerate(totals.T)
+    ]
+    return Probes(range(len(cycles)), probes)
 
 
 def _sources(model: Model) -> Iterator[tuple[str, _Source]]:

@@ -4,7 +4,7 @@ A *gap* is a clock on which the source offers nothing. A *stall* is one on which
 ready.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -47,7 +47,7 @@ def episodes(manifest: Manifest, rows: int, seed: int) -> Iterator[Episode]:
         if number in _IRREGULAR_EPISODES:
             yield _irregular_episode(manifest, chosen, random)
         else:
-            yield _full_rate_episode(manifest, chosen)
+            yield full_rate_episode(manifest, chosen)
 
 
 def script(manifest: Manifest, rows: int, seed: int) -> Cycles:
@@ -59,15 +59,19 @@ def script(manifest: Manifest, rows: int, seed: int) -> Cycles:
         steps = np.zeros(rows, dtype=CYCLE)
         steps["beat"] = steps["row"] = np.arange(rows)
         return steps
+    return play_episodes(manifest, episodes(manifest, rows, seed))
 
+
+def play_episodes(manifest: Manifest, run: Iterable[Episode]) -> Cycles:
+    """Every clock of a `run` of episodes, on the core of `manifest`."""
     # A run can have millions of clocks, and most of its episodes differ only in their first row.
     # So each episode is renumbered from row 0, and the cycle model plays each distinct one once.
     played: dict[bytes, Cycles] = {}
     parts = []
-    for episode in episodes(manifest, rows, seed):
+    for episode in run:
         first_beat = int(episode.beat.min())
         from_zero = replace(episode, beat=episode.beat - first_beat)
-        arrays = (from_zero.beat, from_zero.last, from_zero.offer, from_zero.accept)
+        arrays = (from_zero.beat, episode.last, episode.users(), episode.offer, episode.accept)
         key = b"".join(array.tobytes() for array in arrays)
         if key not in played:
             played[key] = expect(manifest, from_zero)
@@ -83,8 +87,11 @@ def sample_period(manifest: Manifest) -> int:
     return max(manifest.beats, manifest.interval)
 
 
-def _full_rate_episode(manifest: Manifest, rows: NDArray[np.int64]) -> Episode:
-    """One batch at full rate, and then some idle clocks, on which nothing more may arrive."""
+def full_rate_episode(manifest: Manifest, rows: NDArray[np.int64]) -> Episode:
+    """One batch of `rows` at full rate, for the core of `manifest`.
+
+    Some idle clocks follow, on which nothing more may arrive.
+    """
     beats_by_row = rows[:, None] * manifest.beats + np.arange(manifest.beats)
     beat = beats_by_row.astype(np.int32).ravel()
 
@@ -97,23 +104,27 @@ def _irregular_episode(
     manifest: Manifest, rows: NDArray[np.int64], random: np.random.Generator
 ) -> Episode:
     """Short batches with gaps and stalls, and then enough clocks at full rate to finish."""
-    full_rate = _full_rate_episode(manifest, rows)
+    full_rate = full_rate_episode(manifest, rows)
     last = full_rate.last.copy()
     sample_ends = slice(manifest.beats - 1, None, manifest.beats)
     last[sample_ends] |= random.random(len(rows)) < _TLAST_CHANCE
 
+    episode = with_pauses(replace(full_rate, last=last), random)
+    return _with_truncated_sample(manifest, episode, len(rows) // 2, random)
+
+
+def with_pauses(full_rate: Episode, random: np.random.Generator) -> Episode:
+    """An episode at `full_rate`, with clocks in front that have `random` gaps and stalls."""
     phase_clocks = ceil_div(len(full_rate.offer), 4)
     gap_chance, stall_chance = np.repeat(random.permutation(_PHASES), phase_clocks, axis=0).T
     offer = random.random(len(gap_chance)) >= gap_chance
     accept = random.random(len(stall_chance)) >= stall_chance
 
-    episode = Episode(
-        beat=full_rate.beat,
-        last=last,
+    return replace(
+        full_rate,
         offer=np.append(offer, full_rate.offer),
         accept=np.append(accept, full_rate.accept),
     )
-    return _with_truncated_sample(manifest, episode, len(rows) // 2, random)
 
 
 def _blocked_episodes(
@@ -126,7 +137,7 @@ def _blocked_episodes(
     """
     period = sample_period(manifest)
     enough_to_fill = np.arange(manifest.latency // period + 3) % rows
-    full_rate = _full_rate_episode(manifest, enough_to_fill)
+    full_rate = full_rate_episode(manifest, enough_to_fill)
     blocked = replace(full_rate, accept=np.zeros_like(full_rate.accept))
 
     for clocks_early in range(min(period, manifest.latency, _MOST_EARLY_RESETS) + 1):

@@ -13,11 +13,11 @@ from typing import Any
 import cocotb
 import numpy as np
 from cocotb.triggers import FallingEdge, RisingEdge
+from cocotbext.axi import AxiStreamFrame
 
 from hwmad.export.manifest import Manifest
 from hwmad.verify.cosim.cycles import EXPECTED, LOW_IN_RESET, Cycles, Episode, expect
 from hwmad.verify.cosim.job import EXCHANGE_VARIABLE, SimulationJob, Trace
-from hwmad.verify.cosim.traffic import episodes
 from hwmad.verify.cosim.words import to_integers, to_words
 from hwmad.verify.drivers import StreamDriver, evaluate
 
@@ -38,7 +38,7 @@ async def record(dut: Any) -> None:
     if job.manifest.is_stream:
         driver = StreamDriver(dut, job.manifest)
         parts = []
-        for episode in episodes(job.manifest, job.rows, job.seed):
+        for episode in job.episodes():
             played = await play(driver, episode, beats, seen)
             parts.append(expect(job.manifest, played))
             if has_fatal_unknown(seen):
@@ -89,8 +89,11 @@ async def play(
         seen[name].append(str(pin.value) if name in _DEFINED_IN_RESET else "0")
 
     frame_starts = np.flatnonzero(episode.last[:-1]) + 1
-    for frame in np.split(episode.beat, frame_starts):
-        driver.source.send_nowait([beats[index] for index in frame])
+    frames = np.split(episode.beat, frame_starts)
+    users = np.split(episode.users().astype(int), frame_starts)
+    for frame, user in zip(frames, users, strict=True):
+        data = [beats[index] for index in frame]
+        driver.source.send_nowait(AxiStreamFrame(data, tuser=user.tolist()))
 
     offered, accepted = [], []
     for offer, accept in zip(episode.offer.tolist(), episode.accept.tolist(), strict=True):

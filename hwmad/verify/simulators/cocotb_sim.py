@@ -14,10 +14,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 from cocotb_tools.runner import Runner, get_runner
 
-from hwmad.arithmetic import ceil_div
 from hwmad.files import write_file
 from hwmad.fpga.cell_models import CELL_MODEL_DEFINES, cell_models
 from hwmad.fpga.tools import ToolError
@@ -25,7 +23,6 @@ from hwmad.progress import silent
 from hwmad.verify.cosim.cycles import offset_rows
 from hwmad.verify.cosim.job import EXCHANGE_VARIABLE, SimulationJob, Trace
 
-_ROWS_PER_PART = 1000
 _MOST_PARTS = 4
 _LOG_LINES_SHOWN = 10
 
@@ -61,13 +58,12 @@ def _run(job: SimulationJob, simulator: str, build_arguments: list[str]) -> Trac
 
     # The parts do not depend on the number of processors, so that a seed gives the same cycles on
     # every machine.
-    parts = min(_MOST_PARTS, ceil_div(job.rows, _ROWS_PER_PART))
-    borders = np.linspace(0, job.rows, parts + 1, dtype=int).tolist()
+    first_rows, parts = zip(*job.parts(_MOST_PARTS), strict=True)
 
-    job.progress(f"Simulating {job.rows:,} rows in {simulator}", None)
-    simulate = partial(_simulate_rows, job, simulator, runner)
+    job.progress(f"Simulating {len(job.beats):,} beats in {simulator}", None)
+    simulate = partial(_simulate_part, simulator, runner)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return Trace.joined(list(pool.map(simulate, borders[:-1], borders[1:])))
+        return Trace.joined(list(pool.map(simulate, parts, first_rows)))
 
 
 def _compile(job: SimulationJob, simulator: str, build_arguments: list[str]) -> Runner:
@@ -93,17 +89,13 @@ def _compile(job: SimulationJob, simulator: str, build_arguments: list[str]) -> 
     return runner
 
 
-def _simulate_rows(
-    job: SimulationJob, simulator: str, runner: Runner, first: int, end: int
-) -> Trace:
-    """Simulate the rows in `range(first, end)`, in a process and a folder of their own."""
+def _simulate_part(simulator: str, runner: Runner, job: SimulationJob, first: int) -> Trace:
+    """Simulate the part that begins at the row `first`, in a process and a folder of its own."""
     folder = job.folder / f"from_{first}"
     exchange = folder / "exchange.pickle"
     log = folder / "run.log"
 
-    beats = job.beats[first * job.manifest.beats : end * job.manifest.beats]
-    part = replace(job, beats=beats, seed=job.seed + first, progress=silent)
-    write_file(exchange, pickle.dumps(part))
+    write_file(exchange, pickle.dumps(replace(job, progress=silent)))
 
     # The runner reports a failure by raising or by exiting. Either way the exchange file then still
     # holds the job, and not a trace.
