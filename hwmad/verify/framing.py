@@ -21,7 +21,7 @@ class Outcome(NamedTuple):
     Attributes
     ----------
     state
-        The state after it: the samples so far in the oldest open window, or a state outside a frame.
+        The state after it: the samples so far in the oldest open window, or one outside a frame.
     place
         Its own index in the oldest open window, or None if it is ignored.
     completes

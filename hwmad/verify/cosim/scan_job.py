@@ -43,7 +43,10 @@ class ScanJob(SimulationJob):
         seed: int = 0,
         progress: Progress = silent,
     ) -> Self:
-        """The job of this `run`. The parameters are its attributes, and it works beside `verilog`."""
+        """The job of this `run`.
+
+        The parameters are its attributes. Its folder is the one that `verilog` lies in.
+        """
         return cls(
             model=model,
             manifest=manifest,

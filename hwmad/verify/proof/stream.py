@@ -25,30 +25,25 @@ followed round its cycle of values, which BEATS shows that it never leaves.
 
 This module decides nothing itself. For each fact it builds a *violation*, a literal that is 1 if
 the fact fails, and the caller has the solver show that none can be 1. No register is known by its
-name. Each is found by following the ports backwards.
+name. Each is found by following the ports backwards. `handshake.py` has the part that holds for any
+core.
 """
 
-from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hwmad.logic.literals import FALSE, TRUE, negate
-from hwmad.verify.netlist.graph import uninverted
 from hwmad.verify.netlist.structure import Netlist
 from hwmad.verify.proof.beats import SymbolicRegisters
 from hwmad.verify.proof.clocking import (
-    Condition,
     after,
     next_values,
     registers_feeding,
     registers_read,
 )
+from hwmad.verify.proof.handshake import RESET, STALL, Handshake
 from hwmad.verify.proof.miter import Function
 
-STALL = "a stall takes nothing and leaves the pipeline as it is"
 ORDER = "each sample gives one result, with its tlast, after exactly the latency"
-HOLD = "a refused result is held until it is taken, and nothing else stalls the input"
-RESET = "a reset takes and offers nothing, and a reset or power-up empties the core"
 BEATS = (
     "beats are assembled in order, "
     "and a tlast in the middle of a sample drops it and raises framing_error"
@@ -69,7 +64,7 @@ class _BeatCounter:
     after_beat_without_tlast: list[int]
 
 
-class Stream:
+class Stream(Handshake):
     """The proof obligations of a streaming core.
 
     Parameters
@@ -91,24 +86,12 @@ class Stream:
     """
 
     def __init__(self, netlist: Netlist, *, latency: int, beats: int) -> None:
-        self._netlist = netlist
-        self._graph = graph = netlist.graph
-        self._pins = {port: bits[0] for port, bits in (netlist.inputs | netlist.outputs).items()}
-        self.violations: dict[str, list[int]] = defaultdict(list)
-
-        self._resetting = {self._pins["rst"]: TRUE}
-        self._running = {self._pins["rst"]: FALSE}
-        (moving,) = graph.substitute([self._pins["s_axis_tready"]], self._running)
-        self._check_quiet_in_reset()
-        self._move, self._stall = self._split_clocks(moving)
-
-        ports = [self._pins["m_axis_tvalid"], self._pins["m_axis_tlast"]]
-        offer = graph.substitute(ports + netlist.outputs["m_axis_tdata"], self._running)
-        self._check_holding(offer, moving)
+        super().__init__(netlist)
+        graph = self._graph
 
         # From here on, `valid`, `last` and `result` are what will be offered `latency` moves after
         # the present one, in terms of the present inputs and registers.
-        valid, last, *result = self._unroll(graph.substitute(offer, self._move), latency)
+        valid, last, *result = self._unroll(self._offer, latency)
 
         # A result must carry the tlast that came with its sample's final beat.
         given_last = graph.both(valid, last)
@@ -117,51 +100,6 @@ class Stream:
 
         counter, storage = self._check_beat_registers(valid, result)
         self.function = self._walk_beats(valid, result, beats, counter, storage)
-
-    def _check_quiet_in_reset(self) -> None:
-        """No transfer may happen in a reset, since the other checks leave those clocks out."""
-        for handshake in ("s_axis_tready", "m_axis_tvalid"):
-            high_in_reset = self._graph.both(self._pins["rst"], self._pins[handshake])
-            self._require_equal(RESET, [high_in_reset], [FALSE])
-
-    def _split_clocks(self, moving: int) -> tuple[Condition, Condition]:
-        """The conditions of a move and of a stall. `moving` is `s_axis_tready` outside a reset.
-
-        It must be one register or its complement. Setting that register each way then covers every
-        clock outside a reset, and no input can cause a stall within the same clock.
-        """
-        if uninverted(moving) not in self._netlist.registers:
-            self._require(HOLD, False)
-            return self._running, self._running
-        return self._running | {moving: TRUE}, self._running | {moving: FALSE}
-
-    def _check_holding(self, offer: list[int], moving: int) -> None:
-        """Show that back-pressure neither loses a result nor repeats one."""
-        graph = self._graph
-        netlist = self._netlist
-
-        # The offer comes from registers alone, so no input can change it while it waits.
-        self._require_only_registers(HOLD, offer)
-
-        # The next clock is a stall if this one's offer is refused, and only then.
-        valid = offer[0]
-        refused = graph.both(valid, negate(self._pins["m_axis_tready"]))
-        self._require_equal(HOLD, after(netlist, [moving], self._running), [negate(refused)])
-
-        # The core starts with a move, as there is no refused result to offer yet.
-        self._require_equal(RESET, self._at_start([moving]), [TRUE])
-
-        # A stall always has a valid offer, so the refused result is not withdrawn.
-        held_offer = graph.substitute(offer, self._stall)
-        held_valid = held_offer[0]
-        self._require_equal(HOLD, [held_valid], [TRUE])
-
-        # Suppose that an offer is refused now, on a move or on a stall. The next clock is a stall,
-        # and what it offers then must equal what was refused.
-        for clock in (self._move, self._stall):
-            was_refused, *refused_offer = graph.substitute([refused, *offer], clock)
-            has_changed = graph.differ(after(netlist, held_offer, clock), refused_offer)
-            self._forbid(HOLD, graph.both(was_refused, has_changed))
 
     def _unroll(self, offer: list[int], latency: int) -> list[int]:
         """A move's `offer`, in terms of the inputs and registers of `latency` moves earlier.
@@ -312,36 +250,6 @@ class Stream:
 
         # It starts low.
         self._require_equal(RESET, self._at_start([error]), [FALSE])
-
-    def _at_start(self, literals: Sequence[int]) -> list[int]:
-        """The literals after a reset. This also requires power-up to give them the same values.
-
-        At power-up each register has its initial value. Any that has none must get its value from
-        a reset. So the initial values go in first, and a reset then fills in what is left.
-        """
-        after_reset = after(self._netlist, literals, self._resetting)
-        initialized = self._graph.substitute(literals, self._netlist.initial)
-        at_power_up = after(self._netlist, initialized, self._resetting)
-        self._require_equal(RESET, at_power_up, after_reset)
-        return after_reset
-
-    def _require_only_registers(self, rule: str, literals: Sequence[int]) -> list[int]:
-        """Require the literals to read nothing but registers, and return those that they read."""
-        support = self._graph.support(literals)
-        registers = [leaf for leaf in support if leaf in self._netlist.registers]
-        self._require(rule, registers == support)
-        return registers
-
-    def _require(self, rule: str, holds: bool) -> None:
-        """Add a condition on the netlist's structure, which needs no solver."""
-        self._forbid(rule, FALSE if holds else TRUE)
-
-    def _require_equal(self, rule: str, these: Sequence[int], those: Sequence[int]) -> None:
-        self._forbid(rule, self._graph.differ(these, those))
-
-    def _forbid(self, rule: str, violation: int) -> None:
-        """Let `rule` hold only if this literal is always 0. Even FALSE gets the rule listed."""
-        self.violations[rule].append(violation)
 
 
 def function_of(netlist: Netlist, *, latency: int = 0, beats: int = 1) -> Function:
