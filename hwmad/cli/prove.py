@@ -65,6 +65,8 @@ def _details(proof: "Proof") -> list[str]:
         f"{mismatch.port} is {mismatch.actual:#x} in simulation, "
         f"and should be {mismatch.wanted:#x}",
     ]
+    if proof.stream:
+        lines.append(f"that is on clock {mismatch.cycle:,} of the stream that --json prints")
     if proof.where:
         return [*lines, f"first difference: {proof.where}"]
     return lines + not_shown

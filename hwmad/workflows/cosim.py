@@ -4,6 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from hwmad.circuit.options import CoreOptions
 from hwmad.data.encoding import Codes
 from hwmad.data.readers.table import DataSource, TableOptions
@@ -17,6 +19,7 @@ from hwmad.model.file import ModelSource, as_model, model_id
 from hwmad.model.model import Model
 from hwmad.model.output import OutputLayout
 from hwmad.model.rows import load_rows
+from hwmad.model.streams import load_windows
 from hwmad.progress import Progress, silent
 from hwmad.verify.cosim.benches import Bench, Cosimulation, RowBench, ScanBench
 from hwmad.verify.cosim.corner_windows import corner_windows
@@ -124,7 +127,14 @@ def _recordings(
     model: Model, data: DataSource, table: TableOptions, windows: int | None
 ) -> tuple[list[Codes], tuple[str, ...]]:
     """The codes of each recording, as far as this many `windows` reach, and notes on the data."""
-    raise HwmadError("recordings cannot be read yet")
+    assert model.scan
+    scanned = load_windows(model, data, table)
+    wanted_beats = scanned.windows.starts[:windows].max(initial=0) + model.scan.samples
+    if windows is None:
+        wanted_beats = len(scanned.windows.samples)
+    borders = scanned.recordings.borders
+    recordings = np.split(scanned.windows.samples[:wanted_beats], borders[borders < wanted_beats])
+    return [samples for samples in recordings if len(samples)], scanned.notes
 
 
 def _check_folder(bench: Bench, folder: Path) -> Cosimulation:
@@ -136,7 +146,8 @@ def _check_folder(bench: Bench, folder: Path) -> Cosimulation:
         return _fail_for_another_model(bench, design, foreign_file)
 
     path = folder / manifest.verilog_file
-    if design.is_edited or subset_fault(read_verilog(path), memories=bool(manifest.fold)):
+    has_memories = bool(manifest.fold or manifest.window)
+    if design.is_edited or subset_fault(read_verilog(path), memories=has_memories):
         result = bench.compare_untrusted(design)
         if result.passed:
             result = _confirm_by_proof(bench, design, folder, result)

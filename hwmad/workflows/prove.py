@@ -6,7 +6,7 @@ from pathlib import Path
 from hwmad.arithmetic import ceil_div
 from hwmad.circuit.options import CoreOptions
 from hwmad.errors import HwmadError
-from hwmad.export.certificate import read_checked_circuit
+from hwmad.export.certificate import read_checked_circuit, read_checked_parts
 from hwmad.export.checks import Outcome, record_check
 from hwmad.export.companions import file_of_another_model
 from hwmad.export.design import make_design
@@ -19,9 +19,11 @@ from hwmad.verify.netlist.netlist import parse_netlist, read_verilog
 from hwmad.verify.netlist.rtlil import UnreadableVerilogError, UnsupportedVerilogError
 from hwmad.verify.netlist.structure import Netlist
 from hwmad.verify.netlist.subset import is_verilog, subset_fault
+from hwmad.verify.netlist.sums import AdderGraph, SumGraph
 from hwmad.verify.proof.findings import Proof
 from hwmad.verify.proof.folded import prove_folded
 from hwmad.verify.proof.parallel import documented_ports, prove_parallel, prove_plain
+from hwmad.verify.proof.scanning.verdict import prove_scanning
 
 _OUTCOMES: dict[str, Outcome] = {"proved": "passed", "refuted": "failed", "unknown": "unknown"}
 
@@ -80,7 +82,8 @@ def prove(
     # classes, and only the folder's other files show those.
     foreign_file = file_of_another_model(Path(rtl), manifest, model_id(model))
     if foreign_file is None:
-        summary = f"the Verilog against the model, for all 2^{model.encoding.width} inputs"
+        scope = "every stream" if model.scan else f"all 2^{model.encoding.width} inputs"
+        summary = f"the Verilog against the model, for {scope}"
         record_check(path, "prove", _OUTCOMES[proof.verdict], summary)
     elif proof.verdict != "refuted":
         raise HwmadError(
@@ -102,7 +105,7 @@ class _Prover:
 
     def prove(self, verilog: bytes) -> Proof:
         """A file outside the subset is never proved, but is refuted if Yosys reads it as wrong."""
-        fault = subset_fault(verilog, memories=bool(self.manifest.fold))
+        fault = subset_fault(verilog, memories=bool(self.manifest.fold or self.model.scan))
         if fault is None:
             return self._prove_as_yosys_reads_it(verilog)
 
@@ -121,6 +124,8 @@ class _Prover:
 
     def _prove_as_yosys_reads_it(self, verilog: bytes) -> Proof:
         try:
+            if self.model.scan:
+                return self._prove_scanning(verilog)
             if self.manifest.options.is_plain and (proof := self._prove_by_sums(verilog)):
                 return proof
             return self._prove_by_gates(verilog)
@@ -130,7 +135,7 @@ class _Prover:
     def _prove_by_sums(self, verilog: bytes) -> Proof | None:
         """The proof of a plain core, or None if its gates must decide what is wrong with it."""
         self.progress("Reading the Verilog's sums with Yosys", None)
-        netlist = parse_netlist(verilog, self.manifest.name, whole_sums=True)
+        netlist = parse_netlist(verilog, self.manifest.name, graph=SumGraph())
         if _port_fault(self.model, self.manifest, netlist):
             return None
         return prove_plain(self.model, self.manifest, netlist, progress=self.progress)
@@ -142,13 +147,8 @@ class _Prover:
         progress("Reading the Verilog with Yosys", None)
         netlist = parse_netlist(verilog, manifest.name)
 
-        if fault := _port_fault(model, manifest, netlist):
-            if manifest.model_id != model_id(model):
-                raise HwmadError(
-                    f"this core was emitted from another model ({fault}): "
-                    "give that model, or emit this one"
-                )
-            return _unknown(netlist.name, f"the ports are the documented ones ({fault})")
+        if verdict := self._verdict_on_wrong_ports(netlist):
+            return verdict
         if manifest.fold:
             return prove_folded(model, manifest, netlist, progress=progress)
 
@@ -158,9 +158,46 @@ class _Prover:
             model, manifest, netlist, seconds=self.timeout, checked=saved, progress=progress
         )
 
+    def _prove_scanning(self, verilog: bytes) -> Proof:
+        model = self.model
+        manifest = self.manifest
+        self.progress("Reading the Verilog with Yosys", None)
+        graph = AdderGraph() if manifest.options.is_plain else None
+        netlist = parse_netlist(verilog, manifest.name, graph=graph)
+        if verdict := self._verdict_on_wrong_ports(netlist):
+            return verdict
+
+        self.progress("Checking the saved certificate", None)
+        saved = read_checked_parts(model, manifest, self.folder) if self.folder else None
+        return prove_scanning(
+            model,
+            manifest,
+            netlist,
+            verilog,
+            seconds=self.timeout,
+            planned=saved.network if saved else None,
+            progress=self.progress,
+        )
+
+    def _verdict_on_wrong_ports(self, netlist: Netlist) -> Proof | None:
+        fault = _port_fault(self.model, self.manifest, netlist)
+        if fault is None:
+            return None
+        if self.manifest.model_id != model_id(self.model):
+            raise HwmadError(
+                f"this core was emitted from another model ({fault}): "
+                "give that model, or emit this one"
+            )
+        return _unknown(netlist.name, f"the ports are the documented ones ({fault})")
+
 
 def _port_fault(model: Model, manifest: Manifest, netlist: Netlist) -> str | None:
     """The first way in which the model, the manifest and the file disagree about the ports."""
+    window = (model.scan.window, model.scan.hop) if model.scan else (None, None)
+    if window != (manifest.window, manifest.hop):
+        return "the model and the core have different windows"
+    if model.scan:
+        manifest.options.check_suits(model)
     width = model.encoding.width
     beats = ceil_div(width, manifest.bus_width or width)
     if manifest.input_width != width or manifest.beats != beats:

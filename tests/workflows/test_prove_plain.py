@@ -14,6 +14,7 @@ from hwmad.circuit.options import CoreOptions
 from hwmad.cli import app
 from hwmad.export.design import make_design
 from hwmad.verify.netlist.netlist import parse_netlist
+from hwmad.verify.netlist.sums import SumGraph
 from hwmad.verify.proof.parallel import prove_plain
 from tests import faults
 from tests.networks import model_of, models, oracle, random_model
@@ -29,7 +30,7 @@ def plain(model, **options):
 
 def is_proved_by_sums(model, verilog, manifest):
     """Without the fallback to gates, which can decide a small core whatever its sums are."""
-    netlist = parse_netlist(verilog.encode(), whole_sums=True)
+    netlist = parse_netlist(verilog.encode(), graph=SumGraph())
     return prove_plain(model, manifest, netlist) is not None
 
 

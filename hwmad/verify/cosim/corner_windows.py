@@ -28,76 +28,69 @@ def corner_windows(model: Model, scan: Scan, seed: int) -> Int64s:
     """
     random = np.random.default_rng(seed)
     fields = model.encoding.fields
-    basic = np.concatenate(
-        [_by_field(scan, fields, random), _at_difference_cuts(scan, fields, random)]
-    )
+    plain = np.stack([_by_field(scan, field, random) for field in fields], axis=-1)
+    basic = np.concatenate([plain, _at_cuts(scan, fields, plain, random)])
     return np.concatenate([basic, _search(model, basic, random)])
 
 
-def _by_field(scan: Scan, fields: Sequence[Field], random: np.random.Generator) -> Int64s:
-    """Windows of the lowest code, the highest, edge codes, random codes, and random walks."""
+def codes_near_cuts(
+    field: Field, quantity: Quantity, cuts: Sequence[int], count: int, random: np.random.Generator
+) -> list[Int64s]:
+    """`count` `random` codes of a `field`, which put a `quantity` at or beside one of its `cuts`.
+
+    For a difference, a second array has the codes of the earlier samples.
+    """
+    low, high = field.lowest >> quantity.shift, field.highest >> quantity.shift
+    values = random.choice(cuts, count) + random.integers(-1, 2, count)
+    if quantity.lag:
+        steps = values.clip(low - high, high - low)
+        # The earlier sample leaves room for the step.
+        earlier = random.integers(low - steps.clip(max=0), high - steps.clip(min=0), endpoint=True)
+        tops = [earlier + steps, earlier]
+    else:
+        tops = [values.clip(low, high)]
+    return [
+        (top << quantity.shift) + random.integers(1 << quantity.shift, size=count) for top in tops
+    ]
+
+
+def _by_field(scan: Scan, field: Field, random: np.random.Generator) -> Int64s:
+    """One field's windows: its lowest code, its highest, both, random codes and random walks."""
     shape = (_WINDOWS_OF_A_KIND, scan.samples)
-    columns = []
-    for index, field in enumerate(fields):
-        ends = np.array([field.lowest, field.highest])
-        steps = np.geomspace(1, field.highest - field.lowest, _WINDOWS_OF_A_KIND)[:, None]
-        walks = random.normal(0, steps, shape).cumsum(axis=1) + random.uniform(*ends, steps.shape)
-        kinds = [
-            np.repeat(ends[:, None], scan.samples, axis=1),
-            random.choice(_edge_codes(scan, index, field), shape),
-            random.integers(field.lowest, field.highest, shape, endpoint=True),
-            walks.clip(*ends).astype(np.int64),
-        ]
-        columns.append(np.concatenate(kinds))
-    return np.stack(columns, axis=-1)
+    ends = np.array([field.lowest, field.highest])
+    steps = np.geomspace(1, field.highest - field.lowest, _WINDOWS_OF_A_KIND)[:, None]
+    walks = random.normal(0, steps, shape).cumsum(axis=1) + random.integers(
+        field.lowest, field.highest, steps.shape
+    )
+    kinds = [
+        np.repeat(ends[:, None], scan.samples, axis=1),
+        random.choice(ends, (2, scan.samples)),
+        random.integers(field.lowest, field.highest, shape, endpoint=True),
+        walks.clip(*ends).astype(np.int64),
+    ]
+    return np.concatenate(kinds)
 
 
-def _edge_codes(scan: Scan, index: int, field: Field) -> Int64s:
-    """A field's two ends, and the codes on both sides of each place where a cut on it changes."""
-    codes = [field.lowest, field.highest]
-    for cut in scan.cuts:
-        quantity = scan.quantities[cut.field]
-        if quantity.field == index and not quantity.lag:
-            for border in (cut.code << quantity.shift, (cut.code + 1) << quantity.shift):
-                codes += [border - 1, border]
-    return np.unique(np.clip(codes, field.lowest, field.highest))
-
-
-def _at_difference_cuts(scan: Scan, fields: Sequence[Field], random: np.random.Generator) -> Int64s:
-    """For each difference of samples, two windows in which it lies at or beside its cuts."""
+def _at_cuts(
+    scan: Scan, fields: Sequence[Field], plain: Int64s, random: np.random.Generator
+) -> Int64s:
+    """For each quantity that reads a field, two `plain` windows, changed to meet its cuts."""
     windows = []
     for index, quantity in 2 * list(enumerate(scan.quantities)):
-        codes = [cut.code for cut in scan.cuts if cut.field == index]
-        if quantity.lag and codes:
-            differences = random.choice(codes, scan.samples) + random.integers(-1, 2, scan.samples)
-            windows.append(_with_differences(scan, fields, quantity, differences, random))
+        cuts = [cut.code for cut in scan.cuts if cut.field == index]
+        if quantity.field is None or not cuts:
+            continue
+        # A difference is set in every other stretch of one lag, with the stretch before it.
+        lag = scan.clocks(quantity.lag) if quantity.lag else 0
+        places = np.arange(scan.samples)
+        later = places[places // lag % 2 == 1] if lag else places
+        codes = codes_near_cuts(fields[quantity.field], quantity, cuts, len(later), random)
+
+        window = random.choice(plain).copy()
+        for chosen, values in zip((later, later - lag), codes, strict=False):
+            window[chosen, quantity.field] = values
+        windows.append(window)
     return np.array(windows, np.int64).reshape(-1, scan.samples, len(fields))
-
-
-def _with_differences(
-    scan: Scan,
-    fields: Sequence[Field],
-    quantity: Quantity,
-    differences: Int64s,
-    random: np.random.Generator,
-) -> Int64s:
-    """A random window in which `quantity` has these `differences`, at every other lag's worth."""
-    assert quantity.field is not None
-    assert quantity.lag
-    lowest, highest = np.array([(field.lowest, field.highest) for field in fields]).T
-    window = random.integers(lowest, highest, (scan.samples, len(fields)), endpoint=True)
-
-    lag = max(1, scan.clocks(quantity.lag))
-    places = np.arange(scan.samples)
-    later = places[places // lag % 2 == 1]
-    field = fields[quantity.field]
-    low, high = field.lowest >> quantity.shift, field.highest >> quantity.shift
-    steps = differences[later].clip(low - high, high - low)
-    # The earlier sample leaves room for the step.
-    earlier = random.integers(low - steps.clip(max=0), high - steps.clip(min=0), endpoint=True)
-    window[later - lag, quantity.field] = earlier << quantity.shift
-    window[later, quantity.field] = (earlier + steps) << quantity.shift
-    return window
 
 
 def _search(model: Model, basic: Int64s, random: np.random.Generator) -> Int64s:

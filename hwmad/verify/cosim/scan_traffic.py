@@ -39,7 +39,7 @@ class Beats(NamedTuple):
 
     def first(self, count: int) -> "Beats":
         """A copy of the first `count` beats."""
-        return Beats(*(array[:count].copy() for array in self))
+        return Beats(self.samples[:count], self.last[:count].copy(), self.user[:count].copy())
 
 
 @dataclass(frozen=True, eq=False)

@@ -96,6 +96,8 @@ class FlatDesign(Graph):
         The initial value of each bit that has one, by its literal.
     clocks
         The clock of every register and write port.
+    words
+        The bits of each group of registers that one statement assigns.
     """
 
     gates: list[Any]
@@ -106,6 +108,7 @@ class FlatDesign(Graph):
         self.modules = modules
         self.initial: dict[int, int] = {}
         self.clocks: set[int] = set()
+        self.words: list[Word] = []
         if redefined := modules.keys() & {primitive.name for primitive in PRIMITIVES}:
             raise UnsupportedVerilogError(
                 f"it defines its own {min(redefined)}, which a vendor's tool would ignore"
@@ -155,6 +158,7 @@ class FlatDesign(Graph):
                 self._add_primitive(cell, pins)
             elif cell.kind == "$dff":
                 self.drive(pins["Q"], [FlipFlop(bit, self._clock(cell, pins)) for bit in pins["D"]])
+                self.words.append(pins["Q"])
             elif cell.kind in _MEMORY_PORTS:
                 self._add_memory_port(cell, pins, memories[_memory_name(cell)])
             else:

@@ -10,8 +10,11 @@ the output of a register. A *word* is a list of literals, lowest bit first.
 
 from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import lru_cache, reduce
+from itertools import zip_longest
 
+from hwmad.logic.forms import Form
 from hwmad.logic.literals import FALSE, TRUE, is_inverted, literal_of, negate, wire_of
+from hwmad.model.network import signed_width
 
 Mux = tuple[int, int, int]
 """The literals `select`, `high` and `low` of the gate `high if select else low`."""
@@ -98,6 +101,20 @@ class Graph:
             carry = self.mux(propagate, carry, a)
         return total
 
+    def bits_of(self, form: Form) -> list[int]:
+        """The exact value of a `form` over this graph's nets, in two's complement."""
+        width = signed_width(*form.bounds())
+        columns: list[list[int]] = [[] for _ in range(width)]
+        for net, coefficient in sorted(form.coefficients.items()):
+            # -c·x is c·(1 - x) - c. All those -c together with the constant are the lowest value.
+            literal = negate(literal_of(net), when=coefficient < 0)
+            for column, is_set in zip(columns, constant(abs(coefficient), width), strict=True):
+                column += [literal] * is_set
+
+        lowest, _ = form.bounds()
+        rows = [*zip_longest(*columns, fillvalue=FALSE), constant(lowest, width)]
+        return list(reduce(self.add, rows))
+
     def lookup(self, table: int, inputs: Sequence[int]) -> int:
         """The output of a LUT: bit i of `table`, where `inputs[k]` is bit k of i."""
         gates, result = _decision_diagram(table, len(inputs))
@@ -134,6 +151,18 @@ class Graph:
         """The leaves that the literals `roots` depend on. Here, every net with no gate is one."""
         return self.gateless(roots)
 
+    def sources(self, net: int) -> Sequence[int]:
+        """The literals that `net` reads. A leaf has none."""
+        return self.gates[net] or ()
+
+    def dependents(self, nets: Iterable[int], leaves: Iterable[int]) -> set[int]:
+        """The nets of the literals `leaves`, and those of the ordered `nets` that depend on one."""
+        found = set(map(wire_of, leaves))
+        for net in nets:
+            if any((pin >> 1) in found for pin in self.sources(net)):
+                found.add(net)
+        return found
+
     def pins(self) -> Iterable[Sequence[int]]:
         """For each gate, the literals that it reads."""
         return filter(None, self.gates)
@@ -166,30 +195,65 @@ class Graph:
                 waiting.append(needed >> 1)
         return [translate(root, values) for root in roots]
 
+    def simulate(self, nets: Iterable[int], leaves: Mapping[int, int]) -> "Columns":
+        """The values of the ordered `nets` in many cases at once, given those of the `leaves`.
+
+        A value is an integer with a bit for each case. A leaf that is not given is 0.
+        """
+        values = {wire_of(leaf): value for leaf, value in leaves.items()}
+        values[0] = 0
+        for net in nets:
+            if gate := self.gates[net]:
+                select, high, low = gate
+                differs = values[high >> 1] ^ -(high & 1) ^ values[low >> 1]
+                values[net] = values[low >> 1] ^ (values[select >> 1] & differs)
+            else:
+                values.setdefault(net, 0)
+        return Columns(values)
+
     def substitute(self, roots: Sequence[int], changes: Mapping[int, int]) -> list[int]:
         """Copies of the literals `roots`, with each key of `changes` replaced by its value.
 
         All the changes are made at once, so a replacement is not itself changed.
         """
         copies = {old >> 1: new ^ (old & 1) for old, new in changes.items()}
+        return self.copy_into(self, roots, copies)
+
+    def copy_into(self, target: "Graph", roots: Sequence[int], copies: dict[int, int]) -> list[int]:
+        """Copies of the literals `roots` in the graph `target`, which may be of another kind.
+
+        `copies` has the literal there of some nets, and gains those of the rest of the cone. In
+        another graph, a leaf with no copy becomes a new leaf.
+        """
         copies[0] = FALSE
         for net in self.cone(roots, stop=copies):
             if net in copies:
                 continue
             if gate := self.gates[net]:
                 select, high, low = gate
-                copies[net] = self.mux(
+                copies[net] = target.mux(
                     copies[select >> 1] ^ (select & 1),
                     copies[high >> 1] ^ (high & 1),
                     copies[low >> 1] ^ (low & 1),
                 )
             else:
-                self._copy_gateless(net, copies)
+                self._copy_gateless(target, net, copies)
         return [copies[root >> 1] ^ (root & 1) for root in roots]
 
-    def _copy_gateless(self, net: int, copies: dict[int, int]) -> None:
-        """Give a net with no gate its entry in `substitute`'s `copies`: a leaf stays itself."""
-        copies[net] = 2 * net
+    def _copy_gateless(self, target: "Graph", net: int, copies: dict[int, int]) -> None:
+        """Give a net with no gate its entry in the `copies` of `copy_into`."""
+        copies[net] = 2 * net if target is self else target.leaves(1)[0]
+
+
+class Columns:
+    """The result of `Graph.simulate`, from the `values` of the nets. It is indexed by literals."""
+
+    def __init__(self, values: dict[int, int]) -> None:
+        self._values = values
+
+    def __getitem__(self, literal: int) -> int:
+        """The literal's value in each case. Past the last case, the bits mean nothing."""
+        return self._values[literal >> 1] ^ -(literal & 1)
 
 
 def translate(literal: int, by_net: Mapping[int, int] | Sequence[int]) -> int:

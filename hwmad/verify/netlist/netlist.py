@@ -14,7 +14,6 @@ from hwmad.verify.netlist.graph import Graph
 from hwmad.verify.netlist.resolve import resolve
 from hwmad.verify.netlist.rtlil import read_modules
 from hwmad.verify.netlist.structure import Netlist
-from hwmad.verify.netlist.sums import SumGraph
 
 
 def read_netlist(path: PathLike, top: str | None = None) -> Netlist:
@@ -38,7 +37,11 @@ def read_verilog(path: PathLike) -> bytes:
 
 
 def parse_netlist(
-    verilog: bytes, top: str | None = None, *, probes: Iterable[str] = (), whole_sums: bool = False
+    verilog: bytes,
+    top: str | None = None,
+    *,
+    probes: Iterable[str] = (),
+    graph: Graph | None = None,
 ) -> Netlist:
     """The netlist of one module, with all the modules that it contains.
 
@@ -51,8 +54,9 @@ def parse_netlist(
         other contains is read.
     probes
         Names of that module's inner nets. Each one that exists becomes an output.
-    whole_sums
-        Keep each addition as a word in a `SumGraph`, and make no gates of it.
+    graph
+        An empty graph for the logic. A `SumGraph` keeps each addition whole, and makes no gates of
+        it. By default, all logic is gates.
 
     Raises
     ------
@@ -78,7 +82,7 @@ def parse_netlist(
     for name in outermost:
         if name != top:
             design.instantiate(name)
-    return resolve(design, top, ports, SumGraph() if whole_sums else Graph())
+    return resolve(design, top, ports, graph or Graph())
 
 
 def _reader_sources() -> list[bytes]:

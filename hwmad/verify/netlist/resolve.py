@@ -93,6 +93,10 @@ class _Resolver:
             else:
                 self._connect_register(element)
 
+        for word in self._design.words:
+            copies = (self._copies[wire_of(bit)] for bit in word)
+            self.netlist.words.append([leaf for leaf in copies if leaf in self.netlist.registers])
+
     def unread_nets(self) -> list[int]:
         """The design's nets that no output depends on."""
         return [net for net, copy in enumerate(self._copies) if copy == _UNSEEN]
@@ -220,7 +224,18 @@ class _Resolver:
             address=self._copy_logic(pins["ADDR"]),
             data=self._copy_logic(pins["DATA"]),
             enable=self._copy_logic(pins["EN"]),
+            has_x=any(map(self._has_x_when_chosen, [*pins["ADDR"], *pins["DATA"], *pins["EN"]])),
         )
+
+    def _has_x_when_chosen(self, bit: int) -> bool:
+        """Whether a bit that was copied may be x, unless a last multiplexer chooses that x."""
+        driver = self._design.gates[wire_of(bit)]
+        while isinstance(driver, int):
+            driver = self._design.gates[wire_of(driver)]
+        if isinstance(driver, tuple) and driver[2] == UNKNOWN:
+            select, chosen, _ = driver
+            return wire_of(select) in self._may_be_x or wire_of(chosen) in self._may_be_x
+        return wire_of(bit) in self._may_be_x
 
     def _require_the_clock(self, clock: int) -> None:
         if _clock_source(self._design, clock) != CLOCK:

@@ -37,11 +37,15 @@ class Write:
         The literals of the address, and of the word to write there.
     enable
         A literal for each bit of `data`, which says whether to write that bit.
+    has_x
+        Whether an x is wired to the port, other than as the choice of a multiplexer at its very
+        pins. Yosys puts one there for the clocks on which nothing is written.
     """
 
     address: list[int]
     data: list[int]
     enable: list[int]
+    has_x: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +92,8 @@ class Netlist:
         For the leaf of each register that has one, its value at power-up.
     memories
         The memories.
+    words
+        The registers' leaves as the file groups them, lowest bit first. It is only a hint.
     """
 
     name: str
@@ -99,6 +105,7 @@ class Netlist:
     registers: dict[int, int] = field(default_factory=dict)
     initial: dict[int, int] = field(default_factory=dict)
     memories: list[Memory] = field(default_factory=list)
+    words: list[list[int]] = field(default_factory=list)
 
     def port_fault(self, ports: Iterable[Port], ignoring: Iterable[str] = ()) -> str | None:
         """The first way in which the netlist's ports differ from `ports`, or None if they agree.

@@ -69,21 +69,26 @@ class SumGraph(Graph):
         """As in `Graph`. A sum's bits are left out, since they follow from the other leaves."""
         return [leaf for leaf in self.gateless(roots) if wire_of(leaf) not in self._sum_of_net]
 
+    def sources(self, net: int) -> Sequence[int]:
+        """As in `Graph`. A bit of a sum reads all that is added."""
+        total = self._sum_of_net.get(net)
+        return [literal for _, literal in total.terms] if total else super().sources(net)
+
     def pins(self) -> Iterable[Sequence[int]]:
         """As in `Graph`, with the literals that each sum adds."""
         yield from super().pins()
         for terms in self._bits_of_terms:
             yield [literal for _, literal in terms]
 
-    def _copy_gateless(self, net: int, copies: dict[int, int]) -> None:
+    def _copy_gateless(self, target: Graph, net: int, copies: dict[int, int]) -> None:
         """A sum is copied whole. Its terms come before its bits, so they have their copies."""
         total = self._sum_of_net.get(net)
         if total is None:
-            super()._copy_gateless(net, copies)
+            super()._copy_gateless(target, net, copies)
             return
 
         form = Form.of((factor, translate(literal, copies)) for factor, literal in total.terms)
-        new_bits = resized(self.bits_of(form), len(total.bits), signed=True)
+        new_bits = resized(target.bits_of(form), len(total.bits), signed=True)
         for bit, new_bit in zip(total.bits, new_bits, strict=True):
             copies.setdefault(wire_of(bit), new_bit)
 
@@ -112,6 +117,17 @@ class SumGraph(Graph):
                 result.add(signed_terms(total.bits), -coefficient)
                 result.add(total.terms, coefficient)
         return result
+
+
+class AdderGraph(SumGraph):
+    """A `SumGraph` in which a sum that reads another keeps that one's bits as its terms.
+
+    So its logic can still be cut between two additions. It is then copied into a `SumGraph` to
+    compare sums, or into a `Graph` to get gates.
+    """
+
+    def _without_lowest_bits(self, form: Form) -> Form:
+        return form
 
 
 def signed_terms(word: Sequence[int]) -> list[tuple[int, int]]:

@@ -36,11 +36,15 @@ class Proof:
         The claims that were not shown. It is empty only if the verdict is "proved".
     input
         For a refuted core, the counterexample in hex: the value of port `x`, or of a sample's
-        beats with the first lowest.
+        beats with the first lowest. For a scanning core it is the window whose result was due, with
+        its first sample lowest and no padding.
     mismatch
         For a refuted core, the port that was wrong in simulation, with its wanted and actual value.
     where
         For a refuted core whose fault is in the logic, the first layer and unit that differ.
+    stream
+        For a refuted scanning core, each input port's value on each clock from power-up. The
+        `mismatch` is on the last of those clocks.
     """
 
     verdict: Literal["proved", "refuted", "unknown"]
@@ -50,6 +54,7 @@ class Proof:
     input: str | None = None
     mismatch: Mismatch | None = None
     where: str | None = None
+    stream: dict[str, tuple[int, ...]] | None = None
 
     @property
     def word(self) -> int | None:

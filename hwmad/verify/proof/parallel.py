@@ -28,13 +28,15 @@ def documented_ports(model: Model, manifest: Manifest) -> list[Port]:
     The manifest's own list of ports is not trusted, and so not used.
     """
     sample_width = model.encoding.width
-    result_width = OutputLayout.of(model.hardware, scores=manifest.scores).width
+    result_width = OutputLayout.of_model(model, scores=manifest.scores).width
     if not manifest.is_stream:
         return list(combinational_ports(sample_width, result_width))
 
     one_bit_inputs = ["clk", "rst", "s_axis_tvalid", "s_axis_tlast", "m_axis_tready"]
     one_bit_outputs = ["s_axis_tready", "m_axis_tvalid", "m_axis_tlast"]
-    if manifest.bus_width:
+    if manifest.framing:
+        one_bit_inputs.append("s_axis_tuser")
+    if manifest.bus_width or manifest.framing:
         one_bit_outputs.append("framing_error")
     beat_width = manifest.bus_width or 8 * byte_count(sample_width)
     return [

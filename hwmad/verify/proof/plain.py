@@ -9,13 +9,13 @@ This statement of the model is trusted, so it shares no code with `gateware/mada
 
 from collections.abc import Sequence
 
-from hwmad.data.encoding import Encoding
+from hwmad.data.encoding import Cut, Encoding
 from hwmad.logic.forms import Form
 from hwmad.logic.literals import TRUE, negate
 from hwmad.model.model import Model
-from hwmad.model.network import Layer
+from hwmad.model.network import Layer, Network
 from hwmad.model.output import OutputLayout
-from hwmad.verify.netlist.graph import constant, resized
+from hwmad.verify.netlist.graph import Graph, constant, resized
 from hwmad.verify.netlist.operators import Word
 from hwmad.verify.netlist.sums import SumGraph, signed_terms
 from hwmad.verify.proof.miter import Function
@@ -30,14 +30,14 @@ def difference_from_model(model: Model, function: Function, *, scores: bool) -> 
     assert isinstance(graph, SumGraph)
     network = model.hardware
 
-    signals = _cuts(graph, model.encoding, function.word)
-    for layer in network.layers:
-        sums = _sums(graph, layer, signals)
-        signals = [_is_not_negative(total) for total in sums]
+    sums = last_sums(graph, network, _cuts(graph, model.encoding, function.word))
 
     layout = OutputLayout.of(network, scores=scores)
-    is_argmax = network.readout == "argmax"
-    wanted = _argmax(graph, sums, layout.decision_width) if is_argmax else signals
+    if network.readout == "argmax":
+        indices = (constant(index, layout.decision_width) for index in range(len(sums)))
+        wanted = first_largest(graph, list(zip(sums, indices, strict=True)))
+    else:
+        wanted = [_is_not_negative(total) for total in sums]
     for total in sums[: layout.scores]:
         wanted += resized(total, layout.score_width, signed=True)
     return graph.differ(function.result, resized(wanted, len(function.result), signed=False))
@@ -50,12 +50,24 @@ def _cuts(graph: SumGraph, encoding: Encoding, word: Word) -> list[int]:
         offset = encoding.offsets[cut.field]
         # With one more bit, any code is a signed number.
         code = resized(word[offset : offset + field.width], field.width + 1, signed=field.signed)
-        if cut.test == "==":
-            signals.append(negate(graph.differ(code, constant(cut.code, len(code)))))
-        else:
-            excess = graph.bits_of(Form.of([*signed_terms(code), (-cut.code, TRUE)]))
-            signals.append(_is_not_negative(excess))
+        signals.append(cut_literal(graph, code, cut))
     return signals
+
+
+def cut_literal(graph: Graph, code: Word, cut: Cut) -> int:
+    """The signal of a `cut` on the signed number `code`, in a `graph`."""
+    if cut.test == "==":
+        width = max(len(code), cut.code.bit_length() + 1)
+        return negate(graph.differ(resized(code, width, signed=True), constant(cut.code, width)))
+    return _is_not_negative(graph.bits_of(Form.of([*signed_terms(code), (-cut.code, TRUE)])))
+
+
+def last_sums(graph: SumGraph, network: Network, signals: Sequence[int]) -> list[Word]:
+    """The last layer's sums in a `graph`, when the `network` has these input `signals`."""
+    for layer in network.layers:
+        sums = _sums(graph, layer, signals)
+        signals = [_is_not_negative(total) for total in sums]
+    return sums
 
 
 def _sums(graph: SumGraph, layer: Layer, inputs: Sequence[int]) -> list[Word]:
@@ -70,16 +82,19 @@ def _sums(graph: SumGraph, layer: Layer, inputs: Sequence[int]) -> list[Word]:
     return sums
 
 
-def _argmax(graph: SumGraph, sums: Sequence[Word], index_width: int) -> Word:
-    """The index of the first largest sum. Neighbours meet, and the earlier one wins a tie."""
-    width = max(map(len, sums))
-    contenders = [
-        (resized(total, width, signed=True), constant(index, index_width))
-        for index, total in enumerate(sums)
-    ]
+def first_largest(
+    graph: Graph, entries: Sequence[tuple[Sequence[int], Sequence[int]]], *, in_turn: bool = False
+) -> Word:
+    """The index of the first largest of some `entries`, each a signed value with its index.
+
+    Neighbours meet in a `graph`, and the earlier one wins a tie. They do so in rounds, or else
+    the leader meets each of the others `in_turn`. The answer is the same either way.
+    """
+    width = max(len(value) for value, _ in entries)
+    contenders = [(resized(value, width, signed=True), list(index)) for value, index in entries]
     position = 0
     while len(contenders) > 1:
-        if position + 1 >= len(contenders):
+        if in_turn or position + 1 >= len(contenders):
             position = 0  # The next round begins.
         (first, first_index), (second, second_index) = contenders[position : position + 2]
 
