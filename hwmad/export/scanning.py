@@ -50,7 +50,9 @@ def _lines(item: Item, machine: Machine) -> Iterator[str]:
         case Wire(signal, value):
             yield f"  {_declared('wire', signal)} = {_text(value, signal)};"
         case Register(signal):
-            yield f"  {_declared('reg', signal)} = {_constant(signal.init, signal)};"
+            # Yosys takes no minus sign in an initial value.
+            initial = f"{len(signal)}'d{signal.init % (1 << len(signal))}"
+            yield f"  {_declared('reg', signal)} = {initial};"
         case Load():
             yield from _load_lines(item)
         case Ram():
