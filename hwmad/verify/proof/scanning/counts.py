@@ -6,7 +6,7 @@ model's as linear identities.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +15,7 @@ from hwmad.circuit.certificate import CertificateError, checked_counts
 from hwmad.circuit.circuit import Circuit
 from hwmad.logic.literals import FALSE, TRUE, is_inverted, literal_of, negate, wire_of
 from hwmad.model.network import Network
-from hwmad.verify.netlist.graph import translate
+from hwmad.verify.netlist.graph import Graph, translate, uninverted
 from hwmad.verify.netlist.sums import SumGraph, signed_terms
 from hwmad.verify.proof.matching import Matcher
 from hwmad.verify.proof.plain import last_sums
@@ -142,9 +142,7 @@ def _cut_at_taps(
 
     It returns those copies, and a function for the literal of a tap once the rest are copied too.
     """
-    stand_ins: dict[int, int] = {0: FALSE}
-    for equal in taps.values():
-        share(stand_ins, equal, sums.leaves(1)[0])
+    stand_ins = stand_ins_for(taps.values(), sums)
 
     # A net that only taps feed is left as it is. It may be one bit of a sum, which is needed whole.
     copies = {0: FALSE}
@@ -173,9 +171,22 @@ def _cut_at_taps(
     return copies, signal_of
 
 
-def share(stand_ins: dict[int, int], equal: Equal, leaf: int) -> None:
-    """Give the nets of the `equal` literals one entry in `stand_ins`: theirs so far, or `leaf`."""
-    known = (translate(literal, stand_ins) for literal in equal if wire_of(literal) in stand_ins)
-    stand_in = min(known, default=leaf)
-    for literal in equal:
-        stand_ins.setdefault(wire_of(literal), negate(stand_in, when=is_inverted(literal)))
+def stand_ins_for(groups: Iterable[Equal], graph: Graph) -> dict[int, int]:
+    """For each net in some `groups`, a new leaf of `graph` or a constant. Equal nets share one."""
+    # This is union-find, on literals. The lowest net leads its set, so a constant leads any.
+    leaders = {0: FALSE}
+
+    def leader(literal: int) -> int:
+        leaders.setdefault(wire_of(literal), uninverted(literal))
+        while (higher := translate(literal, leaders)) != literal:
+            literal = higher
+        return literal
+
+    for equal in groups:
+        for literal in equal:
+            lower, other = sorted([leader(equal[0]), leader(literal)])
+            if wire_of(lower) != wire_of(other):
+                leaders[wire_of(other)] = negate(lower, when=is_inverted(other))
+
+    leaves = dict(zip(leaders, graph.leaves(len(leaders)), strict=True)) | {0: FALSE}
+    return {net: translate(leader(literal_of(net)), leaves) for net in leaders}

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from hwmad.circuit.claims import Sums
 from hwmad.logic.forms import Form, binary
-from hwmad.logic.literals import TRUE
+from hwmad.logic.literals import TRUE, negate
 from hwmad.model.output import OutputLayout
 from hwmad.model.scan import Scan
 from hwmad.verify.netlist.graph import constant, resized
@@ -27,12 +27,9 @@ from hwmad.verify.proof.scanning.words import Back, Mode
 
 @dataclass(frozen=True)
 class _Holder:
-    """A class's total is `divisor * number + offset`, for the number in the word of this `index`.
+    """A class's total is `divisor * number + offset`. The number is a word's value, or else 0."""
 
-    A total that is a constant has no word, and its number is 0.
-    """
-
-    index: int | None
+    number: Form
     offset: int
 
 
@@ -86,19 +83,27 @@ class Readout:
         )
         values = agreed(map(invariant.after, closing))
 
-        wanted = None
-        for moves_left, modes in reversed(list(enumerate(reversed(later_modes)))):
+        choices: list[list[_Holder]] = []
+        for move, modes in enumerate(later_modes, start=1):
             registers = dict(zip(back.elsewhere, literals, strict=True))
             registers.update(self._constants(values))
-            if wanted is None and (holders := self._holders(values)):
-                wanted = self._result(holders, values, registers)
+            if not choices:
+                choices = self._holders(values, registers)
 
-            roots = list(back.elsewhere.values()) if moves_left else self.machine.offer[1:]
+            is_offer = move == len(later_modes)
+            roots = self.machine.offer[1:] if is_offer else list(back.elsewhere.values())
             literals = self._on_move(roots, registers, modes)
             values = agreed(invariant.later(values, mode) for mode in modes)
+        require(choices, TOTALS, "no register is shown to hold a class's total")
 
-        require(wanted, TOTALS, "no register is shown to hold a class's total")
-        return graph.differ(literals, resized([last, *(wanted or [])], len(literals), signed=False))
+        wanted = resized([last, *self._result(_nearest(choices))], len(literals), signed=False)
+        # Where several words tell one class's total, the solver may take it that they agree.
+        disagree = graph.any(
+            graph.any(graph.bits_of(self._difference(first, other)))
+            for first, *others in choices
+            for other in others
+        )
+        return graph.both(graph.differ(literals, wanted), negate(disagree))
 
     def _modes_from(self, transitions: Sequence[int]) -> Iterator[set[Mode]]:
         """The modes of these transitions, and those that can follow on each move to the offer."""
@@ -126,30 +131,33 @@ class Readout:
             if terms is not None and all(unknown == ONE for unknown, _ in terms):
                 yield from zip(word, constant(dict(terms).get(ONE, 0), len(word)), strict=True)
 
-    def _holders(self, values: Values) -> list[_Holder] | None:
-        """A holder of each class's total, if all have one."""
-        choices = [list(self._holders_of(unit, values)) for unit in range(len(self.counts))]
-        if not all(choices):
-            return None
+    def _holders(self, values: Values, registers: dict[int, int]) -> list[list[_Holder]]:
+        """The holders of each class's total, or nothing unless every class has one.
 
-        # Two classes may add the same counts, so that either's word tells both totals. A core
-        # compares words that have nearly the same offset, so those are the ones to take.
-        def nearest_to(offset: int) -> list[_Holder]:
-            return [min(own, key=lambda holder: abs(holder.offset - offset)) for own in choices]
+        Their words get new leaves in `registers`.
+        """
+        found = [list(self._words_with_total(unit, values)) for unit in range(len(self.counts))]
+        if not all(found):
+            return []
 
-        def spread(holders: list[_Holder]) -> int:
-            offsets = [holder.offset for holder in holders if holder.index is not None] or [0]
-            return max(offsets) - min(offsets)
+        words = {at: self.back.words[at] for own in found for at, _ in own if at is not None}
+        held = sorted(set().union(*words.values()))
+        registers.update(zip(held, self.machine.graph.leaves(len(held)), strict=True))
 
-        return min((nearest_to(holder.offset) for own in choices for holder in own), key=spread)
+        numbers: dict[int | None, Form] = {None: Form()}
+        for index, word in words.items():
+            bits = [registers[leaf] for leaf in word]
+            numbers[index] = Form.of(signed_terms(bits) if self.is_signed else binary(bits))
+        return [[_Holder(numbers[index], offset) for index, offset in own] for own in found]
 
-    def _holders_of(self, unit: int, values: Values) -> Iterator[_Holder]:
+    def _words_with_total(self, unit: int, values: Values) -> Iterator[tuple[int | None, int]]:
+        """Each word that tells a class's total, with its offset. A constant needs no word."""
         positions = self.scan.positions
         count = self.counts[unit]
         form = self.back.counts[unit]
         fixed = self.scan.biases[unit] + positions * count.constant
         if not form.coefficients:
-            yield _Holder(None, fixed + count.divisor * positions * form.constant)
+            yield None, fixed + count.divisor * positions * form.constant
             return
 
         negated = [(unknown, -factor) for unknown, factor in window_sum(form, positions)]
@@ -165,48 +173,38 @@ class Readout:
             least = -size // 2 if self.is_signed else 0
             start -= size * ((start + positions * count.lowest - least) // size)
             if not excess and start + positions * count.highest < least + size:
-                yield _Holder(index, fixed - count.divisor * start)
+                yield index, fixed - count.divisor * start
 
-    def _result(
-        self, holders: list[_Holder], values: Values, registers: dict[int, int]
-    ) -> list[int]:
-        """The model's result. It reads new leaves, which replace the holders in `registers`."""
-        graph = self.machine.graph
-        words = self.back.words
-        for index in sorted({holder.index for holder in holders if holder.index is not None}):
-            word = words[index]
-            leaves = graph.leaves(len(word))
-            for other, terms in zip(words, values, strict=True):
-                if terms == values[index] and len(other) == len(word):
-                    registers.update(zip(other, leaves, strict=True))
-        numbers = [
-            Form() if holder.index is None else self._number(words[holder.index], registers)
-            for holder in holders
-        ]
+    def _total(self, holder: _Holder) -> Form:
+        total = Form(constant=holder.offset)
+        total.add(holder.number.terms(), self.counts[0].divisor)
+        return total
 
-        result = self._decision(holders, numbers)
-        for holder, number in list(zip(holders, numbers, strict=True))[: self.layout.scores]:
-            total = Form(constant=holder.offset)
-            total.add(number.terms(), self.counts[0].divisor)
-            result += resized(graph.bits_of(total), self.layout.score_width, signed=True)
+    def _difference(self, holder: _Holder, other: _Holder) -> Form:
+        difference = self._total(holder)
+        difference.add(self._total(other).terms(), -1)
+        return difference
+
+    def _result(self, holders: list[_Holder]) -> list[int]:
+        """The model's output word."""
+        result = self._decision(holders)
+        for holder in holders[: self.layout.scores]:
+            total = self.machine.graph.bits_of(self._total(holder))
+            result += resized(total, self.layout.score_width, signed=True)
         return result
 
-    def _number(self, word: Sequence[int], registers: dict[int, int]) -> Form:
-        bits = [registers[leaf] for leaf in word]
-        return Form.of(signed_terms(bits) if self.is_signed else binary(bits))
-
-    def _decision(self, holders: list[_Holder], numbers: list[Form]) -> list[int]:
+    def _decision(self, holders: list[_Holder]) -> list[int]:
         """The first class with the largest total.
 
         Less one base, each total is `divisor * quotient + remainder`. So the totals are ordered by
         their quotients, and then by their remainders.
         """
         graph = self.machine.graph
-        base = min((holder.offset for holder in holders if holder.index is not None), default=0)
+        base = min(_word_offsets(holders))
         quotients, remainders = [], []
-        for holder, number in zip(holders, numbers, strict=True):
+        for holder in holders:
             carry, remainder = divmod(holder.offset - base, self.counts[0].divisor)
-            quotients.append(tuple(graph.bits_of(Form.of([*number.terms(), (carry, TRUE)]))))
+            quotients.append(tuple(graph.bits_of(Form.of([*holder.number.terms(), (carry, TRUE)]))))
             remainders.append(remainder)
 
         # The solver is much quicker if the classes meet in the same order as in the core.
@@ -223,3 +221,23 @@ class Readout:
         ]
         entries = [(key, constant(unit, width)) for unit, key in enumerate(keys)]
         return first_largest(graph, entries, in_turn=True)
+
+
+def _word_offsets(holders: list[_Holder]) -> list[int]:
+    """The offsets of the totals that are not constants. If there are none, any number will do."""
+    return [holder.offset for holder in holders if holder.number.coefficients] or [0]
+
+
+def _nearest(choices: list[list[_Holder]]) -> list[_Holder]:
+    """One holder for each class. Any is right, but a core compares words with like offsets.
+
+    There is a choice if two classes add the same counts, so that either's word tells both totals.
+    """
+
+    def nearest_to(offset: int) -> list[_Holder]:
+        return [min(own, key=lambda holder: abs(holder.offset - offset)) for own in choices]
+
+    def spread(holders: list[_Holder]) -> int:
+        return max(_word_offsets(holders)) - min(_word_offsets(holders))
+
+    return min((nearest_to(holder.offset) for own in choices for holder in own), key=spread)

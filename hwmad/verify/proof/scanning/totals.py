@@ -121,7 +121,13 @@ class Totals:
 
     def _after_move(self, values: Values, mode: Mode) -> Values:
         if not mode.is_position:
-            return self.later(values, mode)
+            # A running word that changes off a position gets a new base at the next one.
+            values = self.later(values, mode)
+            effects = self._back.effects(mode)
+            for index in self._running:
+                if (effect := effects[index]) and effect.words and effect.constant:
+                    values[index] = None
+            return values
         values = list(map(self._aged, self._with_bases(values), self._widths))
         return [
             None if effect is None else _applied(effect, values, width)

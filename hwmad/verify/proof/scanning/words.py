@@ -11,12 +11,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hwmad.logic.forms import Form, binary
-from hwmad.logic.literals import FALSE, TRUE, literal_of, wire_of
+from hwmad.logic.literals import TRUE, literal_of, wire_of
 from hwmad.model.scan import Scan
 from hwmad.verify.netlist.graph import resized, translate
 from hwmad.verify.proof.scanning.claims import is_never
 from hwmad.verify.proof.scanning.control import Control, Transition
-from hwmad.verify.proof.scanning.counts import Count, share
+from hwmad.verify.proof.scanning.counts import Count, stand_ins_for
 from hwmad.verify.proof.scanning.machine import Logic, Machine
 
 Word = tuple[int, ...]
@@ -87,11 +87,8 @@ class Back:
             for transition, row in zip(control.transitions, rows, strict=True)
         ]
 
-        self.words = self._find_words()
-        self._index_of = {word: index for index, word in enumerate(self.words)}
-        self._starting_with = {(word[0], len(word)): word for word in self.words}
-        self._effect_of_bits: dict[Word, Effect | None] = {}
-        self._effects_of_mode: dict[Mode, list[Effect | None]] = {}
+        self._use(self._find_words())
+        self._use(self._knowable_words())
 
     def effects(self, mode: Mode) -> list[Effect | None]:
         """What a move in this `mode` does to each word, or None where that is not linear."""
@@ -108,10 +105,7 @@ class Back:
     def _cut_at(self, counts: Sequence[Count], control: Control) -> None:
         machine = self._machine
         graph = self._graph
-        shared = {0: FALSE}
-        for count in counts:
-            for _, equal in count.bits:
-                share(shared, equal, graph.leaves(1)[0])
+        shared = stand_ins_for((equal for count in counts for _, equal in count.bits), graph)
         self.counts = [
             Form.of((worth, translate(equal[0], shared)) for worth, equal in count.bits)
             for count in counts
@@ -168,6 +162,28 @@ class Back:
                     seen.add(copy)
                     words.append(copy)
         return words
+
+    def _knowable_words(self) -> list[Word]:
+        """Leave out the words that never get a linear value, such as an argmax's many registers."""
+        by_word = list(zip(*map(self.effects, set(self.modes)), strict=True))
+        knowable: set[int] = set()
+        count = -1
+        while count < len(knowable):
+            count = len(knowable)
+            for index, effects in enumerate(by_word):
+                for effect in filter(None, effects):
+                    read = {other for _, other in effect.words}
+                    may_run = read == {index} and (effect.counts or None not in effects)
+                    if may_run or read <= knowable:
+                        knowable.add(index)
+        return [self.words[index] for index in sorted(knowable)]
+
+    def _use(self, words: list[Word]) -> None:
+        self.words = words
+        self._index_of = {word: index for index, word in enumerate(words)}
+        self._starting_with = {(word[0], len(word)): word for word in words}
+        self._effect_of_bits: dict[Word, Effect | None] = {}
+        self._effects_of_mode: dict[Mode, list[Effect | None]] = {}
 
     def _effect(self, bits: Word) -> Effect | None:
         if bits in self._index_of:
