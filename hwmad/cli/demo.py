@@ -1,4 +1,4 @@
-"""`hwmad demo`: two small classifiers, from a table to simulated Verilog."""
+"""`hwmad demo`: three small classifiers, from data to simulated Verilog."""
 
 import shlex
 from collections.abc import Iterator
@@ -18,16 +18,14 @@ if TYPE_CHECKING:
 def demo(
     output: Annotated[
         Path,
-        typer.Option(
-            "--output", "-o", metavar="DIR", help="The folder to write the two cores into."
-        ),
+        typer.Option("--output", "-o", metavar="DIR", help="The folder to write the cores into."),
     ] = Path("rtl_out"),
     force: Annotated[
         bool, typer.Option("--force", help="Replace files that are not as hwmad wrote them.")
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Train, quantize, emit and co-simulate two small classifiers, offline."""
+    """Train, quantize, emit and co-simulate three small classifiers, offline."""
     from hwmad.workflows.demo import demo
 
     with progress_bar() as progress:
@@ -46,8 +44,8 @@ def demo(
 
 
 def _lines(core: "Demonstration") -> Iterator[str]:
-    yield shape_in_words(core.shape)
-    yield "On rows that training never saw:"
+    yield shape_in_words(core.shape, scans=core.check.are_windows)
+    yield "On data that training never saw:"
     yield from (f"  {line}" for line in summary(core.check))
     yield from (f"Failed: {failure}" for failure in core.check.failures)
     yield f"Wrote {core.verilog}: an estimated {core.estimated_cells:,} logic cells"

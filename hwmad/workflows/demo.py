@@ -1,4 +1,4 @@
-"""Two worked examples that need no download: from a table to co-simulated Verilog."""
+"""Three worked examples that need no download: from data to co-simulated Verilog."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +15,7 @@ from hwmad.data.splits import stratified_split
 from hwmad.export.folder import write_generated
 from hwmad.files import PathLike
 from hwmad.learning.problems import MONKS_ATTRIBUTES, MONKS_TRAINING_ROWS, robots
+from hwmad.learning.vibration import CONDITIONS, vibration_log
 from hwmad.model.file import model_json
 from hwmad.model.model import Model
 from hwmad.progress import Progress, silent
@@ -29,6 +30,9 @@ _TEST = "test.csv"
 _MONKS_TOLERANCE = 2
 """The points of test accuracy that quantizing may lose."""
 _DIGITS_MIN_ACCURACY = 95
+_VIBRATION_MIN_ACCURACY = 95
+_VIBRATION_WINDOW = 128
+_VIBRATION_EFFORT = 0.25
 
 
 @dataclass(frozen=True)
@@ -70,12 +74,12 @@ class Demonstration:
 def demo(
     output: PathLike = "rtl_out", *, force: bool = False, progress: Progress = silent
 ) -> tuple[Demonstration, ...]:
-    """Train, check, emit and co-simulate two small classifiers.
+    """Train, check, emit and co-simulate three small classifiers.
 
     Parameters
     ----------
     output
-        The folder in which to make the folders monks and digits.
+        The folder in which to make the folders monks, digits and vibration.
     force
         Whether to replace files there that are not as hwmad wrote them.
     progress
@@ -84,11 +88,13 @@ def demo(
     Returns
     -------
     tuple of Demonstration
-        The core for the second MONK's problem, and the core for handwritten digits.
+        The cores for the second MONK's problem, for handwritten digits, and for a motor's
+        vibration.
     """
     monks = _monks(Path(output, "monks"), force, progress)
     digits = _digits(Path(output, "digits"), force, progress)
-    return monks, digits
+    vibration = _vibration(Path(output, "vibration"), force, progress)
+    return monks, digits, vibration
 
 
 def _monks(folder: Path, force: bool, progress: Progress) -> Demonstration:
@@ -123,6 +129,30 @@ def _digits(folder: Path, force: bool, progress: Progress) -> Demonstration:
     checked = check(model, folder / _TEST, min_accuracy=_DIGITS_MIN_ACCURACY)
 
     title = "Handwritten digits of 8x8 pixels: trained in integers by the default rule"
+    return _emit_and_simulate(title, model, checked, folder, force, progress)
+
+
+def _vibration(folder: Path, force: bool, progress: Progress) -> Demonstration:
+    """A stream: the core takes a sample on each clock, and gives a class for each window."""
+    logs = {
+        _TRAIN: vibration_log(recordings=12, samples=4 * _VIBRATION_WINDOW, seed=0),
+        _TEST: vibration_log(recordings=8, samples=2 * _VIBRATION_WINDOW, seed=1),
+    }
+    write_generated(folder, logs, force=force)
+
+    model = train(
+        folder / _TRAIN,
+        holdout=0,
+        window=_VIBRATION_WINDOW,
+        effort=_VIBRATION_EFFORT,
+        progress=progress,
+    ).model
+    checked = check(model, folder / _TEST, min_accuracy=_VIBRATION_MIN_ACCURACY)
+
+    title = (
+        f"A simulated motor's vibration, in {len(CONDITIONS)} conditions: a stream, "
+        f"trained with --window {_VIBRATION_WINDOW}"
+    )
     return _emit_and_simulate(title, model, checked, folder, force, progress)
 
 

@@ -6,12 +6,15 @@ import hwmad
 from hwmad.cli import app
 
 
-def test_the_demo_leaves_two_checked_cores(tmp_path):
+def test_the_demo_leaves_three_checked_cores(tmp_path):
     result = CliRunner().invoke(
         app, ["demo", "-o", str(tmp_path), "--json"], catch_exceptions=False
     )
     report = json.loads(result.stdout)
     assert result.exit_code == 0 and report["monks"]["check"]["real_accuracy"] >= 0.9
+    stream = report["vibration"]
+    assert stream["cosim"]["passed"] and stream["check"]["integer_accuracy"] >= 0.95
+    assert hwmad.load_model(tmp_path / "vibration" / "model.json").scan.window == (128,)
     for name in ("monks", "digits"):
         folder = tmp_path / name
         assert f"module {name}" in (folder / f"{name}.v").read_text()
