@@ -9,6 +9,7 @@ from hwmad.cli.core_options import (
     BusWidthOption,
     FamilyOption,
     FoldOption,
+    FramingOption,
     ScoresOption,
     StagesOption,
     StyleOption,
@@ -41,6 +42,7 @@ def cosim(
     scores: ScoresOption = False,
     fold: FoldOption = None,
     style: StyleOption = None,
+    framing: FramingOption = None,
     target: TargetOption = None,
     header: HeaderOption = None,
     ignore: IgnoreOption = None,
@@ -50,7 +52,13 @@ def cosim(
     from hwmad.workflows.cosim import cosim
 
     options = given(
-        family=family, stages=stages, bus_width=bus_width, scores=scores, fold=fold, style=style
+        family=family,
+        stages=stages,
+        bus_width=bus_width,
+        scores=scores,
+        fold=fold,
+        style=style,
+        framing=framing,
     )
     table = table_options(target, header, ignore)
     with progress_bar() as progress:

@@ -12,4 +12,5 @@
    names the unit that is at fault.
 
 For the plain style, `plain.py` takes the place of steps 2 and 3. They are left to find a fault.
+`scanning/` proves a scanning core, with `handshake.py`, `matching.py` and `plain.py` as its tools.
 """

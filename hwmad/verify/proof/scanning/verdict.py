@@ -63,7 +63,7 @@ def prove_scanning(
     verilog
         The text that it was read from, for a simulation.
     seconds
-        How long the SAT solver may search, in all.
+        How long the SAT solver may search, in each step.
     planned
         A plan of a small core's network, which is checked here. By default one is made.
     progress
