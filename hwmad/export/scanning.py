@@ -1,13 +1,13 @@
 """A scanning core's datapath as Verilog: from the same `Rtl` as its Amaranth component."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from amaranth import Const, Signal, Value
 
 from hwmad.circuit.scanning.machine import Machine
 from hwmad.export.datapath import PrintedDatapath
 from hwmad.export.expressions import ExpressionPrinter
-from hwmad.export.module import declaration
+from hwmad.export.module import clocked_block, declaration
 from hwmad.export.parts import (
     SHARED,
     Comments,
@@ -33,13 +33,28 @@ def print_scanning(machine: Machine) -> PrintedDatapath:
         encoding=machine.model.encoding,
         fields={index: signal.name for index, signal in fields.items()},
         used_inputs=field_bits(machine.model.encoding, fields),
-        lines=[line for item in rtl.items for line in _lines(item, machine)],
+        lines=list(_all_lines(rtl.items, machine)),
         waivers=("UNUSED", "PROCASSINIT", *(("WIDTH",) if machine.parts else ())),
         result=results.pop("y"),
         result_width=machine.layout.width,
         other_inputs={port: signal.name for port, signal in inputs.items()},
         other_results=results,
     )
+
+
+def _all_lines(items: Sequence[Item], machine: Machine) -> Iterator[str]:
+    """A plain network's registers share one `always` block, since Yosys is slow on thousands."""
+    shared = []
+    enable = ""
+    for item in items:
+        if isinstance(item, Load) and item.register.name.startswith("layer"):
+            shared.append((item.register.name, _text(item.value, item.register)))
+            enable = _text(item.enable, item.enable)
+        else:
+            yield from _lines(item, machine)
+    if shared:
+        yield from _lines(Comment("The network's pipeline registers."), machine)
+        yield from clocked_block(enable, shared)
 
 
 def _lines(item: Item, machine: Machine) -> Iterator[str]:
