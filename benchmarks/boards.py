@@ -29,7 +29,7 @@ def trained(path, training, test, **options):
 
 
 def print_builds(model, boards, folder):
-    print_header("board", "stages", "cells", "flip-flops", "block RAMs", "Fmax", "clock", "CPU")
+    print_header("board", "latency", "cells", "flip-flops", "block RAMs", "Fmax", "clock", "CPU")
     for board in boards:
         with stopwatch() as elapsed:
             built = hwmad.build(model, folder / board, board=board)
