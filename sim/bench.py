@@ -32,7 +32,10 @@ async def results_equal_the_models(dut, gaps, stalls):
     core.source.set_pause_generator(pauses(gaps))
     core.sink.set_pause_generator(pauses(stalls))
     await core.reset()
-    results = await core.classify(model.encoding.pack(codes))
+    if model.scan:
+        results = [await core.classify_window(model.encoding.pack(window)) for window in codes]
+    else:
+        results = await core.classify(model.encoding.pack(codes))
 
     expected = result_words(model, codes, manifest)
     for row, (result, wanted) in enumerate(zip(results, expected, strict=True), 1):

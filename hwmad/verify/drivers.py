@@ -6,7 +6,7 @@ from typing import Any
 
 from cocotb.clock import Clock
 from cocotb.triggers import RisingEdge, Timer, with_timeout
-from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
+from cocotbext.axi import AxiStreamBus, AxiStreamFrame, AxiStreamSink, AxiStreamSource
 
 from hwmad.export.manifest import Manifest
 from hwmad.verify.cosim.cycles import DRIVEN
@@ -76,6 +76,22 @@ class StreamDriver:
         await self.source.send(beats)
 
         full_rate_clocks = len(samples) * sample_period(manifest) + manifest.latency
+        return await self._receive(full_rate_clocks)
+
+    async def classify_window(self, samples: Sequence[int]) -> int:
+        """Send one window to a scanning core, as a recording or as a frame of video.
+
+        `samples` has each sample's input word. It returns the window's output word.
+        """
+        manifest = self.manifest
+        line = manifest.window[-1] if manifest.window and manifest.framing else len(samples)
+        for first in range(0, len(samples), line):
+            user = [int(first == 0)] + [0] * (line - 1)
+            await self.source.send(AxiStreamFrame(list(samples[first : first + line]), tuser=user))
+        (result,) = await self._receive(len(samples) + manifest.latency)
+        return result
+
+    async def _receive(self, full_rate_clocks: int) -> list[int]:
         timeout_ns = _TIMEOUT_FACTOR * full_rate_clocks * CLOCK_NS
         frame = await with_timeout(self.sink.recv(), timeout_ns, "ns")
         return list(frame.tdata)
