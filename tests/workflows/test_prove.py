@@ -19,7 +19,7 @@ from hwmad.data.encoding import Cut, Encoding
 from hwmad.export.checks import recorded_checks
 from hwmad.export.design import make_design
 from hwmad.fpga.tools import find_tool
-from hwmad.verify.proof import equivalence, parallel, stream
+from hwmad.verify.proof import equivalence, handshake, parallel, stream
 from hwmad.verify.proof.folded import HELD, IMAGE, LEFT_TO_SIMULATION, PARTS, SAME
 from tests import faults
 from tests.hdl import icarus
@@ -71,7 +71,14 @@ def test_any_emitted_core_is_proved(tmp_path_factory, model, family, stages, sco
 )
 def test_every_family_is_proved_with_all_the_rules_of_its_stream(prove, family, bus_width):
     proof = prove(WIDE, *core(WIDE, family=family, bus_width=bus_width), timeout=0)
-    rules = {stream.STALL, stream.ORDER, stream.HOLD, stream.RESET, stream.BEATS, parallel.KNOWN}
+    rules = {
+        handshake.STALL,
+        stream.ORDER,
+        handshake.HOLD,
+        handshake.RESET,
+        stream.BEATS,
+        parallel.KNOWN,
+    }
     assert proof.verdict == "proved"
     assert set(proof.proved) == rules | {"the result is the model's for all 2^101 inputs"}
 
@@ -156,15 +163,15 @@ LATE = "reg [39:0] age = 0; always @(posedge clk) age <= age + 1; wire late = &a
     [
         ("s_axis_tvalid", f"wire t = s_axis_tvalid & !({RARELY});", "refuted", stream.ORDER),
         ("s_axis_tlast", f"wire t = s_axis_tlast ^ ({RARELY});", "refuted", stream.ORDER),
-        ("m_axis_tready", "wire t = 1;", "refuted", stream.HOLD),
-        ("rst", "wire t = 0;", "refuted", stream.RESET),
-        ("m_axis_tready", f"{LATE} wire t = m_axis_tready | late;", "unknown", stream.HOLD),
+        ("m_axis_tready", "wire t = 1;", "refuted", handshake.HOLD),
+        ("rst", "wire t = 0;", "refuted", handshake.RESET),
+        ("m_axis_tready", f"{LATE} wire t = m_axis_tready | late;", "unknown", handshake.HOLD),
         ("s_axis_tvalid", f"{LATE} wire t = s_axis_tvalid | late;", "unknown", stream.ORDER),
         (
             "m_axis_tdata",
             f"{LATE} wire [7:0] t; assign m_axis_tdata = t ^ late;",
             "unknown",
-            stream.HOLD,
+            handshake.HOLD,
         ),
         (
             "m_axis_tdata",
@@ -184,10 +191,10 @@ def test_a_broken_rule_is_named(prove, port, body, verdict, rule):
 @pytest.mark.parametrize(
     ("old", "new", "rule"),
     [
-        ("reg valid2 = 1'h0", "reg valid2 = 1'h1", stream.RESET),
-        ("beat = 4'h0", "beat = 4'h1", stream.RESET),
+        ("reg valid2 = 1'h0", "reg valid2 = 1'h1", handshake.RESET),
+        ("beat = 4'h0", "beat = 4'h1", handshake.RESET),
         ("(framing_error |", "(1'h0 |", stream.BEATS),
-        ("take = s_axis_tvalid & s_axis_tready", "take = s_axis_tvalid", stream.STALL),
+        ("take = s_axis_tvalid & s_axis_tready", "take = s_axis_tvalid", handshake.STALL),
     ],
 )
 def test_faults_inside_the_shell(prove, old, new, rule):
@@ -330,7 +337,7 @@ def test_a_result_that_is_offered_in_a_reset_is_refuted(prove):
     proof = prove(SMALL, faults.wrapped(verilog, manifest, body, m_axis_tvalid="t"), manifest)
     assert proof.verdict == "refuted"
     assert proof.mismatch.port == "m_axis_tvalid"
-    assert stream.RESET in proof.unproved
+    assert handshake.RESET in proof.unproved
 
 
 @pytest.mark.parametrize("options", [{"stages": 0}, {"bus_width": 8}, {"bus_width": 65536}])
