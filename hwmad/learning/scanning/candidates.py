@@ -92,7 +92,7 @@ class CandidateCuts:
         taps = []
         for index, cut in enumerate(self.on_samples):
             fits = (np.add(delays, self.quantities[cut.field].lag or 0) < sizes).all(axis=1)
-            taps += [Tap(index, delay) for delay in compress(delays, fits)]
+            taps += [Tap(index, delay) for delay in compress(delays, fits.tolist())]
         if len(taps) > _MOST_TAPS:
             kept = np.random.default_rng(0).permutation(len(taps))[:_MOST_TAPS]
             taps = [taps[index] for index in np.sort(kept)]
