@@ -3,11 +3,13 @@
 import json
 from dataclasses import asdict, dataclass
 from enum import IntEnum
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hwmad.arithmetic import ceil_div
 from hwmad.errors import HwmadError
-from hwmad.model.model import Model
+
+if TYPE_CHECKING:  # The command line imports this module, and must start without NumPy.
+    from hwmad.model.model import Model
 
 VERSION = 1
 DEFAULT_BAUD = 1_000_000
@@ -86,7 +88,7 @@ class Description:
         return text.ljust(DESCRIPTION_BYTES)
 
 
-def classify_bytes(model: Model) -> int:
+def classify_bytes(model: "Model") -> int:
     """The length of a classify request's payload for `model`. Each sample fills whole bytes."""
     samples = model.scan.samples if model.scan else 1
     return samples * ceil_div(model.encoding.width, 8)

@@ -1,6 +1,6 @@
 """Which beats of a stream make up a scanning core's windows.
 
-This is the rule that docs/integration.md gives in words. Co-simulation and the proof both hold a
+This is the rule that docs/scanning-core.md gives in words. Co-simulation and the proof both hold a
 core to it, and on purpose it shares no code with the gateware.
 """
 
