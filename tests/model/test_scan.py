@@ -19,7 +19,7 @@ def test_the_totals_are_those_of_plain_loops(window, seed):
 
 @pytest.mark.parametrize(
     ("window", "hop", "message"),
-    [((128,), 60, "does not divide .* such as 64"), ((3,), 3, "4 to"), ((4, 4), 8, "images")],
+    [((128,), 60, "does not divide .* such as 64"), ((3,), 3, "at least 4"), ((4, 4), 8, "images")],
 )
 def test_a_bad_window_or_hop_is_named(window, hop, message):
     with pytest.raises(HwmadError, match=message):

@@ -54,8 +54,8 @@ class Hyperparameters:
         As in `tables.kernel.TableParameters`. Adalines have none.
     span
         For a scanning model, the samples that the network reads along each axis of the window.
-    is_whole
-        Whether it reads the whole window at once instead, at a single position.
+    slides
+        Whether it keeps to that span. If not, it may read the whole window at a single position.
     rebalance
         How much more often the rows of rare classes are shown. A row's weight is divided by the
         size of its class to this power, so 0 changes nothing and 1 would make the classes equal.
@@ -71,7 +71,7 @@ class Hyperparameters:
     confidence: float = 0.4
     smoothing: float = 0.0
     span: int = 0
-    is_whole: bool = False
+    slides: bool = True
     rebalance: float = 0.0
 
     @property

@@ -32,6 +32,8 @@ _MOST_ROWS_FOR_FINALISTS = 30_000
 _SMALL_BUDGET = 100
 """Below this many cells, rough prices are too far out to rule out a kind of unit."""
 _CLEARLY_WORSE = 1.1
+_FAR_WORSE = 2
+_NEGLIGIBLE_LOSS = 0.005
 _SEARCH_PROGRESS = 0.6
 """The share of the progress bar that the trials take."""
 
@@ -144,6 +146,7 @@ class _Search:
             hyperparameters = self._choose_hyperparameters()
             if not self.stop.is_set():
                 finalists = self._train_finalists(hyperparameters, monitor)
+                finalists += self._trial_if_far_better(hyperparameters, finalists)
         except KeyboardInterrupt:
             if not self.trials:
                 raise
@@ -326,6 +329,19 @@ class _Search:
             for seed in range(FOLDS, FOLDS + starts)  # The trials had the seeds below these.
         ]
         return self._in_threads("Training", runs, [partial(train, run) for run in runs])
+
+    def _trial_if_far_better(
+        self, hyperparameters: Hyperparameters, finalists: list[_Finalist]
+    ) -> list[_Finalist]:
+        """A long run can settle on bad wiring. Then the network of its short trial competes too."""
+        trial = self.trials.get(hyperparameters)
+        if trial is None or self.settings.options["epochs"] or self.stop.is_set():
+            return []
+        rows = self.folds[0].validation
+        final_loss = min(finalist.run.losses(rows).mean() for finalist in finalists)
+        if final_loss <= _FAR_WORSE * trial.losses.mean() + _NEGLIGIBLE_LOSS:
+            return []
+        return [_Finalist(trial.run, trial.run.finish())]
 
     def _best_of(self, finalists: list[_Finalist]) -> _Finalist:
         if len(finalists) == 1:

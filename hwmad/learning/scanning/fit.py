@@ -161,7 +161,7 @@ class _ScanRun(TrainingRun):
         self._problem = problem
         settings = problem.settings
         cuts = problem.cuts
-        taps = cuts.taps(max(cuts.window) if hyperparameters.is_whole else hyperparameters.span)
+        taps = cuts.taps(hyperparameters.span if hyperparameters.slides else max(cuts.window))
         prices = TapPrices(cuts, taps, settings)
 
         tap_cells = min(hyperparameters.cut_cells, prices.shares(np.arange(len(taps))).sum())

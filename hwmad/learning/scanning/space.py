@@ -21,6 +21,8 @@ _SIGNAL_SPANS = (3, 8, 24, 72, 216)
 _IMAGE_SPANS = (0.35, 0.6, 0.8, 0.9)
 """The sides of the patch, as shares of the image's longer side."""
 
+_SLIDES = Axis("slides", (False, True), regularizes=True)
+"""The whole window is no neighbour of the short spans, so it has an axis of its own."""
 _NOISE = Axis("noise", (0.0, 0.06, 0.12, 0.2), regularizes=True)
 _MARGIN = Axis("margin", (0.15, 0.35, 0.8, 1.7))
 _TAP_SHARE = Axis("cut_share", (0.2, 0.35, 0.55))
@@ -58,9 +60,7 @@ def scan_space(
     else:
         spans = [span for span in _SIGNAL_SPANS if span <= longest // 2] or [longest // 2]
         start = replace(start, span=min(24, spans[-1]), noise=0.12, cut_share=0.35)
-        # The whole window is no neighbour of the short spans, so it has an axis of its own.
-        axes = [Axis("span", tuple(spans)), Axis("is_whole", (False, True)), _MARGIN, _NOISE]
-        axes.append(_TAP_SHARE)
+        axes = [Axis("span", tuple(spans)), _SLIDES, _MARGIN, _NOISE, _TAP_SHARE]
 
     if is_skewed(settings, class_sizes):
         start = replace(start, rebalance=0.4)

@@ -1,10 +1,13 @@
 """What a scanning model should learn, from generated signals."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import hwmad
 from hwmad.cost.scan import scan_size
+from hwmad.learning.scanning.fit import _WindowProblem
 
 
 def tones(count, seed):
@@ -47,3 +50,15 @@ def test_a_seed_repeats():
     models = [hwmad.train(tones(100, 0), window=64, effort=0.01, seed=s).model for s in (1, 1, 2)]
     ids = [hwmad.model_id(model) for model in models]
     assert ids[0] == ids[1] != ids[2]
+
+
+def test_a_last_run_that_goes_wrong_gives_way_to_its_trial(monkeypatch):
+    samples = _WindowProblem.samples
+
+    def spoiled(problem, *arguments, final):
+        pool = samples(problem, *arguments, final=final)
+        return replace(pool, labels=(pool.labels + 1) % 3) if final else pool
+
+    monkeypatch.setattr(_WindowProblem, "samples", spoiled)
+    trained = hwmad.train(tones(600, 0), test=tones(300, 1), window=64, effort=0.1)
+    assert trained.held_out.accuracy > 0.95
