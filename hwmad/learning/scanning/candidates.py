@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress, product
+from itertools import product
 from math import prod
 
 import numpy as np
@@ -92,7 +92,7 @@ class CandidateCuts:
         taps = []
         for index, cut in enumerate(self.on_samples):
             fits = (np.add(delays, self.quantities[cut.field].lag or 0) < sizes).all(axis=1)
-            taps += [Tap(index, delay) for delay in compress(delays, fits.tolist())]
+            taps += [Tap(index, delays[place]) for place in np.flatnonzero(fits)]
         if len(taps) > _MOST_TAPS:
             kept = np.random.default_rng(0).permutation(len(taps))[:_MOST_TAPS]
             taps = [taps[index] for index in np.sort(kept)]
