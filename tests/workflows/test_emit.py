@@ -10,6 +10,7 @@ from hwmad.circuit.options import CoreOptions
 from hwmad.data.encoding import Encoding
 from hwmad.export.folder import write_generated
 from tests.networks import random_model
+from tests.scans import random_scan
 
 MODEL = random_model((12, 4, 3))
 
@@ -132,10 +133,14 @@ def test_the_manifest_records_every_option_of_a_core(tmp_path):
         "fold": 9,
         "style": "small",
     }
-    assert list(chosen) == [option.name for option in fields(CoreOptions)]
+    assert [*chosen, "framing"] == [option.name for option in fields(CoreOptions)]
     emit(MODEL, tmp_path, **chosen)
     assert read_manifest(tmp_path).options == CoreOptions(**chosen)
     assert list(json.loads((tmp_path / "manifest.json").read_text()))[:8] == ["format", *chosen]
+
+    # Only a scanning core has a framing.
+    emit(random_scan((4, 5)), tmp_path / "video", framing="video")
+    assert read_manifest(tmp_path / "video").options.framing == "video"
 
 
 def test_doctor_says_how_to_install_what_is_missing(tmp_path, monkeypatch):
