@@ -9,6 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from hwmad.cli import app
+from hwmad.learning.vibration import vibration_log
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("boards/*.md")])
@@ -21,7 +22,10 @@ def text(page):
 def test_the_readme_goes_from_a_table_to_a_proof(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(ROOT / "rtl_out" / "example" / "rows.csv", "table.csv")
-    for line in re.findall(r"^hwmad (\w+ \w+\.\w+ .*)", text("README.md"), re.MULTILINE):
+    # The README's stream is a file that the demo leaves.
+    Path("rtl_out/vibration").mkdir(parents=True)
+    Path("rtl_out/vibration/train.csv").write_text(vibration_log(12, 512, seed=0))
+    for line in re.findall(r"^hwmad (\w+ \S+\.\w+ .*)", text("README.md"), re.MULTILINE):
         result = CliRunner().invoke(app, shlex.split(line, comments=True), catch_exceptions=False)
         assert result.exit_code == 0
     assert result.stdout.startswith("proved")
