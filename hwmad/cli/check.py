@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hwmad.cli.display import DataArgument, JsonOption, ModelArgument, note, progress_bar, show
+from hwmad.cli.scores import class_table, score_lines
 from hwmad.cli.table import HeaderOption, IgnoreOption, TargetOption, table_options
 
 if TYPE_CHECKING:
@@ -74,7 +75,8 @@ def check(
         typer.Option(
             metavar="PERCENT",
             help="Fail below this accuracy. "
-            "By default, the model must do better than always answering the commonest class.",
+            "By default, the model must beat always answering the commonest class or, in balanced "
+            "accuracy, random guesses.",
         ),
     ] = None,
     exact: Annotated[
@@ -120,14 +122,12 @@ def check(
 
 def summary(result: "Checked") -> Iterator[str]:
     """The lines that give the accuracies in `result`, and how many decisions changed."""
-    accuracies = {
-        "Real weights:": result.real_accuracy,
-        f"{result.weight_bits}-bit weights:": result.integer_accuracy,
-    }
-    rows = "windows" if result.are_windows else "rows"
-    for label, accuracy in accuracies.items():
-        if accuracy is not None:
-            yield f"{label:15} {accuracy:.2%} of {result.rows:,} {rows} right"
+    rows = _rows_word(result)
+    if result.scores:
+        heading = f"{result.weight_bits}-bit weights:".ljust(16)
+        yield from score_lines(heading, result.scores, result.classes, result.leading, rows)
+    if result.real_accuracy is not None:
+        yield f"Real weights:   {result.real_accuracy:.2%} of {result.rows:,} {rows} right"
     if result.changes is not None:
         changed = f"{len(result.changes):,} of {result.rows:,}"
         yield f"Decisions changed at {result.weight_bits} bits: {changed}"
@@ -154,6 +154,13 @@ def _details(result: "Checked") -> Iterator[str]:
         )
         unequal = [verdict for verdict in result.exact if verdict.answer != "equal"]
         yield from _listed([_verdict_line(verdict) for verdict in unequal])
+
+    if result.scores:
+        yield from class_table(result.scores, result.classes, _rows_word(result))
+
+
+def _rows_word(result: "Checked") -> str:
+    return "windows" if result.are_windows else "rows"
 
 
 def _verdict_line(verdict: "Verdict") -> str:

@@ -2,16 +2,13 @@
 
 from typing import TYPE_CHECKING
 
+from hwmad.cli.scores import class_table, confusion_table, score_lines
 from hwmad.wording import counted, hidden_in_words, joined, window_in_words
 
 if TYPE_CHECKING:
-    from hwmad.learning.metrics import Scores
     from hwmad.model.model import Model
     from hwmad.model.scan import Scan
     from hwmad.workflows.train import Trained
-
-_MOST_CLASSES_SHOWN = 26
-_SHORT_NAME_LENGTH = 12
 
 
 def summary(trained: "Trained", *, size_was_searched: bool, tested: bool) -> list[str]:
@@ -26,7 +23,9 @@ def summary(trained: "Trained", *, size_was_searched: bool, tested: bool) -> lis
     tested
         Whether the held-out rows came from --test.
     """
-    from hwmad.learning.record import record_of  # It imports NumPy, which --help must not.
+    # These import NumPy, which --help must not.
+    from hwmad.learning.metrics import leading_classes
+    from hwmad.learning.record import record_of
 
     model = trained.model
     record = record_of(model)
@@ -52,21 +51,19 @@ def summary(trained: "Trained", *, size_was_searched: bool, tested: bool) -> lis
         else:
             lines.append(f"Size:     about {size}")
 
-    lines.append(f"Training: {_accuracy(trained.training, rows)}")
+    classes = model.classes
+    scores = trained.held_out or trained.training
+    leading = leading_classes(model, scores)
+    lines += score_lines("Training: ", trained.training, classes, leading, rows)
     if trained.held_out is None:
         lines.append(
             f"No {rows} were held out, so the accuracy on new {rows} is unknown: "
             "--test or --holdout measures it."
         )
-    elif tested:
-        lines.append(f"Test:     {_accuracy(trained.held_out, rows)}")
     else:
-        lines.append(f"Held out: {_accuracy(trained.held_out, rows)}")
-
-    if len(model.classes) <= _MOST_CLASSES_SHOWN:
-        lines.append("Confusion, with a row for each true class:")
-        lines += _confusion_table(model.classes, trained.held_out or trained.training)
-    return lines
+        heading = "Test:     " if tested else "Held out: "
+        lines += score_lines(heading, trained.held_out, classes, leading, rows)
+    return [*lines, *class_table(scores, classes, rows), *confusion_table(scores, classes)]
 
 
 def _inputs(model: "Model") -> str:
@@ -107,34 +104,3 @@ def _weights(model: "Model") -> str:
     where = "the hidden layer" if len(hidden) == 1 else "the hidden layers"
     widths = hidden[0] if len(set(hidden)) == 1 else joined(hidden)
     return f"{count}, as {widths} integers in {where} and {output} in the outputs"
-
-
-def _accuracy(scores: "Scores", rows: str) -> str:
-    return (
-        f"{scores.accuracy:.2%} of {scores.rows:,} {rows} right "
-        f"(balanced over classes {scores.balanced_accuracy:.2%}; "
-        f"the majority class gets {scores.majority:.2%})"
-    )
-
-
-def _confusion_table(classes: tuple[str, ...], scores: "Scores") -> list[str]:
-    names = _distinct_names(classes)
-    rows = [["", *names]]
-    for name, counts in zip(names, scores.confusion, strict=True):
-        rows.append([name, *map(str, counts)])
-
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  " + " ".join(text.rjust(width) for text, width in zip(row, widths, strict=True))
-        for row in rows
-    ]
-
-
-def _distinct_names(classes: tuple[str, ...]) -> list[str]:
-    """Spell the classes in the shortest form in which no two look alike."""
-    on_one_line = [" ".join(name.split()) for name in classes]
-    shortened = [name[:_SHORT_NAME_LENGTH] for name in on_one_line]
-    for names in (shortened, on_one_line):
-        if len(set(names)) == len(names):
-            return names
-    return [repr(name) for name in classes]

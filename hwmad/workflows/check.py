@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
+from hwmad.data.dataset import Labels
 from hwmad.data.encoding import Codes
 from hwmad.data.readers.table import DataSource, Pair, TableOptions
 from hwmad.errors import HwmadError
+from hwmad.learning.metrics import Scores, balanced_accuracy_by_luck, leading_classes, score
 from hwmad.learning.quantization.widths import check_tolerance, widest_weights, within_tolerance
 from hwmad.learning.rules.task import differs
 from hwmad.model.file import ModelSource, as_model
@@ -21,6 +22,9 @@ from hwmad.progress import Progress, silent
 
 if TYPE_CHECKING:
     from hwmad.learning.quantization.exact import Verdict
+
+_ROUNDING = 1e-9
+"""Keeps floating-point error from deciding about an accuracy that is exactly at its limit."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,12 @@ class Checked:
     real_accuracy, integer_accuracy
         The share of the rows that each network gets right, from 0 to 1. It is None without labels,
         or without that network.
+    scores
+        The integer network's scores, with each class's recall and precision. None without labels.
+    classes
+        The model's classes, in the order of those scores.
+    leading
+        The indices of a detector's class and of any rare ones, whose recall is given first.
     changes
         The rows on which the two networks decide differently. None if there is no real network.
     causes
@@ -87,6 +97,9 @@ class Checked:
     weight_bits: int
     real_accuracy: float | None = None
     integer_accuracy: float | None
+    scores: Scores | None
+    classes: tuple[str, ...]
+    leading: tuple[int, ...]
     changes: tuple[Change, ...] | None = None
     causes: tuple[Cause, ...] = ()
     exact: "tuple[Verdict, ...] | None" = None
@@ -119,7 +132,8 @@ def check(
         change its decision.
     min_accuracy
         The accuracy to reach, in percent. If None, and the rows have labels, the network must do
-        better than by always answering their majority class.
+        better than by always answering their majority class, or else have a balanced accuracy
+        beyond the luck of random guesses.
     exact
         Whether each integer unit must also equal the real one on every possible input.
     time_limit
@@ -143,21 +157,20 @@ def check(
             "the model has no real weights to compare its units with: leave out --exact"
         )
 
-    labels: NDArray[np.int64] | None
     if model.scan:
         check_tolerance(tolerance)
-        result, labels = _score_windows(model, data, table)
+        result = _score_windows(model, data, table)
     else:
         needs_labels = model.real is None or min_accuracy is not None
         rows = read_rows(model, data, table, tolerance, "test", labelled=needs_labels)
-        result, labels = compare_networks(model, rows, tolerance), rows.labels
+        result = compare_networks(model, rows, tolerance)
     if model.real:
         result = _checked_against(result, "the real network's decisions")
 
     if min_accuracy is not None:
         result = _check_accuracy(result, min_accuracy)
-    elif labels is not None:
-        result = _check_baseline(result, labels, len(model.classes))
+    elif result.scores is not None:
+        result = _check_baseline(result, result.scores)
 
     if exact and model.real:
         # SciPy's solvers take a second to import.
@@ -170,22 +183,29 @@ def check(
     return result
 
 
-def _score_windows(
-    model: Model, data: DataSource, table: TableOptions
-) -> tuple[Checked, NDArray[np.int64]]:
-    """The accuracy of a scanning model, which has no real network, and the true labels."""
+def _score_windows(model: Model, data: DataSource, table: TableOptions) -> Checked:
+    """The scores of a scanning model, which has no real network."""
     scanned = load_windows(model, data, table, labelled=True)
-    labels = scanned.windows.labels
     decisions = window_scores(model, scanned.windows).argmax(axis=1)
-    result = Checked(
+    result = _scored(model, decisions, scanned.windows.labels, scanned.notes)
+    return replace(result, are_windows=True)
+
+
+def _scored(
+    model: Model, decisions: Labels, labels: Labels | None, notes: tuple[str, ...]
+) -> Checked:
+    """The result for the integer network's `decisions`, before anything is checked."""
+    scores = None if labels is None else score(labels, decisions, len(model.classes))
+    return Checked(
         outcome="passed",
-        rows=len(labels),
-        are_windows=True,
+        rows=len(decisions),
         weight_bits=widest_weights(model.hardware),
-        integer_accuracy=float((decisions == labels).mean()),
-        notes=scanned.notes,
+        integer_accuracy=scores.accuracy if scores else None,
+        scores=scores,
+        classes=model.classes,
+        leading=leading_classes(model, scores) if scores else (),
+        notes=notes,
     )
-    return result, labels
 
 
 def _checked_against(result: Checked, what: str) -> Checked:
@@ -199,31 +219,39 @@ def _failed(result: Checked, reason: str) -> Checked:
 def _check_accuracy(result: Checked, percent: float) -> Checked:
     result = _checked_against(result, f"an accuracy of {percent:g}%")
     accuracy = result.integer_accuracy or 0
-    # The small term keeps floating-point error from failing an accuracy of exactly the limit.
-    if 100 * accuracy < percent - 1e-9:
+    if 100 * accuracy < percent - _ROUNDING:
         return _failed(result, f"the accuracy, {accuracy:.2%}, is below {percent:g}%")
     return result
 
 
-def _check_baseline(result: Checked, labels: NDArray[np.int64], classes: int) -> Checked:
+def _check_baseline(result: Checked, scores: Scores) -> Checked:
     """The network must beat a classifier that ignores its inputs."""
-    counts = np.bincount(labels[labels >= 0], minlength=1)
     baseline = "the majority class"
-    baseline_accuracy = int(counts.max()) / len(labels)
+    baseline_accuracy = scores.majority
+    classes_present = np.count_nonzero(scores.class_rows)
     # On rows of one class nothing can beat the majority, but a classifier could not know which.
-    if np.count_nonzero(counts) == 1:
+    if classes_present == 1:
         baseline = "a guess among the classes"
-        baseline_accuracy /= classes
+        baseline_accuracy /= len(result.classes)
 
-    result = _checked_against(result, f"{baseline}, which gets {baseline_accuracy:.2%} right")
-    accuracy = result.integer_accuracy or 0
-    if accuracy <= baseline_accuracy:
-        return _failed(
-            result,
-            f"the accuracy, {accuracy:.2%}, is no better than that of {baseline}, "
-            f"{baseline_accuracy:.2%}. Give --min-accuracy to set another limit",
-        )
-    return result
+    against = f"{baseline}, which gets {baseline_accuracy:.2%} right"
+    if scores.accuracy > baseline_accuracy:
+        return _checked_against(result, against)
+    reason = (
+        f"the accuracy, {scores.accuracy:.2%}, is no better than that of {baseline}, "
+        f"{baseline_accuracy:.2%}"
+    )
+
+    # A detector, or a model with class weights, gives up accuracy for the smaller classes' recall.
+    if classes_present > 1:
+        luck = balanced_accuracy_by_luck(scores)
+        guesses = f"random guesses, whose balanced accuracy reaches {luck:.2%} by luck"
+        if scores.balanced_accuracy > luck + _ROUNDING:
+            return _checked_against(result, guesses)
+        against += f"; {guesses}"
+        reason += f", and the balanced accuracy, {scores.balanced_accuracy:.2%}, could be luck"
+    result = _checked_against(result, against)
+    return _failed(result, f"{reason}. Give --min-accuracy to set another limit")
 
 
 def _check_verdicts(result: Checked, verdicts: "tuple[Verdict, ...]") -> Checked:
@@ -272,18 +300,8 @@ def read_rows(
 
 def compare_networks(model: Model, rows: Rows, tolerance: float) -> Checked:
     """Run both networks of `model` on `rows`, and fail if more than `tolerance` points are lost."""
-
-    def accuracy(decisions: NDArray[np.int64]) -> float | None:
-        return None if rows.labels is None else float((decisions == rows.labels).mean())
-
     integer = model.decide(rows.codes)
-    result = Checked(
-        outcome="passed",
-        rows=len(integer),
-        weight_bits=widest_weights(model.hardware),
-        integer_accuracy=accuracy(integer),
-        notes=rows.notes,
-    )
+    result = _scored(model, integer, rows.labels, rows.notes)
     if model.real is None:
         return result
 
@@ -299,7 +317,8 @@ def compare_networks(model: Model, rows: Rows, tolerance: float) -> Checked:
         )
     )
     causes = _causes(model, model.real, rows.codes[changed])
-    result = replace(result, real_accuracy=accuracy(real), changes=changes, causes=causes)
+    real_accuracy = None if rows.labels is None else float((real == rows.labels).mean())
+    result = replace(result, real_accuracy=real_accuracy, changes=changes, causes=causes)
 
     if within_tolerance(tolerance, real, integer, rows.labels):
         return result

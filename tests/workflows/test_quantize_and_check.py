@@ -160,3 +160,49 @@ def test_doing_no_better_than_the_majority_class_fails_by_default():
     assert (bad.outcome, bad.integer_accuracy) == ("failed", 0.8)
     assert hwmad.check(model, (x, [0] * 8 + [1] * 2), min_accuracy=75).outcome == "passed"
     assert hwmad.check(model, (x[:7], [0] * 7)).outcome == "passed"
+
+
+def detections(found, missed, false_alarms, quiet):
+    """A model that answers its one input, and rows on which it has these counts for class 1."""
+    counts = [found, missed, false_alarms, quiet]
+    rows = np.repeat([[1], [0], [1], [0]], counts, axis=0), np.repeat([1, 1, 0, 0], counts)
+    return model_of(([[-1], [1]], [0, 0]), readout="argmax"), rows
+
+
+@pytest.mark.parametrize(
+    ("counts", "outcome"),
+    [
+        ((27, 3, 100, 1900), "passed"),  # A sound detector.
+        ((210, 90, 210, 490), "passed"),  # Balanced weights, and no rare class.
+        ((0, 30, 0, 2000), "failed"),  # It never fires.
+        ((30, 0, 2000, 0), "failed"),  # It always does.
+        ((3, 27, 1900, 100), "failed"),
+        ((1, 4, 20, 1980), "failed"),  # One guesser in 20 finds one of five.
+    ],
+)
+def test_below_the_majority_a_model_must_beat_chance(counts, outcome):
+    result = hwmad.check(*detections(*counts))
+    assert result.integer_accuracy <= result.scores.majority
+    assert result.outcome == outcome
+    assert all("could be luck" in failure for failure in result.failures)
+
+
+def test_guessing_at_any_rate_fails():
+    random = np.random.default_rng(0)
+    for rate in np.geomspace(0.01, 0.9, 40):
+        found, false_alarms = random.binomial([30, 2000], rate)
+        result = hwmad.check(*detections(found, 30 - found, false_alarms, 2000 - false_alarms))
+        assert result.outcome == "failed"
+
+
+def test_check_leads_with_a_rare_class(run):
+    model, (x, y) = detections(27, 3, 100, 1900)
+    hwmad.save_model(model, "rare.json")
+    np.savez("rare.npz", x_test=x, y_test=y)
+    lines = run("check rare.json rare.npz").stdout.splitlines()
+    assert lines[0].endswith(
+        "'1': recall 90.00% (27 of 30), precision 21.26%, false alarms on 5.00% of the other rows"
+    )
+    assert ["0", "2,000", "95.00%", "99.84%"] in [line.split() for line in lines]
+    result = json.loads(run("check rare.json rare.npz --json").stdout)
+    assert (result["classes"], result["scores"]["recall"]) == (["0", "1"], [0.95, 0.9])

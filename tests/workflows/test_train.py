@@ -263,6 +263,7 @@ def test_the_command_prints_held_out_accuracy_beside_the_majoritys(command):
     assert "of 30 rows right" in text.split("Held out:")[1].splitlines()[0]
     assert "the majority class gets 33.33%" in text
     assert "  se 10  0  0" in text
+    assert "  se    10  100.00%    100.00%" in text
 
 
 def test_the_command_passes_a_rules_options_and_gives_json(command, tmp_path):
