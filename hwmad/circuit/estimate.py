@@ -232,8 +232,8 @@ def heap_terms(weights: IntMatrix, fabric: Fabric, *, totals: bool) -> HeapTerms
 
         # The threshold is put in the middle of the heap's range, as a typical one.
         reach = heap.shape().total
-        heap.constant = -(reach // 2)
         width = reach.bit_length() if totals or is_reference else None
+        heap.constant = -(reach // 2) if width is None else 0
         cells, _ = cheapest(heap.shape(width), fabric)
         return cells
 

@@ -140,6 +140,11 @@ def build_thresholds(
     return {constant: signs[constant] for constant in constants}
 
 
+def thresholds_cost(constants: Collection[int], width: int, fabric: Fabric) -> float:
+    """Roughly the cells of `build_thresholds`, for these `constants`, `width` and `fabric`."""
+    return _cheapest_layout(frozenset(constants) - {0}, width, fabric).cost
+
+
 def _in_series(gates: Gates, columns: Columns, ends: Sequence[int]) -> Sign:
     """The carry out of the columns, by a table for each span."""
     # Low columns with only one bit make no carry, so they are dropped.

@@ -21,7 +21,7 @@ earliest to arrive, which keeps the tree of counters shallow.
 from bisect import insort
 from collections.abc import Iterable
 from functools import cache
-from itertools import groupby, islice, takewhile
+from itertools import groupby, islice, takewhile, zip_longest
 from typing import NamedTuple
 
 from hwmad.circuit.claims import constant_bits
@@ -127,12 +127,24 @@ class Heap:
             self.columns.append([])
         return self.columns[place]
 
-    def shape(self, width: int | None = None) -> Shape:
-        """The shape for finding `width` bits of the sum or, without a width, its sign."""
+    def plus(self, constant: int) -> "Heap":
+        """A copy of the heap, with a `constant` added to its sum."""
+        heap = Heap(())
+        heap.terms = (*self.terms, (constant, TRUE))
+        heap.columns = [column.copy() for column in self.columns]
+        heap.constant = self.constant + constant
+        heap.steps = self.steps.copy()
+        return heap
+
+    def shape(self, width: int | None = None, unread: int = 0) -> Shape:
+        """The shape for `total` with this `width` and `unread` or, without a width, for `sign`."""
         heights = tuple(map(len, self.columns))
         if width is None:
             return Shape(heights, threshold=-self.constant)
-        return Shape(heights, threshold=None, width=width)
+
+        ones = [int(bit == TRUE) for bit in constant_bits(self.constant, width)]
+        heights = tuple(map(sum, zip_longest(heights, ones, fillvalue=0)))
+        return Shape(heights, threshold=None, width=width, unread=unread)
 
     def sign(self, gates: Gates, fabric: Fabric) -> Sign:
         """Build the literal that is 1 when the sum is at least 0, in `gates`, for a `fabric`."""
@@ -149,7 +161,7 @@ class Heap:
             literal = next(bit for column in self.columns for bit in column)
         return Sign(literal=literal, steps=tuple(self.steps))
 
-    def total(self, gates: Gates, fabric: Fabric, width: int) -> Step:
+    def total(self, gates: Gates, fabric: Fabric, width: int, unread: int = 0) -> Step:
         """Build the sum in binary.
 
         Parameters
@@ -161,18 +173,21 @@ class Heap:
         width
             The number of bits. The sum must be at least 0 and less than 2**width, because the
             arithmetic is modulo 2**width.
+        unread
+            How many of the lowest bits nothing will read. Mapping drops their gates.
 
         Returns
         -------
         Step
             Its old side is the sum that the heap began as, and its new side has the bits.
         """
+        shape = self.shape(width, unread)
         for place, bit in enumerate(constant_bits(self.constant, width)):
             column = self.column(place)
             if bit == TRUE:
                 column.append(TRUE)
 
-        self._compress(gates, fabric, self.shape(width))
+        self._compress(gates, fabric, shape)
 
         bits = [column[0] if column else FALSE for column in self.columns[:width]]
         return Step(old=self.terms, new=binary(bits), because=tuple(self.steps))

@@ -84,7 +84,7 @@ def moves(shape: Shape, fabric: Fabric) -> Iterator[Move]:
     for count in _lookup_sizes(shape, total, fabric):
         takes = _lowest_bits(heights, count)
         if shape.threshold is None:
-            yield from _exact_lookups(takes, shape.width, fabric)
+            yield from _exact_lookups(takes, shape.width, _unread_outputs(shape, takes), fabric)
         else:
             rest = total - largest_sum(takes)
             rounding = _rounding(heights, shape.threshold, takes, rest)
@@ -139,8 +139,14 @@ def _lowest_bits(heights: Heights, count: int) -> Heights:
     return tuple(takes)
 
 
+def _unread_outputs(shape: Shape, takes: Heights) -> int:
+    """How many low outputs of a counter nothing reads: those of unread columns that it empties."""
+    emptied = len(takes) - (takes[-1] < shape.heights[len(takes) - 1])
+    return min(emptied, shape.unread)
+
+
 @cache
-def _exact_lookups(takes: Heights, width: int, fabric: Fabric) -> list[Move]:
+def _exact_lookups(takes: Heights, width: int, unread: int, fabric: Fabric) -> list[Move]:
     """The tables that add the taken bits exactly, unless there is only one bit."""
     inputs = sum(takes)
     if inputs <= 1:
@@ -148,8 +154,8 @@ def _exact_lookups(takes: Heights, width: int, fabric: Fabric) -> list[Move]:
 
     largest = largest_sum(takes)
     outputs = largest.bit_length()
-    # Nothing reads the outputs above the wanted width, so mapping drops them.
-    cost = fabric.table_cost(inputs, min(outputs, width))
+    # Nothing reads the outputs above the wanted width either, so mapping drops them too.
+    cost = fabric.table_cost(inputs, min(outputs, width) - unread)
     build = partial(counters.lookup, rounding=Rounding.exact(largest))
     return [Move(build=build, takes=takes, gives=(1,) * outputs, cost=cost)]
 
@@ -237,12 +243,12 @@ def _cascades(shape: Shape) -> Iterator[Move]:
     # A column's last bit cannot change a comparison with an even threshold. So if a cascade takes
     # the whole column, nothing reads its sum bit. The move still gives that bit, but mapping
     # later drops its table, so the cost leaves it out.
-    even_threshold = shape.threshold is not None and shape.threshold % 2 == 0
+    is_unread = shape.unread > 0 if shape.threshold is None else shape.threshold % 2 == 0
 
-    if height == 5 and even_threshold:
+    if height == 5 and is_unread:
         yield Move(build=counters.full_adder_cascade, takes=(5,), gives=(1, 2), cost=3)
     if height >= 7:
-        cost = 4 if height == 7 and even_threshold else 5
+        cost = 4 if height == 7 and is_unread else 5
         yield Move(build=counters.full_adder_cascade, takes=(7,), gives=(1, 3), cost=cost)
 
 

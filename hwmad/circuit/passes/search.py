@@ -157,7 +157,7 @@ def after(shape: Shape, move: Move, times: int) -> Shape:
     threshold = shape.threshold
     if threshold is not None and move.constant is not None:
         threshold += move.constant
-    return Shape(tuple(heights), threshold, shape.width)
+    return Shape(tuple(heights), threshold, shape.width, shape.unread)
 
 
 @cache

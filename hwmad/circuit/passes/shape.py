@@ -30,11 +30,14 @@ class Shape(NamedTuple):
         the sum is wanted.
     width
         How many low bits of the sum are wanted. It is 0 for a comparison.
+    unread
+        How many of the lowest of those nothing will read, so that only their carries count.
     """
 
     heights: Heights
     threshold: int | None
     width: int = 0
+    unread: int = 0
 
     @property
     def total(self) -> int:
@@ -43,7 +46,7 @@ class Shape(NamedTuple):
 
     def trimmed(self) -> tuple["Shape", int]:
         """The shape without the columns that need no more work, and how many low ones went."""
-        heights, threshold, width = self
+        heights, threshold, width, unread = self
         if threshold is None:
             heights = heights[:width]
             finished_height = 1  # A lone bit with no carries to come is a bit of the result.
@@ -58,7 +61,7 @@ class Shape(NamedTuple):
             end -= 1
 
         if threshold is None:
-            return Shape(heights[start:end], None, width - start), start
+            return Shape(heights[start:end], None, width - start, max(0, unread - start)), start
         # The remaining bits add up to a multiple of 2**start, so the threshold rounds up.
         return Shape(heights[start:end], ceil_div(threshold, 1 << start)), start
 

@@ -3,10 +3,15 @@
 Each sum is first simplified without changing its sign. It then becomes one of three things: a
 constant if its sign never changes, lookup tables if it has few inputs and they are cheaper, and
 otherwise a bit heap, which shares counters with the layer's other heaps.
+
+Sums that differ only in their constants are one sum with several thresholds. Where that is cheaper,
+they have one heap between them (`thresholds.py`).
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import NamedTuple
 
 from hwmad.circuit.passes.decompose import Split, build_split, decompose, most_inputs
@@ -14,6 +19,7 @@ from hwmad.circuit.passes.heap import Heap
 from hwmad.circuit.passes.search import cheapest
 from hwmad.circuit.passes.shrink import MOST_SHRUNK_INPUTS, shrink
 from hwmad.circuit.passes.sums import shared_heaps
+from hwmad.circuit.passes.thresholds import build_compared, compared_cost
 from hwmad.logic.fabric import Fabric
 from hwmad.logic.facts import Sign, Step, Steps
 from hwmad.logic.forms import Form, Terms
@@ -60,7 +66,8 @@ def build_signs(gates: Gates, forms: Sequence[Form], fabric: Fabric) -> list[Sig
     gates
         Receives the logic.
     forms
-        The sums. Those that are equal or opposite, apart from their scale, are built once.
+        The sums. Those that are equal or opposite, apart from their scale, are built once. So is a
+        sum that several have apart from their constants, if that is cheaper.
     fabric
         The family's cells.
 
@@ -71,7 +78,16 @@ def build_signs(gates: Gates, forms: Sequence[Form], fabric: Fabric) -> list[Sig
     """
     canonical = [_canonical(form) for form in forms]
     distinct = dict.fromkeys(unit.terms for unit in canonical)
-    simplified = {terms: _simplify(Form.of(terms), fabric) for terms in distinct}
+    shared = {
+        terms: thresholds
+        for terms, thresholds in _thresholds_by_sum(distinct).items()
+        if _is_cheaper_shared(terms, thresholds, fabric)
+    }
+    simplified = {
+        terms: _simplify(Form.of(terms), fabric)
+        for terms in distinct
+        if _threshold(terms) not in shared.get(terms[:-1], ())
+    }
 
     built: dict[Terms, Sign] = {}
     needing_heaps = []
@@ -85,14 +101,21 @@ def build_signs(gates: Gates, forms: Sequence[Form], fabric: Fabric) -> list[Sig
         else:
             needing_heaps.append(terms)
 
-    heaps = shared_heaps(gates, [simplified[terms].form for terms in needing_heaps], fabric)
-    for terms, heap in zip(needing_heaps, heaps, strict=True):
+    lone_forms = [simplified[terms].form for terms in needing_heaps]
+    heaps = shared_heaps(gates, [*lone_forms, *map(Form.of, shared)], fabric)
+    for terms, heap in zip(needing_heaps, heaps, strict=False):
         built[terms] = heap.sign(gates, fabric)
+    for terms, simple in simplified.items():
+        built[terms] = Sign(built[terms].literal, simple.steps + built[terms].steps)
+
+    for terms, heap in zip(shared, heaps[len(lone_forms) :], strict=True):
+        for threshold, sign in build_compared(gates, heap, shared[terms], fabric).items():
+            built[_less(terms, threshold)] = sign
 
     return [
         Sign(
             literal=negate(built[unit.terms].literal, unit.inverted),
-            steps=simplified[unit.terms].steps + built[unit.terms].steps,
+            steps=built[unit.terms].steps,
             divisor=unit.divisor,
             inverted=unit.inverted,
         )
@@ -106,6 +129,50 @@ def lone_cost(form: Form, fabric: Fabric) -> float:
     if simple.split is not None:
         return simple.split.cost
     return _heap_cost(simple.form.terms(), fabric)
+
+
+def sum_cost(forms: Sequence[Form], fabric: Fabric) -> float:
+    """The cells of this `fabric` for the signs of `forms` that are thresholds on one sum.
+
+    They may differ in their scale and sign. Forms of other sums are counted too, but as if
+    different sums shared nothing.
+    """
+    cost = 0.0
+    distinct = dict.fromkeys(_canonical(form).terms for form in forms)
+    for terms, thresholds in _thresholds_by_sum(distinct).items():
+        if _is_cheaper_shared(terms, thresholds, fabric):
+            cost += compared_cost(Heap(terms), thresholds, fabric)
+        else:
+            cost += sum(lone_cost(Form.of(_less(terms, value)), fabric) for value in thresholds)
+    return cost
+
+
+def _thresholds_by_sum(distinct: Iterable[Terms]) -> dict[Terms, list[int]]:
+    """Group canonical forms by their terms without the constant. Constant signs are left out."""
+    thresholds = defaultdict(list)
+    for terms in distinct:
+        if _constant_sign(Form.of(terms)) is None:
+            thresholds[terms[:-1]].append(_threshold(terms))
+    return thresholds
+
+
+def _threshold(terms: Terms) -> int:
+    """What the other terms of a form must reach. Its last term is its constant."""
+    constant, _ = terms[-1]
+    return -constant
+
+
+def _less(terms: Terms, threshold: int) -> Terms:
+    return (*terms, (-threshold, TRUE))
+
+
+def _is_cheaper_shared(terms: Terms, thresholds: Collection[int], fabric: Fabric) -> bool:
+    """Whether one sum and its comparators take fewer cells than a sign for each threshold."""
+    if len(thresholds) < 2 or len(terms) <= fabric.table_inputs:
+        return False
+    together = compared_cost(Heap(terms), thresholds, fabric)
+    apart = (lone_cost(Form.of(_less(terms, value)), fabric) for value in thresholds)
+    return any(so_far > together for so_far in accumulate(apart))
 
 
 def _heap_cost(terms: Terms, fabric: Fabric) -> float:
