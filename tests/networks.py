@@ -6,6 +6,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from hwmad.data.encoding import Cut, Encoding, Field
+from hwmad.data.sums import Term
 from hwmad.model.model import Model
 from hwmad.model.network import Layer, Network
 
@@ -49,18 +50,29 @@ def random_model(shape, *, seed=0, largest=1, density=1.0, readout="argmax"):
 
 @st.composite
 def encodings(draw):
-    """A few signed and unsigned fields, with cuts of both kinds anywhere in their ranges."""
+    """A few signed and unsigned fields, with cuts of every kind anywhere in their ranges."""
     fields = []
     for index in range(draw(st.integers(1, 5))):
         width = draw(st.integers(1, 13))
         fields.append(Field(f"f{index}", width, signed=draw(st.booleans())))
 
+    sums = []
+    for _ in range(draw(st.sampled_from([0, 0, 1, 3]))):
+        read = draw(st.lists(st.integers(0, len(fields) - 1), max_size=4))
+        shifts = [draw(st.integers(0, fields[index].width - 1)) for index in read]
+        weights = [draw(st.integers(-9, 9)) for _ in read]
+        sums.append(tuple(map(Term, read, weights, shifts)))
+    uncut = Encoding(tuple(fields), (), tuple(sums))
+
     cuts = []
     for _ in range(draw(st.integers(1, 20))):
-        index = draw(st.integers(0, len(fields) - 1))
-        code = draw(st.integers(fields[index].lowest, fields[index].highest))
-        cuts.append(Cut(index, draw(st.sampled_from([">=", ">=", "=="])), code))
-    return Encoding(tuple(fields), tuple(cuts))
+        index = draw(st.integers(0, len(uncut.quantities) - 1))
+        code = draw(st.integers(uncut.quantities[index].lowest, uncut.quantities[index].highest))
+        if uncut.is_sum(index):
+            cuts.append(Cut(index, ">=", code // draw(st.sampled_from([1, 4]))))
+        else:
+            cuts.append(Cut(index, draw(st.sampled_from([">=", ">=", "=="])), code))
+    return uncut.with_cuts(cuts)
 
 
 @st.composite
@@ -97,6 +109,9 @@ def oracle(model, word):
         word, code = divmod(word, 2**field.width)
         is_negative = field.signed and code >= 2 ** (field.width - 1)
         codes.append(code - 2**field.width if is_negative else code)
+
+    for terms in model.encoding.sums:
+        codes.append(sum(weight * (codes[field] // 2**shift) for field, weight, shift in terms))
 
     signals = []
     for cut in model.encoding.cuts:

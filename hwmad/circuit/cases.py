@@ -79,12 +79,15 @@ def connected_cuts(model: Model) -> list[int]:
 
 
 def list_cases(model: Model, top_bits: Sequence[int]) -> Cases | None:
-    """The cases of a `model`, or None if there are over `MOST_CASES`.
+    """The cases of a `model`, or None if there are over `MOST_CASES`, or it has cuts on sums.
 
     `top_bits` says for each field how many of its top bits must be told apart too.
     """
     encoding = model.encoding
     cuts = connected_cuts(model)
+    if any(encoding.is_sum(encoding.cuts[index].field) for index in cuts):
+        return None  # A cut on a sum does not divide any one field into ranges.
+
     cuts_on = defaultdict(list)
     for index in cuts:
         cuts_on[encoding.cuts[index].field].append(encoding.cuts[index])

@@ -43,13 +43,17 @@ def field_bits(encoding: Encoding, index: int) -> Literals:
 
 def cut_form(encoding: Encoding, cut: Cut) -> Form:
     """A sum of input bits that is at least 0 exactly when this `cut` of the `encoding` gives +1."""
-    bits = field_bits(encoding, cut.field)
-    code = cut.code - encoding.fields[cut.field].lowest
-
     if cut.test == ">=":
-        return Form.of([*binary(bits), (-code, TRUE)])
+        form = Form(constant=-cut.code)
+        for field, weight, shift in encoding.terms(cut.field):
+            # The bits count from the field's lowest code, which a shift divides exactly.
+            lowest = encoding.fields[field].lowest >> shift
+            form.add([*binary(field_bits(encoding, field)[shift:]), (lowest, TRUE)], weight)
+        return form
 
     # The test is for equality. Minus the number of bits that differ is 0 only if none does.
+    bits = field_bits(encoding, cut.field)
+    code = cut.code - encoding.fields[cut.field].lowest
     differing = [negate(bit, (code >> place) & 1) for place, bit in enumerate(bits)]
     return Form.of((-1, literal) for literal in differing)
 

@@ -68,7 +68,7 @@ def summary(trained: "Trained", *, size_was_searched: bool, tested: bool) -> lis
 
 def _inputs(model: "Model") -> str:
     cuts = model.encoding.cuts
-    columns_read = len({cut.field for cut in cuts})
+    columns_read = len(model.encoding.fields_read)
     columns = counted(len(model.encoding.fields), "column")
     return f"{counted(len(cuts), 'yes-or-no test')}, made on {columns_read:,} of {columns}"
 

@@ -54,7 +54,7 @@ class Prices:
 
     def cuts(self, encoding: Encoding) -> NDArray[np.float64]:
         """Price each cut of `encoding`. A cut that reads a single bit is only a wire."""
-        bits = np.array([bits_read(encoding.fields, cut) for cut in encoding.cuts])
+        bits = np.array([bits_read(encoding.quantities, cut) for cut in encoding.cuts])
         # In a chain of tables, each takes the result so far and `table_inputs - 1` new bits. Even
         # the narrowest comparator takes more than half of a table.
         tables = np.maximum(bits - 1, self.table_inputs / 2) / (self.table_inputs - 1)
@@ -93,6 +93,10 @@ def stored_bits(encoding: Encoding) -> int:
     """Count the bits of the input word that any cut of `encoding` reads, so a core must store."""
     bits_of_field: dict[int, int] = {}
     for cut in encoding.cuts:
-        bits = bits_read(encoding.fields, cut)
-        bits_of_field[cut.field] = max(bits_of_field.get(cut.field, 0), bits)
+        for field, _, shift in encoding.terms(cut.field):
+            if encoding.is_sum(cut.field):
+                bits = encoding.fields[field].width - shift
+            else:
+                bits = bits_read(encoding.fields, cut)
+            bits_of_field[field] = max(bits_of_field.get(field, 0), bits)
     return sum(bits_of_field.values())

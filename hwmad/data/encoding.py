@@ -1,7 +1,7 @@
 """The core's input: fields of bits, and the comparators that make ±1 signals of them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, Literal
@@ -9,7 +9,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from hwmad.arithmetic import ceil_div
+from hwmad.arithmetic import ceil_div, signed_width
+from hwmad.data.sums import Sum, SumMatrix, Term, check_shift, sum_bounds
 from hwmad.errors import HwmadError
 
 MAX_FIELD_BITS = 53  # A double holds every code of this width exactly.
@@ -158,9 +159,10 @@ class Cut:
     Attributes
     ----------
     field
-        The index of the field that it reads.
+        The index of the field that it reads. Past the fields, it counts on through the sums of its
+        `Encoding`.
     test
-        How it compares that field's code with `code`.
+        How it compares that number with `code`. A sum is only tested with `>=`.
     code
         The constant that it compares with.
     """
@@ -181,24 +183,30 @@ class Encoding:
         that belong to no field are ignored by a core, and are 0 in the words that are made here.
     cuts
         One comparator for each input of the network.
+    sums
+        Weighted sums of fields, which cuts may read as they do a field.
     """
 
     fields: tuple[Field, ...]
     cuts: tuple[Cut, ...]
+    sums: tuple[Sum, ...] = ()
 
     def __post_init__(self) -> None:
         _ = self.offsets  # Placing the fields refuses an overlap.
+        quantities = self.quantities
         for cut in self.cuts:
-            if not 0 <= cut.field < len(self.fields):
+            if not 0 <= cut.field < len(quantities):
                 raise HwmadError(
                     f"a cut reads field {cut.field}, but there are only {len(self.fields)} fields"
                 )
-            field = self.fields[cut.field]
+            field = quantities[cut.field]
             if not field.lowest <= cut.code <= field.highest:
                 raise HwmadError(
                     f"a cut compares field {field.name!r} with {cut.code}, "
                     f"outside {field.lowest} to {field.highest}"
                 )
+            if cut.test == "==" and self.is_sum(cut.field):
+                raise HwmadError("a cut on a sum must have the test >=")
 
     @classmethod
     def of_bits(cls, count: int) -> "Encoding":
@@ -206,6 +214,50 @@ class Encoding:
         fields = tuple(Field(name=f"x{index}", width=1) for index in range(count))
         cuts = tuple(Cut(field=index, test=">=", code=1) for index in range(count))
         return cls(fields, cuts)
+
+    @cached_property
+    def quantities(self) -> tuple[Field, ...]:
+        """All that a cut may read: the fields, and then a signed field that can hold each sum."""
+        held = []
+        for number, terms in enumerate(self.sums):
+            for term in terms:
+                check_shift(self.fields, term.field, term.shift)
+            # One past the highest sum is the code of a cut that never holds. One below the lowest
+            # leaves room for a term before it is negated.
+            lowest, highest = sum_bounds(terms, self.fields)
+            width = signed_width(lowest - 1, highest + 1)
+            if width > MAX_FIELD_BITS:
+                raise HwmadError(
+                    f"a sum of fields takes {width} bits, past the limit of {MAX_FIELD_BITS}: "
+                    "use smaller weights or narrower fields"
+                )
+            held.append(Field(f"weighted{number}", width, signed=True))
+        return (*self.fields, *held)
+
+    def is_sum(self, index: int) -> bool:
+        """Whether the one of the `quantities` with this `index` is a sum."""
+        return index >= len(self.fields)
+
+    def terms(self, index: int) -> Sum:
+        """The one of the `quantities` with this `index`, as a sum. A field is a sum of one term."""
+        return self.sums[index - len(self.fields)] if self.is_sum(index) else (Term(index, 1),)
+
+    @property
+    def fields_read(self) -> set[int]:
+        """The indices of the fields that any cut reads, alone or in a sum."""
+        compared = {cut.field for cut in self.cuts}
+        return {term.field for index in compared for term in self.terms(index)}
+
+    def with_cuts(self, cuts: Iterable[Cut]) -> "Encoding":
+        """The same fields with some `cuts` on these `quantities`, and only the sums they read."""
+        places: dict[Sum, int] = {}
+        kept = []
+        for cut in cuts:
+            if self.is_sum(cut.field):
+                place = places.setdefault(self.terms(cut.field), len(self.fields) + len(places))
+                cut = replace(cut, field=place)
+            kept.append(cut)
+        return Encoding(self.fields, tuple(kept), tuple(places))
 
     @cached_property
     def offsets(self) -> tuple[int, ...]:
@@ -245,10 +297,25 @@ class Encoding:
             np.array([cut.test == "==" for cut in self.cuts], dtype=bool),
         )
 
+    @cached_property
+    def sum_matrix(self) -> SumMatrix:
+        """The sums as a matrix."""
+        return SumMatrix(self.sums)
+
+    def values(self, codes: Codes) -> Codes:
+        """The `quantities` on each row of `codes`: those codes, and then the sums."""
+        return np.hstack([codes, self.sum_matrix.values(codes)]) if self.sums else codes
+
+    def column(self, index: int, codes: Codes) -> Codes:
+        """The column of `values(codes)` with this `index`, without the work for the others."""
+        if self.is_sum(index):
+            return SumMatrix([self.terms(index)]).values(codes)[:, 0]
+        return codes[:, index]
+
     def signals(self, codes: Codes) -> Signals:
         """The output of every cut, for each row of `codes`."""
         fields, constants, is_equality = self._cut_arrays
-        values = codes[:, fields]
+        values = self.values(codes)[:, fields]
         return as_signals(np.where(is_equality, values == constants, values >= constants))
 
     def bits(self, codes: Codes) -> NDArray[np.uint8]:

@@ -162,7 +162,11 @@ def _read_file(model: Model, manifest: Manifest, folder: Path) -> _File:
 
 def _most_bytes(model: Model) -> int:
     encoding = model.scan.encoding(model.encoding.fields) if model.scan else model.encoding
-    bits = encoding.width + sum(encoding.fields[cut.field].width for cut in encoding.cuts)
+    bits = encoding.width + sum(encoding.quantities[cut.field].width for cut in encoding.cuts)
+    for terms in encoding.sums:
+        bits += sum(
+            encoding.fields[field].width * weight.bit_length() for field, weight, _ in terms
+        )
     for layer in model.hardware.layers:
         bits += (layer.connections.nnz + layer.units) * (layer.weight_bits or 1)
     return (1 << 20) + _BYTES_PER_BIT * bits

@@ -56,6 +56,12 @@ class ExpressionPrinter:
             case SwitchValue(test=test, cases=((("0",), low), (None, high))):
                 condition = self._operand(test)
                 return f"({condition} ? {self.text(high, shape)} : {self.text(low, shape)})"
+            case Operator(operator="*", operands=(Const() as weight, operand)):
+                return f"{self.text(weight, shape)} * {self.text(operand, shape)}"
+            case Operator(operator="-", operands=(operand,)):
+                return f"-({self.text(operand, shape)})"
+            case Operator(operator="+", operands=(left, Operator(operator="-", operands=(right,)))):
+                return self.text(left - right, shape)
             case Operator(operator="+" | "-" as sign, operands=(left, right)):
                 term = self.text(right, shape)
                 if isinstance(right, Operator) and shape.width == 1:

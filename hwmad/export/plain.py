@@ -15,6 +15,7 @@ from hwmad.gateware.names import ENABLE, field_names
 
 _RESULT = "y"
 _HEADINGS = {
+    r"weighted": ["Weighted sums of the fields' codes, which cuts compare as they do a field."],
     r"cut": ["The cuts. Each compares a field's code with a constant. 1 means +1, and 0 means -1."],
     r"layer(\d+)": [
         "Layer {}. A unit's sum is its bias, plus each weight or, where that input is -1, its",

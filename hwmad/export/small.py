@@ -13,6 +13,7 @@ from typing import NamedTuple
 from amaranth import Signal
 
 from hwmad.circuit.circuit import Circuit
+from hwmad.data.sums import sum_text
 from hwmad.export.datapath import PrintedDatapath
 from hwmad.export.module import clocked_block, concatenation, declaration, select
 from hwmad.export.parts import (
@@ -131,7 +132,8 @@ def print_small(model: Model, circuit: Circuit) -> PrintedDatapath:
         outputs.append(Word(score_name(unit), layout.score_offset(unit), layout.score_width, True))
 
     cuts = [signal_name(0, index) for index in range(len(encoding.cuts))]
-    tests = [f"{names[cut.field]} {cut.test} {cut.code}" for cut in encoding.cuts]
+    compared = [*names, *(sum_text(terms, names) for terms in encoding.sums)]
+    tests = [f"{compared[cut.field]} {cut.test} {cut.code}" for cut in encoding.cuts]
     last_prefix = "argmax" if network.readout == "argmax" else "decision"
     labels = Labels(
         inputs=list(inputs.values()),

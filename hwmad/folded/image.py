@@ -132,7 +132,7 @@ def compatibility(model: Model) -> dict[str, Any]:
         "readout": network.readout,
         "input width": encoding.width,
         "fields": _short_digest(encoding.field_records),
-        "cuts": _short_digest(map(astuple, encoding.cuts)),
+        "cuts": _short_digest([*map(astuple, encoding.cuts), *encoding.sums]),
     }
 
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from amaranth import Const, Module, Mux, Shape, Signal, Value, signed
 from amaranth.lib.wiring import Component, In, Out
 
+from hwmad.arithmetic import signed_width
 from hwmad.errors import HwmadError
-from hwmad.model.network import signed_width
 
 _MOST_TERMS = 16
 """A longer sum is added up in parts, which keeps its adders narrow and its expressions shallow."""
@@ -19,7 +19,7 @@ Named = Callable[[str, Value, Shape], Signal]
 """Makes a signal from its name, its value and its shape."""
 
 
-class _Term(NamedTuple):
+class Addend(NamedTuple):
     """A `value` to add, which lies between minus and plus its `reach`."""
 
     value: Value
@@ -79,16 +79,20 @@ def weighted_sum(bits: Iterable[Value], weights: Iterable[int], bias: int, named
     `named` makes the signals for the parts of a long sum.
     """
     terms = [
-        _Term(Mux(bit, weight, -weight), abs(weight))
+        Addend(Mux(bit, weight, -weight), abs(weight))
         for bit, weight in zip(bits, weights, strict=True)
         if weight
     ]
+    return add_up(terms, Const(bias), named)
 
+
+def add_up(terms: Sequence[Addend], start: Value, named: Named) -> Value:
+    """Add the `terms` to a `start`. `named` makes the signals for the parts of a long sum."""
     names = (f"part{number}" for number in count())
     while len(terms) > _MOST_TERMS:
         starts = range(0, len(terms), _MOST_TERMS)
         terms = [_part(terms[at : at + _MOST_TERMS], next(names), named) for at in starts]
-    return sum((term.value for term in terms), Const(bias))
+    return sum((term.value for term in terms), start)
 
 
 def sum_shape(weights: Iterable[int], bias: int) -> Shape:
@@ -103,11 +107,11 @@ def named_signal(m: Module, name: str, value: Value, shape: Shape | None = None)
     return signal
 
 
-def _part(terms: Sequence[_Term], name: str, named: Named) -> _Term:
+def _part(terms: Sequence[Addend], name: str, named: Named) -> Addend:
     """Add some terms up in a signal of their own."""
     first, *rest = (term.value for term in terms)
     reach = sum(term.reach for term in terms)
-    return _Term(named(name, sum(rest, first), _shape(0, reach)), reach)
+    return Addend(named(name, sum(rest, first), _shape(0, reach)), reach)
 
 
 def _shape(middle: int, reach: int) -> Shape:

@@ -119,7 +119,7 @@ class Core(CoreBase, StreamShell):
 
         if options.is_plain:
             datapath: Datapath = Madaline(model, stages=stages, scores=options.scores)
-            used_inputs = field_bits(model.encoding, {cut.field for cut in model.encoding.cuts})
+            used_inputs = field_bits(model.encoding, model.encoding.fields_read)
         else:
             self.circuit = plan(model, family=options.family, stages=stages, scores=options.scores)
             datapath = Logic(self.circuit)

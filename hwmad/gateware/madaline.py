@@ -10,8 +10,9 @@ from amaranth.lib.wiring import Component, In, Out
 
 from hwmad.circuit.passes.stages import check_stages
 from hwmad.data.encoding import Cut, Field
+from hwmad.data.sums import Sum
 from hwmad.errors import HwmadError
-from hwmad.gateware.adaline import Adaline, named_signal
+from hwmad.gateware.adaline import Adaline, Addend, add_up, named_signal
 from hwmad.gateware.names import field_names, register_name, score_name, signal_name
 from hwmad.gateware.widths import check_result_width
 from hwmad.model.model import Model
@@ -113,7 +114,7 @@ class Madaline(Component):
         return m
 
     def _encoder(self, m: Module) -> _Nets:
-        """Take the fields out of the input word, and compare one with each cut's code."""
+        """Take the fields out of the input word, add up any sums, and make the cuts."""
         encoding = self.model.encoding
         values = []
         names = field_names(encoding.fields)
@@ -121,9 +122,12 @@ class Madaline(Component):
             bits = self.x[offset : offset + field.width]
             values.append(named_signal(m, name, bits, Shape(field.width, field.signed)))
 
+        for terms, held in zip(encoding.sums, encoding.quantities[len(values) :], strict=True):
+            values.append(_sum_of_fields(m, terms, values, held))
+
         cuts = {}
         for index, cut in enumerate(encoding.cuts):
-            passes = cut_passes(cut, encoding.fields[cut.field], values[cut.field])
+            passes = cut_passes(cut, encoding.quantities[cut.field], values[cut.field])
             cuts[signal_name(0, index)] = named_signal(m, signal_name(0, index), passes)
         return cuts
 
@@ -150,6 +154,24 @@ class Madaline(Component):
         with m.If(self.en):
             m.d.sync += [registers[name].eq(net) for name, net in nets.items()]
         return registers
+
+
+def _sum_of_fields(m: Module, terms: Sum, codes: Sequence[Signal], held: Field) -> Signal:
+    """The sum of some `terms` of the fields' `codes`, in a signal like the field `held`."""
+
+    def named(name: str, value: Value, shape: Shape) -> Signal:
+        return named_signal(m, f"{held.name}_{name}", value, shape)
+
+    products = []
+    for number, (field, weight, shift) in enumerate(terms):
+        code = codes[field]
+        if shift:
+            code = named(
+                f"term{number}", code[shift:], Shape(len(code) - shift, code.shape().signed)
+            )
+        product = code if abs(weight) == 1 else abs(weight) * code
+        products.append(Addend(product if weight >= 0 else -product, abs(weight) << len(code)))
+    return named_signal(m, held.name, add_up(products, Const(0), named), signed(held.width))
 
 
 def stages_by_step(stages: int, steps: int) -> Iterator[range]:

@@ -14,7 +14,7 @@ ENABLE = "en"
 """The clock enable of the pipeline's registers."""
 
 _GENERATED = re.compile(
-    rf"((field|cut|layer|score)\d+|argmax(\d+to\d+)?|encoder|decision)(_\w*)?|{ENABLE}"
+    rf"((field|weighted|cut|layer|score)\d+|argmax(\d+to\d+)?|encoder|decision)(_\w*)?|{ENABLE}"
 )
 """The forms of name that are kept for the nets of a network."""
 _SCANNING = re.compile(r"(quantity|tap|count|sum|total)\d+(_\w*)?|(beat|scan|window|frame)_\w*")

@@ -3,13 +3,13 @@
 import os
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from hwmad.data.encoding import Cut, Encoding, Field
+from hwmad.data.encoding import Encoding, Field
 from hwmad.data.fields_file import parse_fields
 from hwmad.data.limits import MAX_CONNECTIONS, check_json, check_limit, dense_weights
 from hwmad.data.opening import read_json, reading
@@ -17,6 +17,17 @@ from hwmad.errors import HwmadError
 from hwmad.files import PathLike, digest, write_file
 from hwmad.model.model import Model
 from hwmad.model.network import Layer, Network, Readout
+from hwmad.model.stored_cuts import (
+    FieldCut,
+    StoredReading,
+    SumCut,
+    read_analog,
+    read_encoding,
+    read_scan_cuts,
+    store_analog,
+    store_cut,
+    store_cuts,
+)
 from hwmad.model.stored_layers import StoredLayer, read_layers, store_layer
 from hwmad.model.stored_scan import StoredScan, read_scan, store_scan
 
@@ -31,8 +42,6 @@ _ZIP_MAGIC = b"PK"
 
 ModelSource = Model | PathLike
 """A model, or the path of its file."""
-
-_StoredCut = tuple[int, Literal[">=", "=="], int]
 
 
 class _Stamp(msgspec.Struct):
@@ -49,10 +58,11 @@ class _Document(_Stamp, kw_only=True, forbid_unknown_fields=True):
     columns: tuple[str, ...]
     classes: tuple[str, ...]
     fields: list[dict[str, Any]]
-    cuts: list[_StoredCut | dict[str, Any]]
+    cuts: list[FieldCut | SumCut]
     scan: StoredScan | msgspec.UnsetType = msgspec.UNSET
     readout: Readout
     integer: list[StoredLayer[int]] | None
+    analog: list[FieldCut | StoredReading] | msgspec.UnsetType = msgspec.UNSET
     real: list[StoredLayer[float]] | None
     training: dict[str, Any]
 
@@ -94,10 +104,6 @@ def load_model(path: PathLike) -> Model:
             )
 
         document = msgspec.json.decode(content, type=_Document)
-        if any(isinstance(cut, dict) for cut in document.cuts):
-            raise HwmadError(
-                f"{path} uses cuts on weighted sums, which this release cannot run: upgrade hwmad"
-            )
         try:
             return _model_of(document)
         except (ValueError, OverflowError) as error:
@@ -111,13 +117,19 @@ def as_model(source: ModelSource) -> Model:
 
 def _model_of(document: _Document) -> Model:
     fields = parse_fields(document.fields)
-    cuts = tuple(Cut(*cut) for cut in document.cuts if isinstance(cut, tuple))
-    scan = read_scan(document.scan, cuts) if isinstance(document.scan, StoredScan) else None
-    inputs = len(scan.taps if scan else cuts)
+    if isinstance(document.scan, StoredScan):
+        scan = read_scan(document.scan, read_scan_cuts(document.cuts))
+        encoding = Encoding(fields, ())
+    else:
+        scan = None
+        encoding = read_encoding(fields, document.cuts)
+    analog = read_analog(document.analog or ())
+
+    inputs = len(scan.taps if scan else encoding.cuts)
     integer = read_layers(document.integer or (), inputs, int)
-    real = read_layers(document.real or (), inputs, float)
+    real = read_layers(document.real or (), len(analog) or inputs, float)
     return Model(
-        encoding=Encoding(fields, () if scan else cuts),
+        encoding=encoding,
         classes=document.classes,
         integer=Network(integer, document.readout) if integer else None,
         real=Network(real, document.readout) if real else None,
@@ -125,6 +137,7 @@ def _model_of(document: _Document) -> Model:
         training=document.training,
         columns=document.columns,
         scan=scan,
+        analog=analog,
     )
 
 
@@ -168,10 +181,11 @@ def model_json(model: Model) -> str:
         columns=model.columns,
         classes=model.classes,
         fields=[_stored_field(field) for field in model.encoding.fields],
-        cuts=[*_stored_cuts(model)],
+        cuts=_stored_cuts(model),
         scan=store_scan(model.scan) if model.scan else msgspec.UNSET,
         readout=model.network.readout,
         integer=_stored_layers(model.integer),
+        analog=store_analog(model.analog) or msgspec.UNSET,
         real=_stored_layers(model.real),
         training=model.training,
     )
@@ -188,9 +202,10 @@ def _stored_field(field: Field) -> dict[str, Any]:
     return stored
 
 
-def _stored_cuts(model: Model) -> list[_StoredCut]:
-    cuts = model.scan.cuts if model.scan else model.encoding.cuts
-    return [(cut.field, cut.test, cut.code) for cut in cuts]
+def _stored_cuts(model: Model) -> list[FieldCut | SumCut]:
+    if model.scan:
+        return [store_cut(cut) for cut in model.scan.cuts]
+    return store_cuts(model.encoding)
 
 
 def _stored_layers(network: Network | None) -> list[StoredLayer[Any]] | None:
@@ -203,7 +218,8 @@ def _oldest_version(document: _Document) -> int:
     has_sparse_layer = any(layer.units is not msgspec.UNSET for layer in layers)
     has_position = any("position" in field for field in document.fields)
     has_scan = document.scan is not msgspec.UNSET
-    return 2 if has_sparse_layer or has_position or has_scan else 1
+    has_sums = bool(document.analog) or any(isinstance(cut, SumCut) for cut in document.cuts)
+    return 2 if has_sparse_layer or has_position or has_scan or has_sums else 1
 
 
 def _indented_json(value: Any, indent: str) -> str:
@@ -253,7 +269,8 @@ def model_id(model: Model) -> str:
     fields = model.encoding.field_records
     # The byte order is explicit, so that every machine gives the same id.
     dtype = "<i8" if network.is_integer else "<f8"
-    parts = [fields, _stored_cuts(model), model.classes, network.readout, network.shape, dtype]
+    inputs = store_analog(model.analog) if model.predicts_from_values else _stored_cuts(model)
+    parts = [fields, inputs, model.classes, network.readout, network.shape, dtype]
     structure = _compact_json([*parts, store_scan(model.scan)] if model.scan else parts)
     as_matrices = dense_weights(network.shape) <= _MOST_WEIGHTS_HASHED_DENSE
     arrays = []

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hwmad.data.encoding import Codes, Encoding, Signals
+from hwmad.data.encoding import Codes, Cut, Encoding
 from hwmad.data.schema import Schema
 from hwmad.errors import HwmadError
+from hwmad.model.analog import Reading, check_inputs, input_values
 from hwmad.model.network import MAX_BIAS, Network
 from hwmad.model.scan import Scan
 
@@ -43,6 +44,9 @@ class Model:
     scan
         For a model that slides along a stream: its window, its cuts and its taps. The input word
         is then one sample, the encoding has no cuts of its own, and the readout is an argmax.
+    analog
+        If the first layer of the real network reads the fields' values: what each of its inputs
+        is. The encoding's cuts then belong to the integer network alone.
 
     Raises
     ------
@@ -58,19 +62,22 @@ class Model:
     training: dict[str, Any] = field(default_factory=dict)
     columns: tuple[str, ...] = ()
     scan: Scan | None = None
+    analog: tuple[Reading | Cut, ...] = ()
 
     def __post_init__(self) -> None:
         integer = self.integer
         real = self.real
         if integer and not integer.is_integer:
             raise HwmadError("the integer network has weights that are not integers")
-        if integer and real and (integer.shape != real.shape or integer.readout != real.readout):
+        if self.analog:
+            self._check_analog()
+        elif integer and real and (integer.shape, integer.readout) != (real.shape, real.readout):
             raise HwmadError("the real and the integer network differ in shape or readout")
 
         inputs = self.network.layers[0].inputs
         if self.scan:
             self._check_scan(self.scan)
-        elif inputs != len(self.encoding.cuts):
+        elif not self.predicts_from_values and inputs != len(self.encoding.cuts):
             raise HwmadError(
                 f"the network takes {inputs} inputs, but the encoding has {len(self.encoding.cuts)}"
             )
@@ -82,6 +89,14 @@ class Model:
             )
         if len(set(self.classes)) < len(self.classes):
             raise HwmadError("two classes have the same name")
+
+    def _check_analog(self) -> None:
+        check_inputs(self.encoding.fields, self.analog)
+        if self.real is None or self.real.shape[0] != len(self.analog):
+            raise HwmadError("analog inputs need a real network, with an input for each of them")
+        outputs = (self.real.shape[-1], self.real.readout)
+        if outputs != (self.network.shape[-1], self.network.readout):
+            raise HwmadError("the real and the integer network differ in their outputs or readout")
 
     def _check_scan(self, scan: Scan) -> None:
         network = self.network
@@ -140,13 +155,18 @@ class Model:
         return network
 
     @property
+    def predicts_from_values(self) -> bool:
+        """Whether the network that predicts reads the `analog` inputs, and not the cuts."""
+        return bool(self.analog) and self.integer is None
+
+    @property
     def hardware(self) -> Network:
         """The integer network, which every circuit needs. If there is none, this is an error."""
         if self.integer is None:
             raise HwmadError("the model has only real weights: run `hwmad quantize` on it first")
         return self.integer
 
-    def batches(self, codes: Codes) -> Iterator[Signals]:
+    def batches(self, codes: Codes) -> Iterator[NDArray[Any]]:
         """Compute the network's inputs for a few rows at a time, so that memory stays bounded.
 
         Parameters
@@ -156,10 +176,14 @@ class Model:
 
         Yields
         ------
-        The ±1 inputs of the next rows. With no rows at all, there is one empty batch.
+        The inputs of the next rows, which are ±1 unless it `predicts_from_values`. With no rows
+        at all, there is one empty batch.
         """
-        for block in self.network.row_blocks(len(codes)):
-            yield self.encoding.signals(codes[block])
+        for block in self.network.row_blocks(len(codes), len(self.encoding.quantities)):
+            if self.predicts_from_values:
+                yield input_values(self.analog, codes[block])
+            else:
+                yield self.encoding.signals(codes[block])
 
     def scores(self, codes: Codes) -> NDArray[Any]:
         """Compute the numbers that the readout sees: the last sums, or a scanning model's totals.

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hwmad.arithmetic import signed_width
 from hwmad.data.encoding import Signals, as_signals
 from hwmad.errors import HwmadError
 
@@ -37,12 +38,6 @@ _BLOCK_SUMS = 1 << 22
 def sign(sums: NDArray[Any]) -> Signals:
     """+1 where one of the `sums` is at least zero, and -1 elsewhere."""
     return as_signals(sums >= 0)
-
-
-def signed_width(lowest: int, highest: int) -> int:
-    """The bits that two's complement needs for every integer from `lowest` to `highest`."""
-    # A negative number n takes as many bits as -n - 1 does.
-    return max(highest, -lowest - 1).bit_length() + 1
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -365,15 +360,17 @@ class Network:
         """The number of weights that are not 0, in all layers."""
         return sum(layer.connection_count for layer in self.layers)
 
-    def row_blocks(self, rows: int) -> list[slice]:
+    def row_blocks(self, rows: int, columns: int = 1) -> list[slice]:
         """Split some rows into blocks that are small enough to `trace`.
 
         Parameters
         ----------
         rows
             The number of rows. Even 0 rows give one block.
+        columns
+            The width of any other array that is made for each block.
         """
-        step = max(1, _BLOCK_SUMS // max(self.shape))
+        step = max(1, _BLOCK_SUMS // max(columns, *self.shape))
         return [slice(start, start + step) for start in range(0, max(rows, 1), step)]
 
     def scores(self, signals: Signals) -> NDArray[Any]:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from hwmad.arithmetic import signed_width
 from hwmad.data.encoding import Codes, Signals
 from hwmad.model.model import Model
-from hwmad.model.network import Network, signed_width
+from hwmad.model.network import Network
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hwmad.arithmetic import signed_width
 from hwmad.data.encoding import Codes, Cut, Encoding, Field, Signals
 from hwmad.errors import HwmadError
-from hwmad.model.network import MAX_BIAS, Network, signed_width
+from hwmad.model.network import MAX_BIAS, Network
 
 FEWEST_SAMPLES = 4
 MOST_SAMPLES = 1 << 20

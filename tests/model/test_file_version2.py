@@ -121,7 +121,10 @@ UNIT = '"inputs":[1,3],"weights":[1,-1]'
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('[2,"==",1]', WEIGHTED_CUT, "weighted sums, which this release cannot run: upgrade hwmad"),
+        ('[2,"==",1]', WEIGHTED_CUT.replace('"field":0', '"field":9'), "a sum reads field 9"),
+        ('[2,"==",1]', WEIGHTED_CUT.replace(":-1", ':-1,"shift":60'), "by 60, outs"),
+        ('[2,"==",1]', WEIGHTED_CUT.replace(":-1", f":{2**60}"), "limit of 53"),
+        ('[2,"==",1]', WEIGHTED_CUT.replace(">=", "=="), "Invalid enum value"),
         (UNIT, '"inputs":[1,6],"weights":[1,-1]', "layer 1, unit 0 reads input 6, but the layer"),
         (UNIT, '"inputs":[-1,3],"weights":[1,-1]', "unit 0 reads input -1"),
         (UNIT, '"inputs":[3,3],"weights":[1,-1]', "unit 0 lists an input twice"),

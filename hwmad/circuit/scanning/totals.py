@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
+from hwmad.arithmetic import signed_width
 from hwmad.circuit.claims import Counts, Sums
 from hwmad.logic.forms import input_literal
 from hwmad.model.model import Model
-from hwmad.model.network import signed_width
 from hwmad.model.output import OutputLayout
 from hwmad.model.scan import Scan
 

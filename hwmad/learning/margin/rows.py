@@ -172,7 +172,7 @@ class _RowRun(TrainingRun):
     def _encoding(self, signals: Array) -> Encoding:
         """The encoding with only the candidate cuts whose indices are `signals`."""
         candidates = self.training_set.encoding
-        return Encoding(candidates.fields, tuple(candidates.cuts[signal] for signal in signals))
+        return candidates.with_cuts(candidates.cuts[signal] for signal in signals)
 
     def _sums(self, codes: Codes) -> Array:
         return self._network.scores(self._encoding(self._network.signals).signals(codes))

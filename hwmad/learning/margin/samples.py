@@ -137,7 +137,7 @@ def arrange(
 
     for column, signals in enumerate(groups):
         cuts = [encoding.cuts[signal] for signal in signals]
-        values = codes[:, cuts[0].field][padded_rows]
+        values = encoding.column(cuts[0].field, codes)[padded_rows]
         spacing = _POSITIONS // (len(signals) + 1)
         if cuts[0].test == "==":
             positions[column] = (values == cuts[0].code) * np.uint8(_POSITIONS - 1)

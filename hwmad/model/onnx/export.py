@@ -126,10 +126,25 @@ def _add_cuts(builder: _Builder, encoding: Encoding, codes: str) -> str:
     node = builder.node
     cuts = encoding.cuts
     lows = [cut.code for cut in cuts]
-    highs = [cut.code if cut.test == "==" else encoding.fields[cut.field].highest for cut in cuts]
+    highs = [
+        cut.code if cut.test == "==" else encoding.quantities[cut.field].highest for cut in cuts
+    ]
+    if encoding.sums:
+        codes = node("Concat", codes, _add_sums(builder, encoding, codes), axis=1)
 
     compared = node("Gather", codes, [cut.field for cut in cuts], axis=1)
     return node("And", node("GreaterOrEqual", compared, lows), node("LessOrEqual", compared, highs))
+
+
+def _add_sums(builder: _Builder, encoding: Encoding, codes: str) -> str:
+    """Add the weighted sums of the fields' `codes`."""
+    node = builder.node
+    matrix = encoding.sum_matrix
+    read = node("Gather", codes, matrix.fields, axis=1)
+    # Div rounds toward 0 and a shift rounds down, so the remainder is taken off first.
+    steps = 1 << matrix.shifts
+    shifted = node("Div", node("Sub", read, node("Mod", read, steps)), steps)
+    return _add_sparse_sums(builder, matrix.weights, shifted, np.int64)
 
 
 def _add_network(builder: _Builder, network: Network, is_high: str) -> None:
@@ -156,22 +171,28 @@ def _add_dense_products(builder: _Builder, layer: Layer, is_high: str) -> str:
 
 
 def _add_sparse_products(builder: _Builder, layer: Layer, is_high: str) -> str:
-    """Add `w·x` for each unit, with no constant or work for the zeros.
-
-    ONNX has no sparse product. So a running total is taken of every connection's term, unit after
-    unit, and a unit's sum is how much that total grows over its own connections.
-    """
-    node = builder.node
-    connections = layer.connections
+    """Add `w·x` for each unit, with no constant or work for the zeros."""
     # There is a term for each row and connection, so a narrow type saves much memory.
     term_type = np.int32 if layer.reach.sum() < 2**31 else np.int64
+    signals = builder.node("Where", is_high, term_type(1), term_type(-1))
+    return _add_sparse_sums(builder, layer.connections, signals, term_type)
 
+
+def _add_sparse_sums(
+    builder: _Builder, connections: Any, values: str, term_type: type[np.integer]
+) -> str:
+    """Add the product of a tensor of `values` with each row of the sparse array `connections`.
+
+    ONNX has no sparse product. So a running total is taken of every connection's term, row after
+    row, and a row's sum is how much that total grows over its own connections.
+    """
+    node = builder.node
     # A term of 0 comes first, so that there is a total from before the first connection.
     inputs = np.append(0, connections.indices).astype(np.int32)
     weights = builder.cast(_narrowed(np.append(0, connections.data)[:, None]), term_type)
     # Each input gets a row of the tensor, since a runtime copies and adds whole rows far quicker.
-    signals = node("Transpose", node("Where", is_high, term_type(1), term_type(-1)))
-    totals = node("CumSum", node("Mul", node("Gather", signals, inputs), weights), 0)
+    by_input = node("Transpose", values)
+    totals = node("CumSum", node("Mul", node("Gather", by_input, inputs), weights), 0)
 
     starts = connections.indptr.astype(np.int32)
     growth = node("Sub", node("Gather", totals, starts[1:]), node("Gather", totals, starts[:-1]))
@@ -180,4 +201,5 @@ def _add_sparse_products(builder: _Builder, layer: Layer, is_high: str) -> str:
 
 def _narrowed(weights: NDArray[Any]) -> NDArray[Any]:
     """The `weights` in a narrow type, to keep the file small."""
-    return weights.astype(np.int8 if np.abs(weights).max() < 128 else np.int32)
+    largest = np.abs(weights).max()
+    return weights.astype(np.int8 if largest < 2**7 else np.int32 if largest < 2**31 else np.int64)

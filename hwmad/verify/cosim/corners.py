@@ -29,8 +29,8 @@ def corner_rows(
     """Generate rows on which a fault in a core is likely to show.
 
     For each unit it seeks the lowest sum, the highest, and the nearest on each side of the
-    threshold. The extremes of the first layer are exact. The rest are the best that a quick search
-    finds. A model with only a few input bits gets every possible row instead.
+    threshold. The extremes of a first layer on single fields are exact. The rest are the best that
+    a quick search finds. A model with only a few input bits gets every possible row instead.
 
     Parameters
     ----------
@@ -57,7 +57,7 @@ def corner_rows(
         return encoding.unpack(random.permutation(count).tolist())
 
     edge_codes = _edge_codes(encoding)
-    basic = _basic_rows(edge_codes, random)
+    basic = np.vstack([_basic_rows(edge_codes, random), *_extremes_of_sums(encoding, most_units)])
     units = _widest_units(model, most_units)
 
     candidates = np.vstack([basic, _extreme_rows(model, units, edge_codes)])
@@ -72,6 +72,8 @@ def _edge_codes(encoding: Encoding) -> list[Int64s]:
     """For each field, in rising order: its two ends, and the codes at and beside its cuts."""
     codes = [{field.lowest, field.highest} for field in encoding.fields]
     for cut in encoding.cuts:
+        if encoding.is_sum(cut.field):
+            continue
         field = encoding.fields[cut.field]
         below = max(field.lowest, cut.code - 1)
         above = min(field.highest, cut.code + 1)
@@ -89,6 +91,15 @@ def _basic_rows(edge_codes: list[Int64s], random: np.random.Generator) -> Int64s
         random_codes = random.integers(codes[0], codes[-1], _RANDOM_ROWS, endpoint=True)
         columns.append(np.concatenate([[0], in_turn, random_edges, random_codes]))
     return np.column_stack(columns)
+
+
+def _extremes_of_sums(encoding: Encoding, count: int) -> Iterator[Int64s]:
+    """The rows on which each of the `count` longest sums of fields is lowest and highest."""
+    ends = np.array([(field.lowest, field.highest) for field in encoding.fields]).T
+    for terms in sorted(encoding.sums, key=len, reverse=True)[:count]:
+        falls = np.zeros(len(encoding.fields), dtype=bool)
+        falls[[term.field for term in terms if term.weight < 0]] = True
+        yield np.where(falls, ends[::-1], ends)
 
 
 def _widest_units(model: Model, count: int) -> Int64s:
@@ -157,7 +168,8 @@ def _extreme_rows(model: Model, units: Int64s, edge_codes: list[Int64s]) -> Int6
     influences = _influences(model, units).T
     cuts_of_field = defaultdict(list)
     for index, cut in enumerate(encoding.cuts):
-        cuts_of_field[cut.field].append(index)
+        if not encoding.is_sum(cut.field):
+            cuts_of_field[cut.field].append(index)
 
     # Fields add to a sum independently, so the best code of each can be chosen alone.
     lowest_codes = [codes[0] for codes in edge_codes]
@@ -190,7 +202,7 @@ def _threshold_pairs(
     def has_turned_high(rows: Int64s) -> NDArray[np.bool_]:
         return _sums(model, units, rows)[pairs, unit_of_pair] >= 0
 
-    return _bisect(low_rows, high_rows, has_turned_high, random)
+    return _bisect(model.encoding, low_rows, high_rows, has_turned_high, random)
 
 
 def _border_pairs(
@@ -212,10 +224,11 @@ def _border_pairs(
         differs: NDArray[np.bool_] = model.decide(rows) != result_at_start
         return differs if differs.ndim == 1 else np.asarray(differs.any(axis=1))
 
-    return _bisect(start, end, has_changed, random)
+    return _bisect(model.encoding, start, end, has_changed, random)
 
 
 def _bisect(
+    encoding: Encoding,
     start: Int64s,
     end: Int64s,
     has_crossed: Callable[[Int64s], NDArray[np.bool_]],
@@ -241,4 +254,12 @@ def _bisect(
         crossed = has_crossed(rows_after(middle))
         before = np.where(crossed, before, middle)
         after = np.where(crossed, middle, after)
-    return np.vstack([rows_after(before), rows_after(after)])
+    start, end = rows_after(before), rows_after(after)
+
+    # A sum's threshold is at no edge code, so the search goes on until the two codes are adjacent.
+    while encoding.sums and (abs(end - start) > 1).any():
+        halfway = start + (end - start) // 2
+        crossed = has_crossed(halfway)[:, None]
+        start = np.where(crossed, start, halfway)
+        end = np.where(crossed, halfway, end)
+    return np.vstack([start, end])

@@ -12,9 +12,9 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import lru_cache, reduce
 from itertools import zip_longest
 
+from hwmad.arithmetic import signed_width
 from hwmad.logic.forms import Form
 from hwmad.logic.literals import FALSE, TRUE, is_inverted, literal_of, negate, wire_of
-from hwmad.model.network import signed_width
 
 Mux = tuple[int, int, int]
 """The literals `select`, `high` and `low` of the gate `high if select else low`."""

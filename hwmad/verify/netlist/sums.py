@@ -11,9 +11,9 @@ value. That allows more cases than can occur, so whatever the solver proves is s
 from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
+from hwmad.arithmetic import signed_width
 from hwmad.logic.forms import Form, Terms
 from hwmad.logic.literals import FALSE, TRUE, literal_of, negate, wire_of
-from hwmad.model.network import signed_width
 from hwmad.verify.netlist.graph import Graph, constant, resized, translate
 
 

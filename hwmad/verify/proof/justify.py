@@ -70,10 +70,14 @@ class _Decoder:
         self._signals = encoding.signals(choices)
 
         # This matrix has a 1 where a signal's cut reads a field, so it adds up signals by field.
-        cut_count = len(encoding.cuts)
-        places = (range(cut_count), [cut.field for cut in encoding.cuts])
-        shape = (cut_count, len(encoding.fields))
-        self._by_field = csr_array((np.ones(cut_count, np.float32), places), shape=shape)
+        places = [
+            (index, term.field)
+            for index, cut in enumerate(encoding.cuts)
+            for term in encoding.terms(cut.field)
+        ]
+        shape = (len(encoding.cuts), len(encoding.fields))
+        rows, columns = np.array(places, np.int64).reshape(-1, 2).T
+        self._by_field = csr_array((np.ones(len(places), np.float32), (rows, columns)), shape=shape)
 
     def best_codes(self, latent: NDArray[np.float32]) -> Codes:
         """For each search and field, the code whose signals agree best with `latent`."""

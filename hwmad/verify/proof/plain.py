@@ -44,14 +44,18 @@ def difference_from_model(model: Model, function: Function, *, scores: bool) -> 
 
 
 def _cuts(graph: SumGraph, encoding: Encoding, word: Word) -> list[int]:
-    signals = []
-    for cut in encoding.cuts:
-        field = encoding.fields[cut.field]
-        offset = encoding.offsets[cut.field]
+    values = []
+    for field, offset in zip(encoding.fields, encoding.offsets, strict=True):
         # With one more bit, any code is a signed number.
-        code = resized(word[offset : offset + field.width], field.width + 1, signed=field.signed)
-        signals.append(cut_literal(graph, code, cut))
-    return signals
+        bits = word[offset : offset + field.width]
+        values.append(resized(bits, field.width + 1, signed=field.signed))
+
+    for terms in encoding.sums:
+        form = Form()
+        for index, weight, shift in terms:
+            form.add(signed_terms(values[index][shift:]), weight)
+        values.append(graph.bits_of(form))
+    return [cut_literal(graph, values[cut.field], cut) for cut in encoding.cuts]
 
 
 def cut_literal(graph: Graph, code: Word, cut: Cut) -> int:
