@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -131,7 +132,21 @@ def add_layer(g, draw, random, tensor, values, units):
 
 
 def add_activation(g, draw, random, tensor, values):
-    match draw(st.sampled_from(["bipolar", "quant", "unsigned", "threshold", "sign", "where"])):
+    kinds = ["bipolar", "quant", "unsigned", "threshold", "sign", "where"]
+    match draw(st.sampled_from([*kinds, "levels", "uneven", "straight through", "band"])):
+        case "levels":
+            bits = draw(st.integers(2, 3))
+            levels = np.clip(np.rint(values / 0.7), 0, 2**bits - 1)
+            return g("Quant", g("Relu", tensor), 0.7, 0, bits, signed=0, narrow=0), 0.7 * levels
+        case "uneven":
+            limits = np.sort(3 * random.normal(size=(values.shape[1], 4))).astype(np.float32)
+            levels = (values[:, :, None] >= limits).sum(axis=2)
+            return g("Pow", g("MultiThreshold", tensor, limits), 2), levels**2.0
+        case "straight through":
+            return g("Add", tensor, g("Sub", g("Sign", tensor), tensor)), bipolar(values)
+        case "band":
+            is_outside = g("Greater", g("Abs", tensor), 1)
+            return g("Cast", is_outside, to=TensorProto.FLOAT), 1.0 * (np.abs(values) > 1)
         case "bipolar":
             return g("BipolarQuant", g("Clip", tensor, -1, 1), 0.3), 0.3 * bipolar(values)
         case "quant":
@@ -173,7 +188,11 @@ def test_any_style_of_export_decides_as_numpy_does_on_every_input(load, data):
         case "signs":
             g("BipolarQuant", tensor, 1)
             wanted = values >= 0
-    assert (load(g, **BIPOLAR_BITS).model.decide(codes) == wanted).all()
+    try:
+        decisions = load(g, **BIPOLAR_BITS).model.decide(codes)
+    except HwmadError as error:
+        decisions = wanted[0] if "is constant" in str(error) else pytest.fail(str(error))
+    assert (decisions == wanted).all()
 
 
 def test_a_weight_of_zero_under_a_bipolar_quantizer_and_a_sum_of_zero_are_both_plus_one(load):
@@ -196,19 +215,18 @@ def test_a_weight_of_zero_under_a_bipolar_quantizer_and_a_sum_of_zero_are_both_p
 )
 def test_batch_norm_of_any_scale_and_the_rounding_of_its_threshold(load, gain, shift, wanted):
     g = Graph(2, opset=9)
-    sums = g("MatMul", "x", [[1], [1]])
-    g("BipolarQuant", g("BatchNormalization", sums, [gain], [shift], [0], [1], momentum=0.9), 1)
-    assert (
-        load(g, **BIPOLAR_BITS).model.decide(np.array([[0, 0], [0, 1], [1, 1]])).tolist() == wanted
-    )
+    sums = g("MatMul", "x", np.ones((2, 2)))
+    g("BipolarQuant", g("BatchNormalization", sums, [gain, 1], [shift, 0], [0, 0], [1, 1]), 1)
+    signs = load(g, **BIPOLAR_BITS).model.decide(np.array([[0, 0], [0, 1], [1, 1]]))
+    assert signs[:, 0].tolist() == wanted
 
 
 def test_a_constant_hidden_unit_keeps_its_effect_and_the_weights_keep_one_bit(load):
     g = Graph(2)
     hidden = g("BipolarQuant", g("Add", g("MatMul", "x", np.ones((2, 2))), [-9, 0]), 1)
-    g("MatMul", hidden, [[1, -1], [1, 1]])
+    g("MatMul", hidden, [[1, -1], [1, -1]])
     model = load(g, **BIPOLAR_BITS).model
-    assert model.decide(every_input(2)).tolist() == [1, 1, 1, 1]
+    assert model.decide(every_input(2)).tolist() == [1, 0, 0, 0]
     assert [layer.weight_bits for layer in model.integer.layers] == [1, 1]
 
 
@@ -277,33 +295,42 @@ ONES = np.ones((4, 4))
     ("tail", "message"),
     [
         (
-            lambda g, x: g("MatMul", g("Quant", x, 1, 0, 2), ONES),
-            r"'Quant_1' \(Quant\) gives more than two values",
+            lambda g, x: g("MatMul", g("Quant", x, 1, 0, 5), ONES),
+            r"'MatMul_2'.*more than 8 levels from node 'Quant_1' \(Quant\).*up to 3 bits",
+        ),
+        (lambda g, x: g("MatMul", g("Relu", x), ONES), "8 levels from node 'Relu_1'.*label rows"),
+        (lambda g, x: g("MatMul", x, ONES), "'MatMul_1'.*8 levels from the layer before"),
+        (
+            lambda g, x: g(
+                "MatMul",
+                g("Conv", g("Reshape", x, (1, 1, 4)), np.ones((1, 1, 3)), pads=[1, 1]),
+                ONES,
+            ),
+            "'Conv_2'.*only fully connected layers.*label rows",
+        ),
+        (lambda g, x: g("Abs", x), "'Abs_1'.*bends or rounds the class scores"),
+        (lambda g, x: g("Add", x, "x"), "'Add_1'.*a second branch"),
+        (lambda g, x: g("MatMul", g("Transpose", x), x), "'MatMul_2'.*a second branch"),
+        (lambda g, x: g("MatMul", g("Add", x, ONES), ONES), "'Add_1'.*mixes a layer's values"),
+        (lambda g, x: g("Relu", x), "'Relu_1'.*bends or rounds the class scores"),
+        (lambda g, x: g("Quant", x, 0.3, 0, 8), "'Quant_1'.*without an activation or a quantizer"),
+        (lambda g, x: g("Quant", g("Sigmoid", x), 0.01, 0, 8), "'Sigmoid_1'.*bends or rounds"),
+        (lambda g, x: g("Mul", g("Sigmoid", x), x), "'Sigmoid_1'.*bends or rounds"),
+        (lambda g, x: g("Cast", x, to=TensorProto.UINT8), "'Cast_1'.*bends or rounds"),
+        (lambda g, x: g("Softmax", x, axis=0), "layer 1.*'MatMul_0'.*is constant"),
+        (
+            lambda g, x: g("MatMul", g("BipolarQuant", g("Relu", x), 1), np.eye(4)),
+            "layer 1.*'MatMul_0'.*is constant, so the network gives one class",
         ),
         (
-            lambda g, x: g("MatMul", g("MultiThreshold", x, [[0, 2]]), ONES),
-            "'MultiThreshold_1'.*1-bit activations",
+            lambda g, x: g("Add", g("MatMul", g("Sign", x), np.eye(4)), [0, 2.5, 0, 0]),
+            "layer 2.*'MatMul_2'.*is constant",
         ),
-        (lambda g, x: g("MatMul", g("Sign", x), ONES), "'Sign_1'.*Sign gives 0 for 0"),
-        (lambda g, x: g("MatMul", g("Relu", x), ONES), "'Relu_1'.*more than two values"),
-        (lambda g, x: g("MatMul", x, ONES), "'MatMul_1'.*Put a 1-bit quantizer before it"),
-        (lambda g, x: g("Conv", x, ONES), "'Conv_1'.*only fully connected layers"),
-        (lambda g, x: g("Abs", x), "'Abs_1'.*not part of a Madaline"),
-        (lambda g, x: g("Add", x, "x"), "'Add_1'.*joins two branches"),
-        (
-            lambda g, x: g("MatMul", x, g("MatMul", ONES, ONES)),
-            "'MatMul_1'.*multiplies two constants",
-        ),
-        (lambda g, x: g("Div", 1, x), "'Div_1'.*takes the signal where"),
-        (lambda g, x: g("Add", x, ONES), "'Add_1'.*makes 16 values of 4"),
-        (lambda g, x: g("Relu", x), "'Relu_1'.*bends the class scores"),
-        (lambda g, x: g("Cast", x, to=TensorProto.UINT8), "'Cast_1'.*wrap round"),
-        (lambda g, x: g("Softmax", x, axis=0), "'Softmax_1'.*does not pick the largest"),
         (
             lambda g, x: g("ArgMax", x, axis=1, select_last_index=1),
             "'ArgMax_1'.*lowest class on a tie",
         ),
-        (lambda g, x: g("MatMul", g("Softmax", x), ONES), "'Softmax_1'.*mixes a layer's units"),
+        (lambda g, x: g("MatMul", g("Softmax", x), ONES), "'Softmax_1'.*mixes a layer's values"),
         (
             lambda g, x: g("MatMul", g("Reshape", x, (2, 2)), ONES[:2]),
             "'MatMul_2'.*not one fully connected layer",
@@ -328,7 +355,7 @@ ONES = np.ones((4, 4))
 )
 def test_what_is_not_a_madaline_is_refused_by_node(load, tail, message):
     g = Graph(4)
-    tail(g, g("MatMul", "x", ONES))
+    tail(g, g("MatMul", "x", [[1, 1, 1, -1], [2, 2, -2, 2], [4, -4, 4, 4], [-8, 8, 8, 8]]))
     with pytest.raises(HwmadError, match=message):
         load(g, **BIPOLAR_BITS)
 
@@ -404,18 +431,28 @@ def test_oversized_and_absent_files_are_refused(load, tmp_path):
         import_onnx(tmp_path / "huge.onnx")
 
 
-@pytest.mark.parametrize("maker", ["sign_layer", "argmax_readout"])
-def test_the_run_of_the_graph_catches_a_wrong_layer(load, monkeypatch, maker):
-    right = getattr(onnx_convert, maker)
+@pytest.mark.parametrize("depth", [0, 1])
+def test_the_run_of_the_graph_catches_a_wrong_layer(load, monkeypatch, depth):
+    right = onnx_convert.check_against_graph
 
-    def wrong(*arguments):
-        made = right(*arguments)
-        layer = made[0] if maker == "sign_layer" else made
-        layer = Layer(layer.weights, layer.biases + np.array([0, 4]))
-        return (layer, made[1]) if maker == "sign_layer" else layer
+    def wrong(first, layers):
+        layer = layers[depth].layer
+        layers[depth] = replace(
+            layers[depth], layer=Layer(layer.weights, layer.biases + np.array([0, 4]))
+        )
+        return right(first, layers)
 
-    monkeypatch.setattr(onnx_convert, maker, wrong)
+    monkeypatch.setattr(onnx_convert, "check_against_graph", wrong)
     g = small_network()
     g("MatMul", g("BipolarQuant", g.nodes[-1].output[0], 1), np.eye(2))
     with pytest.raises(HwmadError, match="a run of the graph disagrees"):
         load(g)
+
+
+def test_levels_are_adjacent_units_with_one_row_of_weights(load):
+    g = Graph(3)
+    hidden = g("Quant", g("MatMul", "x", [[1, -1], [2, 1], [4, 0]]), 2.5, 0, 2, narrow=1)
+    g("MatMul", hidden, [[1, 0], [0, 1]])
+    first = load(g, **BIPOLAR_BITS).model.integer.layers[0]
+    assert first.weights.tolist() == [[1, 2, 4], [1, 2, 4], [-1, 1, 0], [-1, 1, 0]]
+    assert first.biases.tolist() == [1, -3, 0, -2]

@@ -1,11 +1,11 @@
 """Split a graph into stages, each of which will become one layer.
 
-A *stage* is a matrix product and the steps that follow it, up to the next product. Each step
-treats every value alone, and is monotonic. A *varying* tensor is one that depends on the graph's
-input. All other tensors are constants, and are worked out here.
+A *stage* is a matrix product and the steps that follow it, up to the next product. The steps may
+be any nodes that treat every value alone, and may branch and join. A *varying* tensor is one that
+depends on the graph's input. All other tensors are constants, and are worked out here.
 """
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Container
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,52 +16,36 @@ from hwmad.model.onnx.graph import GraphNode, OnnxGraph, Runner
 from hwmad.model.onnx.tensors import MAX_VALUES, Tensor
 
 _MAX_COMPUTED_VALUES = 4 * MAX_VALUES
+_PRODUCTS = {"MatMul", "Gemm", "XnorPopcountMatMul"}
 
-# fmt: off
-_COMPARISONS = {"Greater", "GreaterOrEqual", "Less", "LessOrEqual"}
-
-# The operators that may take a varying tensor, by what they do to it.
-PRODUCTS = {"MatMul", "Gemm", "XnorPopcountMatMul"}
-RESHAPES = {"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Identity", "Dropout"}
-AFFINE = {"Add", "Sub", "Mul", "Div", "Neg", "BatchNormalization", "Cast"}
-QUANTIZERS = _COMPARISONS | {
-    "BipolarQuant", "Quant", "IntQuant", "MultiThreshold", "Sign", "QuantizeLinear",
-    "Round", "Floor", "Ceil",
-}
-MONOTONIC = {
-    "Where", "Not", "Clip", "Min", "Max", "Relu", "Tanh", "Sigmoid", "HardSigmoid",
-    "DequantizeLinear",
-}
-# These choose among the class scores. They mix the values, so they may only end the graph.
-CHOICES = {"Softmax", "LogSoftmax", "ArgMax", "TopK"}
-
-_ON_VARYING = PRODUCTS | RESHAPES | AFFINE | QUANTIZERS | MONOTONIC | CHOICES
-_ON_CONSTANTS_ONLY = {
-    "Constant", "ConstantOfShape", "Shape", "Gather", "Concat", "Slice", "Expand", "Pow", "Sqrt",
-    "Abs", "Reciprocal", "Exp", "Log", "Equal", "ReduceMean", "ReduceMax", "ReduceSum", "CastLike",
-}
-# The varying tensor may be either of these operators' first two inputs. Elsewhere it is the first.
-_EITHER_SIDE = _COMPARISONS | {"Add", "Sub", "Mul", "Min", "Max", "MatMul", "Gemm"}
-# fmt: on
+RECIPE = (
+    "To get a Madaline that imitates this network, label rows with it and train on those: "
+    "see 'Other networks' in docs/import.md"
+)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Operation:
-    """A node as a function of its one varying input.
-
-    Attributes
-    ----------
-    node
-        The node.
-    run
-        Computes its output from that input.
-    example
-        One output, which gives the shape and type of all.
-    """
+class Step:
+    """A node, and the function that computes its outputs from the varying tensors so far."""
 
     node: GraphNode
-    run: Callable[[Tensor], Tensor]
+    run: Runner
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Product:
+    """A step that computes `matrix @ x` and adds any constant. `operand` is the name of x."""
+
+    step: Step
+    operand: str
     example: Tensor
+    matrix: Tensor
+
+    def run(self, values: Tensor) -> Tensor:
+        """The graph's own product of the flat `values`."""
+        tensor = values.astype(self.example.dtype).reshape(self.example.shape)
+        (result,) = self.step.run({self.operand: tensor}).values()
+        return result
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -70,193 +54,213 @@ class Stage:
 
     Attributes
     ----------
+    source, output
+        The names of the tensors that enter and leave the steps.
     example
         A tensor that enters the steps, which gives their shape and type.
-    order
-        Value i of what leaves the steps comes from value `order[i]` of what enters them. Both
-        count in row-major order. Only a Transpose makes them differ.
+    origins
+        For each tensor, where each of its values comes from: an index into the flat source. Only a
+        Transpose moves them. A tensor with another number of values has no entry.
     steps
-        The operations after the product.
+        The steps, in the graph's order.
     product
-        The operation that computes `matrix @ x` and adds any constant, or None in the first stage.
-    matrix
-        The product's weights, of shape (units, inputs), or None in the first stage.
+        The product, or None in the first stage.
     """
 
+    source: str
+    output: str
     example: Tensor
-    order: NDArray[np.intp]
-    steps: tuple[Operation, ...] = ()
-    product: Operation | None = None
-    matrix: Tensor | None = None
+    origins: dict[str, NDArray[np.intp]]
+    steps: tuple[Step, ...] = ()
+    product: Product | None = None
+
+    @classmethod
+    def starting_at(cls, source: str, example: Tensor, product: Product | None = None) -> "Stage":
+        """A stage that has no steps yet."""
+        origins = {source: np.arange(example.size).reshape(example.shape)}
+        return cls(source=source, output=source, example=example, origins=origins, product=product)
 
     @property
     def product_node(self) -> GraphNode:
         """The node of the product. The first stage has none."""
         assert self.product is not None
-        return self.product.node
+        return self.product.step.node
 
     @property
-    def output_example(self) -> Tensor:
-        """A tensor that leaves the steps."""
-        return self.steps[-1].example if self.steps else self.example
+    def order(self) -> NDArray[np.intp]:
+        """Value i of the flat output comes from value `order[i]` of the flat source."""
+        return self.origins[self.output].ravel()
+
+    def trace(self, values: Tensor) -> dict[str, Tensor]:
+        """Every tensor of the stage by name, if its source holds `values`."""
+        tensors = {self.source: values.astype(self.example.dtype).reshape(self.example.shape)}
+        for step in self.steps:
+            tensors |= step.run(tensors)
+        return tensors
 
     def after_steps(self, values: Tensor) -> NDArray[np.float64]:
         """What the steps make of `values`, in the graph's own precision.
 
         Both arrays are flat, and in the order in which the values leave the steps.
         """
-        tensor = np.empty(self.example.size, self.example.dtype)
-        tensor[self.order] = values
-        result = run_steps(self.steps, tensor.reshape(self.example.shape))
-        return result.astype(np.float64).ravel()
+        source = np.empty_like(values)
+        source[self.order] = values
+        return self.trace(source)[self.output].astype(np.float64).ravel()
 
+    def first_mixing_step(self) -> Step | None:
+        """The first step that does not treat each value alone, as a Softmax or a Conv does not.
 
-def run_steps(steps: Sequence[Operation], tensor: Tensor) -> Tensor:
-    """Pass `tensor` through each of the `steps` in turn."""
-    for step in steps:
-        tensor = step.run(tensor)
-    return tensor
+        The stage is run on two random tensors, and on blends of them. Where values are treated
+        alone, the result for a blend is the same blend of the two results.
+        """
+        count = self.example.size
+        random = np.random.default_rng(0)
+        left, right = random.normal(size=(2, count)) * 2.0 ** random.integers(-2, 7, (2, count))
+        of_left, of_right = self.trace(left), self.trace(right)
+        # Each bit of the index chooses one blend, so that any two values are parted in some.
+        masks = [(np.arange(count) >> bit) % 2 == 0 for bit in range(count.bit_length())]
+        blends = [(mask, self.trace(np.where(mask, left, right))) for mask in masks]
+
+        for step in self.steps:
+            for name in step.node.outputs:
+                if name not in self.origins:
+                    return step
+                for mask, of_blend in blends:
+                    wanted = np.where(mask[self.origins[name]], of_left[name], of_right[name])
+                    if not np.array_equal(of_blend[name], wanted, equal_nan=True):
+                        return step
+        return None
 
 
 def split(graph: OnnxGraph) -> tuple[Stage, ...]:
-    """The stages of `graph`, from its input to its output. There are at least two."""
+    """The stages of `graph`, from its input to its output. There are at least two.
+
+    Only the last may have steps that mix its values.
+    """
     # The graph is run once, on its example. That gives the constants, and every tensor's shape.
     values = graph.constants | {graph.input: graph.example}
     computed = 0
-    # For each varying tensor, the stages that lead up to it.
-    first_stage = Stage(example=graph.example, order=np.arange(graph.example.size))
-    chains: dict[str, tuple[Stage, ...]] = {graph.input: (first_stage,)}
+    stages = [Stage.starting_at(graph.input, graph.example)]
+    stage_of = {graph.input: 0}  # For each varying tensor, the index of its stage.
 
     for node in graph.nodes:
-        varying = _varying_input(node, values, chains)
-        run, results = _run_once(node, values, varying)
+        varying = _varying_inputs(node, values, stage_of)
+        if any(stage_of[name] < len(stages) - 1 for name in varying):
+            raise _joins_branches(node)
+        given = _for_one_sample(node, values, varying, graph.batch)
+        step = Step(node=node, run=node.runner(given, varying))
+        results = step.run(given)
+
+        if clash := results.keys() & values.keys():
+            raise node.refusal(f"is malformed: tensor {clash.pop()!r} is defined twice")
         values |= results
         computed += sum(result.size for result in results.values())
         if computed > _MAX_COMPUTED_VALUES:
             raise node.refusal(
                 f"takes the graph past the limit of {_MAX_COMPUTED_VALUES:,} computed values"
             )
-        if varying:
-            for output in results:
-                operation = _operation(node, run, values, varying, output)
-                chains[output] = _extended(chains[varying], operation, values, varying)
 
-    stages = chains.get(graph.output, ())
-    if len(stages) < 2:
-        raise HwmadError(f"no MatMul or Gemm lies between the input and output {graph.output!r}")
-    return stages
+        if not varying:
+            continue
+        if node.op in _PRODUCTS:
+            stages[-1] = replace(stages[-1], output=varying[0])
+            _refuse_mixing(stages[-1])
+            stages.append(_product_stage(step, values, varying))
+        else:
+            stages[-1] = _with_step(stages[-1], step, results, varying)
+        stage_of |= dict.fromkeys(results, len(stages) - 1)
+
+    if len(stages) < 2 or graph.output not in stage_of:
+        raise HwmadError(
+            f"no MatMul or Gemm lies between the input and output {graph.output!r}. {RECIPE}"
+        )
+    return (*stages[:-1], replace(stages[-1], output=graph.output))
 
 
-def _varying_input(node: GraphNode, values: dict[str, Tensor], chains: Container[str]) -> str:
-    """The name of the node's varying input, or "" if it computes a constant.
-
-    A node that can have no place in a Madaline is refused.
-    """
+def _varying_inputs(node: GraphNode, values: dict[str, Tensor], known: Container[str]) -> list[str]:
+    """The names of the node's inputs that are `known` to vary, if it is a node that can be run."""
     if unknown := [name for name in node.inputs if name not in values]:
         raise node.refusal(
             f"is malformed: it reads {unknown[0]!r}, which nothing before it defines"
         )
-
-    # The shape of a varying tensor is a constant.
-    varying = [] if node.op == "Shape" else [name for name in node.inputs if name in chains]
-    is_allowed = node.op in _ON_VARYING or (node.op in _ON_CONSTANTS_ONLY and not varying)
-    if not is_allowed:
+    if "fpgadataflow" in str(node.proto.domain) or node.op == "StreamingDataflowPartition":
         raise node.refusal(
-            "is not part of a Madaline, which has only fully connected layers and 1-bit activations"
+            "is one of FINN's hardware layers. Give the file from before FINN's conversion to "
+            "those, such as the one that Brevitas exported"
         )
+    if not node.can_run:
+        raise node.refusal(f"is no plain operator of ONNX or QONNX. {RECIPE}")
 
     # Dropout takes its training mode as a third input.
-    drops_out = node.op == "Dropout" and any(values[name] for name in node.inputs[2:])
+    drops_out = node.op == "Dropout" and any(values[name].any() for name in node.inputs[2:])
     if drops_out or node.attributes.get("training_mode"):
         raise node.refusal("is in training mode. Export the network in evaluation mode")
 
-    if not varying:
-        if node.op in PRODUCTS:
-            raise node.refusal(
-                "multiplies two constants. Export the network with its constants folded"
-            )
-        return ""
-    if len(varying) > 1:
-        raise node.refusal("joins two branches, and a Madaline is one chain of layers")
-    allowed_inputs = node.inputs[:2] if node.op in _EITHER_SIDE else node.inputs[:1]
-    if varying[0] not in allowed_inputs:
-        raise node.refusal("takes the signal where a Madaline has a constant")
-    return varying[0]
+    # The shape of a varying tensor is a constant.
+    return [] if node.op in ("Shape", "Size") else [name for name in node.inputs if name in known]
 
 
-def _run_once(
-    node: GraphNode, values: dict[str, Tensor], varying: str
-) -> tuple[Runner, dict[str, Tensor]]:
-    """The node's runner, and what it makes of the values so far."""
-    try:
-        run = node.runner(values, varying)
-        results = run(values)
-    except HwmadError as error:
-        raise node.refusal(f"is too large: {error}") from error
-    except Exception as error:  # ONNX Runtime's errors share no narrower base.
-        one_line = " ".join(str(error).split())
-        raise node.refusal(f"is malformed: {one_line[-300:]}") from error
+def _for_one_sample(
+    node: GraphNode, values: dict[str, Tensor], varying: list[str], batch: int
+) -> dict[str, Tensor]:
+    """The node's inputs, less the size of the `batch` that tracing may have left in constants."""
+    given = {name: values[name] for name in node.inputs}
+    if batch == 1 or not varying or node.op in _PRODUCTS:
+        return given
 
-    if clash := results.keys() & values.keys():
-        raise node.refusal(f"is malformed: tensor {clash.pop()!r} is defined twice")
-    return run, results
+    for name in given.keys() - varying:
+        constant = given[name]
+        if node.op == "Reshape":
+            if constant.ndim == 1 and constant[:1].tolist() == [batch]:
+                given[name] = np.append(1, constant[1:])
+        elif constant.ndim == given[varying[0]].ndim > 1 and (constant == constant[:1]).all():
+            given[name] = constant[:1]  # This is what `ones_like` leaves, say.
+    return given
 
 
-def _operation(
-    node: GraphNode, run: Runner, values: dict[str, Tensor], varying: str, output: str
-) -> Operation:
-    """The node as a function from its input named `varying` to its output named `output`."""
-    inputs = {name: values[name] for name in node.inputs}
-    return Operation(
-        node=node,
-        run=lambda tensor: run(inputs | {varying: tensor})[output],
-        example=values[output],
+def _with_step(stage: Stage, step: Step, results: dict[str, Tensor], varying: list[str]) -> Stage:
+    origins = dict(stage.origins)
+    if (origin := origins.get(varying[0])) is not None:
+        if step.node.op == "Transpose":
+            origin = origin.transpose(step.node.attributes.get("perm"))
+        for name, result in results.items():
+            if result.size == origin.size:
+                origins[name] = origin.reshape(result.shape)
+    return replace(stage, steps=(*stage.steps, step), origins=origins)
+
+
+def _refuse_mixing(stage: Stage) -> None:
+    if step := stage.first_mixing_step():
+        raise step.node.refusal(
+            f"mixes a layer's values, and a Madaline has only fully connected layers. {RECIPE}"
+        )
+
+
+def _joins_branches(node: GraphNode) -> HwmadError:
+    return node.refusal(
+        f"is on a second branch, or joins one, and a Madaline is one chain of layers. {RECIPE}"
     )
 
 
-def _extended(
-    chain: tuple[Stage, ...], operation: Operation, values: dict[str, Tensor], varying: str
-) -> tuple[Stage, ...]:
-    """The chain with one more operation: a product starts a stage, and any other joins the last."""
-    node = operation.node
-    stage = chain[-1]
-    before = values[varying]
-    after = operation.example
+def _product_stage(step: Step, values: dict[str, Tensor], varying: list[str]) -> Stage:
+    """The stage that begins with the product `step`."""
+    node = step.node
+    operand = varying[0]
+    if len(varying) > 1 or operand not in node.inputs[:2]:
+        raise _joins_branches(node)
 
-    choices = [step.node for step in stage.steps if step.node.op in CHOICES]
-    if choices and node.op not in RESHAPES | CHOICES | {"Cast"}:
-        raise choices[0].refusal(
-            "mixes a layer's units, which a Madaline does only at its very end"
-        )
-    is_arithmetic = node.op in PRODUCTS | AFFINE and node.op != "Cast"
-    if is_arithmetic and after.dtype.kind != "f":
+    before, after = values[operand], values[node.outputs[0]]
+    if after.dtype.kind != "f":
         raise node.refusal(
             f"computes in {after.dtype}, which can wrap round. Export the network in floating point"
         )
-
-    if node.op in PRODUCTS:
-        matrix = _matrix(node, values, varying)
-        if matrix.shape != (after.size, before.size) or not matrix.size:
-            raise node.refusal("is not one fully connected layer over all the values of a sample")
-        order = np.arange(after.size)
-        return (*chain, Stage(example=after, order=order, product=operation, matrix=matrix))
-
-    order = stage.order
-    if not choices and node.op not in CHOICES:
-        _check_elementwise(node, before, after)
-        if node.op == "Transpose":
-            order = order.reshape(before.shape).transpose(node.attributes.get("perm")).ravel()
-    return (*chain[:-1], replace(stage, order=order, steps=(*stage.steps, operation)))
-
-
-def _check_elementwise(node: GraphNode, before: Tensor, after: Tensor) -> None:
-    """Refuse a step that broadcasts its input, or a cast that may not be monotonic."""
-    if after.size != before.size:
+    matrix = _matrix(node, values, operand)
+    if matrix.shape != (after.size, before.size) or not matrix.size:
         raise node.refusal(
-            f"makes {after.size} values of {before.size}, where a Madaline treats each alone"
+            f"is not one fully connected layer over all the values of a sample. {RECIPE}"
         )
-    if node.op == "Cast" and after.dtype.kind != "f" and before.dtype.kind != "b":
-        raise node.refusal(f"casts to {after.dtype}, which can wrap round")
+    product = Product(step=step, operand=operand, example=before, matrix=matrix)
+    return Stage.starting_at(node.outputs[0], after, product)
 
 
 def _matrix(node: GraphNode, values: dict[str, Tensor], varying: str) -> Tensor:

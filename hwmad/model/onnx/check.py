@@ -1,172 +1,115 @@
 """Compare an imported model with a run of its graph, layer by layer, on generated rows.
 
 The two may differ only at a tie: where a sum is so close to a threshold, or to another score,
-that the graph's rounding decides. Each layer is given the graph's own signals, so such a
-difference does not spread to the layers after it.
+that the graph's rounding decides. Each stage is given the values that the model's signals stand
+for, so such a difference does not spread to the layers after it.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from hwmad.data.encoding import Encoding
 from hwmad.errors import HwmadError
-from hwmad.model.network import Layer, sign
-from hwmad.model.onnx.chain import Operation, Stage, run_steps
-from hwmad.model.onnx.integers import ROUNDING, Integers
-from hwmad.model.onnx.layers import Levels, StageSums, chosen_class
+from hwmad.model.network import sign
+from hwmad.model.onnx.inputs import ImportedInput
+from hwmad.model.onnx.integers import ROUNDING, Integers, Reals
+from hwmad.model.onnx.layers import Levels
+from hwmad.model.onnx.readout import ImportedLayer, chosen_class
+from hwmad.model.onnx.switches import differ
 from hwmad.model.onnx.tensors import Tensor
 
 CHECKED_ROWS = 256
 
-# In the generated rows, this share of the fields lies just beside its cut.
+# In the generated rows, this share of the fields lies just beside a cut.
 _SHARE_BESIDE_CUT = 0.8
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class ImportedInput:
-    """A graph's first stage, and the encoding that was made of it.
-
-    Attributes
-    ----------
-    stage
-        The stage.
-    encoding
-        The fields, each with one cut.
-    levels
-        The graph's values for the cuts' signals.
-    scale, offset
-        The graph is given `scale * value + offset` for each field's value.
-    """
-
-    stage: Stage
-    encoding: Encoding
-    levels: Levels
-    scale: float
-    offset: float
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class ImportedLayer:
-    """A later stage, and the layer that was made of it.
-
-    Attributes
-    ----------
-    sums
-        The stage, with its product in terms of integers.
-    layer
-        The integer layer.
-    levels
-        The graph's values for the layer's signs, or None for an argmax readout.
-    choice
-        For an argmax readout, the graph's steps after the scores, such as a Softmax.
-    """
-
-    sums: StageSums
-    layer: Layer
-    levels: Levels | None
-    choice: tuple[Operation, ...] = ()
-
-
-def check_against_graph(inputs: ImportedInput, layers: Sequence[ImportedLayer]) -> int:
-    """Refuse the import if its `inputs` or `layers` disagree with the graph, other than at ties.
+def check_against_graph(first: ImportedInput, layers: Sequence[ImportedLayer]) -> int:
+    """Refuse the import if its `first` stage or its `layers` disagree with the graph, bar ties.
 
     Returns the number of ties at which they differ.
     """
-    codes = _generated_rows(inputs.encoding)
-    tensors = _run_input_stage(inputs, codes)
-    signals = inputs.levels.signals(_flat_rows(tensors))
-    if (signals != inputs.encoding.signals(codes)).any():
+    codes = _generated_rows(first)
+    inputs: Tensor = Encoding(first.fields, first.cuts).signals(codes)
+    field_steps = np.exp2([field.exponent for field in first.fields])
+    values = (codes * field_steps * first.scale + first.offset)[:, first.stage.order]
+    results = np.stack([first.stage.after_steps(row) for row in values])
+    if differ(results, first.levels.values(inputs), first.levels.largest).any():
         raise _disagreement(layers[0])
 
     ties = 0
     for imported in layers:
         stage = imported.sums.stage
         assert stage.product is not None
-        tensors = [run_steps((stage.product, *stage.steps), tensor) for tensor in tensors]
+        products = [stage.product.run(row) for row in imported.sums.inputs.values(inputs)]
+        results = np.stack([stage.trace(row)[stage.output].ravel() for row in products])
+
+        # Double precision keeps these exact, for inputs wider than ±1 too.
+        totals = inputs @ imported.layer.weights.T.astype(np.float64) + imported.layer.biases
         if imported.levels is None:
-            ties += _check_argmax(imported, signals, tensors)
+            ties += _check_argmax(imported, totals.argmax(axis=1), results)
         else:
-            graph_signs = imported.levels.signals(_flat_rows(tensors))
-            ties += _check_signs(imported, signals, graph_signs)
-            signals = graph_signs
+            ties += _check_levels(imported, imported.levels, inputs, sign(totals), results)
+            inputs = sign(totals)
     return ties
 
 
-def _generated_rows(encoding: Encoding) -> Integers:
+def _generated_rows(first: ImportedInput) -> Integers:
     """Rows whose fields lie at their ends, on either side of their cuts, and anywhere."""
     random = np.random.default_rng(0)
-    lowest = np.array([field.lowest for field in encoding.fields])
-    highest = np.array([field.highest for field in encoding.fields])
-    cuts = np.array([cut.code for cut in sorted(encoding.cuts, key=lambda cut: cut.field)])
+    lowest = np.array([field.lowest for field in first.fields])
+    highest = np.array([field.highest for field in first.fields])
+    codes = random.integers(lowest, highest, (CHECKED_ROWS, len(lowest)), endpoint=True)
 
-    codes = np.empty((CHECKED_ROWS, len(cuts)), np.int64)
+    cut_fields = np.array([cut.field for cut in first.cuts], np.int64)
+    cut_codes = np.array([cut.code for cut in first.cuts], np.int64)
     # From the first row to the last, the share of fields below their cuts rises from none to all.
     for row, share_below in zip(codes, np.linspace(0, 1, CHECKED_ROWS), strict=True):
-        is_below = random.random(len(cuts)) < share_below
-        beside = np.maximum(np.where(is_below, cuts - 1, cuts), lowest)
-        anywhere = random.integers(lowest, highest, endpoint=True)
-        is_beside = random.random(len(cuts)) < _SHARE_BESIDE_CUT
-        row[:] = np.where(is_beside, beside, anywhere)
+        chosen = random.permutation(len(cut_codes))[: round(_SHARE_BESIDE_CUT * len(cut_codes))]
+        is_below = random.random(len(chosen)) < share_below
+        row[cut_fields[chosen]] = cut_codes[chosen] - is_below
     codes[0] = lowest
     codes[1] = highest
-    return codes
+    return np.maximum(codes, lowest)
 
 
-def _run_input_stage(inputs: ImportedInput, codes: Integers) -> list[Tensor]:
-    """The tensor that leaves the graph's first stage, for each row."""
-    field_steps = np.exp2([field.exponent for field in inputs.encoding.fields])
-    values = codes * field_steps * inputs.scale + inputs.offset
-    example = inputs.stage.example
-    return [
-        run_steps(inputs.stage.steps, row.astype(example.dtype).reshape(example.shape))
-        for row in values
-    ]
-
-
-def _flat_rows(tensors: list[Tensor]) -> Tensor:
-    return np.stack([tensor.ravel() for tensor in tensors])
-
-
-def _relative_noise(layer: Layer) -> float:
+def _relative_noise(imported: ImportedLayer) -> float:
     """The rounding error of the graph's sums, which grows as the root of their number of terms."""
-    return float(ROUNDING * np.sqrt(layer.inputs))
+    return float(ROUNDING * np.sqrt(imported.layer.inputs))
 
 
-def _check_signs(imported: ImportedLayer, signals: Tensor, graph_signs: Tensor) -> int:
-    """Count the signs that differ from the graph's. Each must be a tie."""
+def _check_levels(
+    imported: ImportedLayer, levels: Levels, inputs: Tensor, signs: Tensor, results: Reals
+) -> int:
+    """Count the graph's `results` that differ from what the `signs` say. Each must be a tie."""
     sums = imported.sums
-    differs = graph_signs != sign(imported.layer.sums(signals))
-    noise = _relative_noise(imported.layer) * (sums.max_sums + np.abs(sums.bias / sums.scale))
+    differs = differ(results, levels.values(signs), levels.largest)
+    largest_sums = sums.max_sums + np.abs(sums.shift) + np.abs(sums.bias / sums.scale)
+    noise = _relative_noise(imported) * largest_sums
 
     for row in np.flatnonzero(differs.any(axis=1)):
-        exact = sums.weights @ signals[row]
-        is_tie = sums.outputs(exact - noise) != sums.outputs(exact + noise)
+        exact = sums.weights @ inputs[row]
+        is_tie = differ(sums.outputs(exact - noise), sums.outputs(exact + noise), levels.largest)
         if (differs[row] & ~is_tie).any():
             raise _disagreement(imported)
     return int(differs.sum())
 
 
-def _check_argmax(imported: ImportedLayer, signals: Tensor, tensors: list[Tensor]) -> int:
-    """Count the rows whose class differs from the graph's. Each must be a tie."""
+def _check_argmax(imported: ImportedLayer, classes: Integers, scores: Reals) -> int:
+    """Count the `classes` that differ from those of the graph's `scores`. Each must be a tie."""
     sums = imported.sums
-    scores = _flat_rows(tensors)
-    classes = imported.layer.sums(signals).argmax(axis=1)
-
     largest_score = np.abs([sums.outputs(sums.max_sums), sums.outputs(-sums.max_sums)]).max()
     shortfall = scores.max(axis=1) - scores[np.arange(len(scores)), classes]
-    if (shortfall > _relative_noise(imported.layer) * largest_score).any():
+    if not (shortfall <= _relative_noise(imported) * largest_score).all():
         raise _disagreement(imported)
 
-    if imported.choice:
-        graph_classes = [chosen_class(run_steps(imported.choice, tensor)) for tensor in tensors]
-    else:
-        graph_classes = scores.argmax(axis=1).tolist()
-    return int((classes != graph_classes).sum())
+    assert imported.choice is not None
+    return int((classes != [chosen_class(imported.choice, row) for row in scores]).sum())
 
 
 def _disagreement(imported: ImportedLayer) -> HwmadError:
     return imported.sums.stage.product_node.refusal(
-        "does not behave as an integer layer: a run of the graph disagrees with the imported model"
+        "does not behave as a layer of Adalines: "
+        "a run of the graph disagrees with the imported model"
     )

@@ -1,30 +1,22 @@
 """Make a model of an ONNX graph, stage by stage, and tell the user what was assumed."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
-from hwmad.data.encoding import Field
-from hwmad.data.fields_file import imported_fields
-from hwmad.data.limits import MAX_CLASSES, MAX_WEIGHTS, check_limit
+from hwmad.data.encoding import Encoding, Field
+from hwmad.data.limits import MAX_CLASSES, MAX_WEIGHTS, check_limit, dense_weights
 from hwmad.errors import HwmadError
 from hwmad.model.model import Model
-from hwmad.model.network import Network, Readout
-from hwmad.model.onnx.chain import QUANTIZERS, Operation, Stage, split
-from hwmad.model.onnx.check import CHECKED_ROWS, ImportedInput, ImportedLayer, check_against_graph
+from hwmad.model.network import Network, Readout, sign
+from hwmad.model.onnx.chain import split
+from hwmad.model.onnx.check import CHECKED_ROWS, check_against_graph
 from hwmad.model.onnx.graph import read_graph
-from hwmad.model.onnx.layers import (
-    Levels,
-    StageSums,
-    argmax_readout,
-    input_cuts,
-    sign_layer,
-    sign_readout,
-    without_choice,
-)
-from hwmad.model.onnx.tensors import Tensor
+from hwmad.model.onnx.inputs import ImportedInput, import_input
+from hwmad.model.onnx.layers import StageSums, hidden_layer
+from hwmad.model.onnx.readout import ImportedLayer, import_readout
 
 
 @np.errstate(all="ignore")  # Values that are not finite are refused where they matter.
@@ -48,24 +40,29 @@ def convert(
     """
     stages = split(read_graph(path))
     # The caller's message begins "cannot import FILE: ", so here the file is "it".
-    weights = sum(stage.matrix.size for stage in stages if stage.matrix is not None)
-    check_limit("it", weights, MAX_WEIGHTS, "weights")
-    check_limit("it", stages[-1].example.size, MAX_CLASSES, "outputs")
+    shape = [stage.example.size for stage in stages]
+    check_limit("it", dense_weights(shape), MAX_WEIGHTS, "weights")
+    check_limit("it", shape[-1], MAX_CLASSES, "outputs")
 
-    inputs = _import_input(stages, fields, scale, offset)
+    inputs = import_input(stages[0], fields, scale, offset, reader=stages[1].product_node)
     layers = []
     levels = inputs.levels
-    for before, stage, after in zip(stages, stages[1:], stages[2:], strict=False):
-        sums = StageSums.of(stage, levels, before.output_example)
-        layer, levels = sign_layer(sums, after.product_node)
+    for stage, after in pairwise(stages[1:]):
+        sums = StageSums.of(stage, levels)
+        layer, levels = hidden_layer(sums, reader=after.product_node)
         layers.append(ImportedLayer(sums=sums, layer=layer, levels=levels))
-    last, readout_note = _import_readout(stages[-1], levels, stages[-2].output_example)
+    last, readout_note = import_readout(stages[-1], levels)
     layers.append(last)
+    for imported in layers:
+        if imported.sums.is_real:
+            raise imported.sums.stage.product_node.refusal("has real weights. Quantize them")
+
+    _refuse_constant(layers)
 
     readout: Readout = "argmax" if last.levels is None else "sign"
     network = Network(tuple(imported.layer for imported in layers), readout)
     model = Model(
-        encoding=inputs.encoding,
+        encoding=Encoding(inputs.fields, inputs.cuts),
         classes=("0", "1") if last.layer.units == 1 else Model.of_network(network).classes,
         integer=network,
         training={"imported_from": path.name},
@@ -74,56 +71,37 @@ def convert(
     return model, (*_input_notes(inputs), readout_note, _check_note(ties))
 
 
-def _import_input(
-    stages: Sequence[Stage], fields: Sequence[Field] | None, scale: float, offset: float
-) -> ImportedInput:
-    stage = stages[0]
-    count = stage.example.size
-    fields = imported_fields(fields, count)
-    if len(fields) != count:
-        raise HwmadError(f"the graph takes {count} values, but {len(fields)} fields are given")
-    encoding, levels = input_cuts(stage, fields, scale, offset, reader=stages[1].product_node)
-    return ImportedInput(stage=stage, encoding=encoding, levels=levels, scale=scale, offset=offset)
+def _refuse_constant(layers: Sequence[ImportedLayer]) -> None:
+    """Refuse a network with a layer whose output cannot change, given what its inputs can do."""
+    # Each input of the layer lies within its `span` of its `centre`.
+    span = layers[0].sums.inputs.span
+    centre = np.zeros_like(span)
+    for number, imported in enumerate(layers, start=1):
+        weights = imported.layer.weights
+        middle = weights @ centre + imported.layer.biases
+        if imported.levels is None:
+            # Look at each class's lead over the class that wins in the middle of the range.
+            winner = middle.argmax()
+            best_lead = middle - middle[winner] + np.abs(weights - weights[winner]) @ span
+            can_change = np.where(np.arange(len(middle)) < winner, best_lead >= 0, best_lead > 0)
+        else:
+            reach = np.abs(weights) @ span
+            can_change = (middle + reach >= 0) & (middle - reach < 0)
 
-
-def _import_readout(stage: Stage, inputs: Levels, example: Tensor) -> tuple[ImportedLayer, str]:
-    """The last layer, and a note on how it is read. The arguments are those of `StageSums.of`."""
-    scoring, choice = without_choice(stage)
-    sums = StageSums.of(scoring, inputs, example)
-
-    ends_in_quantizer = not choice and any(step.node.op in QUANTIZERS for step in scoring.steps)
-    if ends_in_quantizer:
-        note = "The output is the last layer's signs."
-    elif scoring.example.size > 1:
-        layer = argmax_readout(sums, choice)
-        note = (
-            f"The output is the class with the largest score, from {layer.weight_bits}-bit weights."
-        )
-        return ImportedLayer(sums=sums, layer=layer, levels=None, choice=choice), note
-    else:
-        if choice and choice[0].node.op not in ("Sigmoid", "Tanh"):
-            raise choice[0].node.refusal("chooses from a single score")
-        sums = replace(sums, stage=_with_sign_step(scoring))
-        note = "The graph has one score: class 1 is taken to mean that it is at least 0."
-
-    layer, levels = sign_readout(sums)
-    return ImportedLayer(sums=sums, layer=layer, levels=levels), note
-
-
-def _with_sign_step(stage: Stage) -> Stage:
-    """The stage with one more step, which takes the sign that the graph leaves to its user."""
-    step = Operation(
-        node=stage.product_node,
-        run=lambda score: np.where(score >= 0, 1.0, -1.0),
-        example=stage.output_example,
-    )
-    return replace(stage, steps=(*stage.steps, step))
+        if not can_change.any():
+            raise HwmadError(
+                f"layer {number}, which begins at {imported.sums.stage.product_node.title}, is "
+                "constant, so the network gives one class for every input. Look for a ReLU before "
+                "a bipolar quantizer, which is always +1, and check the input's scale"
+            )
+        span = can_change.astype(np.int64)
+        centre = np.where(can_change, 0, sign(middle))
 
 
 def _input_notes(inputs: ImportedInput) -> list[str]:
     """An ONNX file does not say what its input means, so the user is told what was assumed."""
-    fields = inputs.encoding.fields
-    cuts = inputs.encoding.cuts
+    fields = inputs.fields
+    cuts = inputs.cuts
     kinds = {f"{'signed' if field.signed else 'unsigned'} {field.width}-bit" for field in fields}
     notes = [
         f"Assumed {len(fields)} {' or '.join(sorted(kinds))} fields, of which the graph takes "

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,11 @@ MAX_NODES = 2000
 
 _MAX_INPUT_AXES = 8
 _STANDARD_DOMAINS = ("", "ai.onnx")
-_NEWEST_OPSET = 21  # Later ones only add data types to the operators that can be imported.
+_COMMON_OPSET = 21  # Every supported release of ONNX Runtime has it.
+_PLAIN_ATTRIBUTES = [
+    getattr(onnx.AttributeProto, kind)
+    for kind in ("INT", "INTS", "FLOAT", "FLOATS", "STRING", "STRINGS", "TENSOR")
+]
 _LOG_ONLY_FATAL = 4
 
 Runner = Callable[[dict[str, Tensor]], dict[str, Tensor]]
@@ -39,27 +44,29 @@ class GraphNode:
     title
         What messages call it, such as "node 'Quant_13' (Quant)".
     opset
-        The version of the standard operators under which it is run.
+        The version of the standard operators that the file declares.
     """
 
     proto: onnx.NodeProto
     title: str
     opset: int
 
-    @property
+    @cached_property
     def op(self) -> str:
-        """The operator's name. One from an unknown domain keeps that as a prefix."""
-        name = str(self.proto.op_type)
-        if self.proto.domain in _STANDARD_DOMAINS or name in QONNX_OPERATORS:
-            return name
-        return f"{self.proto.domain}.{name}"
+        """The operator's name."""
+        return str(self.proto.op_type)
 
-    @property
+    @cached_property
     def inputs(self) -> list[str]:
         """The names of the input tensors, without the optional ones that are left out."""
         return [name for name in self.proto.input if name]
 
-    @property
+    @cached_property
+    def outputs(self) -> list[str]:
+        """The names of the output tensors, likewise."""
+        return [name for name in self.proto.output if name]
+
+    @cached_property
     def attributes(self) -> dict[str, Any]:
         """The attributes' values, by name."""
         return {
@@ -67,62 +74,87 @@ class GraphNode:
             for attribute in self.proto.attribute
         }
 
+    @property
+    def can_run(self) -> bool:
+        """Whether the operator is known, and holds nothing that could loop or open a file."""
+        is_known = self.proto.domain in _STANDARD_DOMAINS or self.op in QONNX_OPERATORS
+        return is_known and all(each.type in _PLAIN_ATTRIBUTES for each in self.proto.attribute)
+
     def refusal(self, reason: str) -> HwmadError:
         """The error whose message is this node's title, followed by `reason`."""
         return HwmadError(f"{self.title} {reason}")
 
-    def runner(self, values: dict[str, Tensor], varying: str = "") -> Runner:
+    def runner(self, given: dict[str, Tensor], varying: list[str]) -> Runner:
         """A function that runs this node, in NumPy for QONNX and otherwise in ONNX Runtime.
 
-        `values` has the node's inputs. Only the one named `varying` may change between runs.
+        `given` has the node's inputs. Only those named in `varying` may change between runs.
         """
-        if self.op in QONNX_OPERATORS:
-            return self._run_qonnx
+        try:
+            session = None if self.op in QONNX_OPERATORS else self._session(given, varying)
+        except Exception as error:  # ONNX Runtime's errors share no narrower base.
+            raise self._failure(error) from error
 
-        fed = [varying] if varying else []
-        outputs = [name for name in self.proto.output if name]
-        session = self._session(values, fed, outputs)
-        for output in session.get_outputs():
-            # A size that is not known yet is None, or the name of a symbol.
-            check_size([size or 1 for size in output.shape if not isinstance(size, str)])
-
-        def run(given: dict[str, Tensor]) -> dict[str, Tensor]:
-            results = session.run(outputs, {name: given[name] for name in fed})
-            return dict(zip(outputs, results, strict=True))
+        def run(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+            fed = {name: tensors[name] for name in varying}
+            try:
+                results = (
+                    session.run(self.outputs, fed) if session else self._run_qonnx(given | fed)
+                )
+                return dict(zip(self.outputs, map(np.asarray, results), strict=True))
+            except Exception as error:
+                raise self._failure(error) from error
 
         return run
 
-    def _session(self, values: dict[str, Tensor], fed: list[str], outputs: list[str]) -> Any:
-        """A session for a graph of this node alone. Its inputs that are not `fed` are constants."""
+    def _failure(self, error: Exception) -> HwmadError:
+        if isinstance(error, HwmadError):
+            return self.refusal(f"is too large: {error}")
+        one_line = " ".join(str(error).split())
+        return self.refusal(f"is malformed: {one_line[-300:]}")
+
+    def _session(self, given: dict[str, Tensor], varying: list[str]) -> Any:
+        """A session for a graph of this node alone. Inputs that are not `varying` are constants."""
         ports = []
-        for name in fed:
-            element_type = helper.np_dtype_to_tensor_dtype(values[name].dtype)
-            ports.append(helper.make_tensor_value_info(name, element_type, values[name].shape))
-        constants = [
-            numpy_helper.from_array(values[name], name) for name in set(self.inputs) - set(fed)
-        ]
+        for name in set(varying):
+            element_type = helper.np_dtype_to_tensor_dtype(given[name].dtype)
+            ports.append(helper.make_tensor_value_info(name, element_type, given[name].shape))
         graph = helper.make_graph(
             nodes=[self.proto],
             name="node",
             inputs=ports,
-            outputs=[onnx.ValueInfoProto(name=name) for name in outputs],
-            initializer=constants,
+            outputs=[onnx.ValueInfoProto(name=name) for name in self.outputs],
+            initializer=[
+                numpy_helper.from_array(given[name], name) for name in given.keys() - varying
+            ],
         )
-        opsets = [helper.make_opsetid("", self.opset)]
+        opsets = [helper.make_opsetid("", self._lowest_opset())]
         model = helper.make_model(graph, ir_version=10, opset_imports=opsets)
 
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.intra_op_num_threads = 1
         options.log_severity_level = _LOG_ONLY_FATAL
-        return onnxruntime.InferenceSession(
+        session = onnxruntime.InferenceSession(
             model.SerializeToString(), options, ["CPUExecutionProvider"]
         )
+        for output in session.get_outputs():
+            # A size that is not known yet is None, or the name of a symbol.
+            check_size([size or 1 for size in output.shape if not isinstance(size, str)])
+        return session
 
-    def _run_qonnx(self, values: dict[str, Tensor]) -> dict[str, Tensor]:
+    def _lowest_opset(self) -> int:
+        """The opset to run under. A runtime may lack the newest, so one is used only if needed."""
+        for opset in range(_COMMON_OPSET, min(self.opset, onnx.defs.onnx_opset_version())):
+            if onnx.defs.has(self.op, opset):
+                known = onnx.defs.get_schema(self.op, opset).attributes
+                if self.attributes.keys() <= known.keys():
+                    return opset
+        return self.opset
+
+    def _run_qonnx(self, values: dict[str, Tensor]) -> list[Tensor]:
         operands = [values[name] for name in self.inputs]
         result = QONNX_OPERATORS[self.op](self.attributes, *operands)
-        return {self.proto.output[0]: np.asarray(result, dtype=operands[0].dtype)}
+        return [np.asarray(result, dtype=operands[0].dtype)]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -139,6 +171,8 @@ class OnnxGraph:
         The name of the only input.
     example
         An input of zeros, for a batch of one sample. It gives the input's shape and type.
+    batch
+        The number of samples in the input as the file declares it, or 1 if that is left open.
     output
         The name of the output.
     """
@@ -147,6 +181,7 @@ class OnnxGraph:
     constants: dict[str, Tensor]
     input: str
     example: Tensor
+    batch: int
     output: str
 
 
@@ -170,11 +205,13 @@ def read_graph(path: Path) -> OnnxGraph:
         raise HwmadError(f"the graph has {len(inputs)} inputs, and a Madaline has one")
 
     output = _main_output(graph)
+    sizes = inputs[0].type.tensor_type.shape.dim
     return OnnxGraph(
-        nodes=_needed_nodes(graph, output, min(opsets[0], _NEWEST_OPSET)),
+        nodes=_needed_nodes(graph, output, opsets[0]),
         constants=constants,
         input=inputs[0].name,
         example=_example(inputs[0]),
+        batch=max(1, sizes[0].dim_value) if len(sizes) > 1 else 1,
         output=output,
     )
 

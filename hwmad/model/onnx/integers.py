@@ -1,6 +1,7 @@
 """Find the integers behind scaled weights, and behind scores that each class scales its own way."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +20,8 @@ _MAX_ENTRIES = 1 << 20
 _SCALES_TRIED = 400
 
 
-def common_step(row: Reals) -> float | None:
-    """The largest step of which every value in `row` is a whole multiple, to within rounding.
+def common_step(row: Reals, error: float = ROUNDING / 2) -> float | None:
+    """The largest step of which every value in `row` is a whole multiple, to a relative `error`.
 
     It is None if the multiples would not fit in 16 bits. Whole numbers may take up to 24.
     """
@@ -35,13 +36,23 @@ def common_step(row: Reals) -> float | None:
         counts = np.arange(1, limit + 1)
         for share in sizes / largest:
             multiples = counts * share
-            is_whole = np.abs(multiples - np.rint(multiples)) <= multiples * ROUNDING / 2
+            is_whole = np.abs(multiples - np.rint(multiples)) <= multiples * error
             counts = counts[is_whole]
             if not counts.size:
                 break
         if counts.size:
             return float(largest / counts[0])
     return None
+
+
+def is_straight(points: Reals, results: NDArray[Any]) -> bool:
+    """Whether each column of `results` is a straight line in `points`, to within its precision."""
+    if results.dtype.kind != "f":
+        return False
+    shares = ((points - points[0]) / (points[-1] - points[0])).reshape(len(points), -1)
+    line = (1 - shares) * results[0] + shares * results[-1]
+    precision = max(ROUNDING, float(np.finfo(results.dtype).eps))
+    return bool((np.abs(results - line) <= 4 * precision * np.abs(results).max(axis=0)).all())
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -51,18 +62,16 @@ class _Scores:
     weights: Integers
     slopes: Reals
     offsets: Reals
-
-    @property
-    def max_sums(self) -> Integers:
-        """For each class, the largest value of `weights @ x`."""
-        max_sums: Integers = np.abs(self.weights).sum(axis=1)
-        return max_sums
+    max_sums: Integers
 
 
-def argmax_layer(weights: Integers, slopes: Reals, offsets: Reals) -> Layer | None:
+def argmax_layer(
+    weights: Integers, max_sums: Integers, slopes: Reals, offsets: Reals
+) -> Layer | None:
     """An integer layer with the argmax of `slopes * (weights @ x) + offsets`, or else None.
 
-    Each class's weights are multiplied by a whole number, which is its slope times a *scale*,
+    Each class's `weights @ x` goes from minus to plus its `max_sums`, in steps of 2.
+    Its weights are multiplied by a whole number, which is its slope times a *scale*,
     rounded. Scores that differ only by rounding may swap places.
     """
     # Negative slopes move into the weights. Dividing every score by one number keeps the argmax.
@@ -72,7 +81,7 @@ def argmax_layer(weights: Integers, slopes: Reals, offsets: Reals) -> Layer | No
     offsets = offsets / steepest
     if step := common_step(slopes):
         slopes = np.rint(slopes / step) * step  # This removes their rounding noise.
-    scores = _Scores(weights=weights, slopes=slopes, offsets=offsets)
+    scores = _Scores(weights=weights, slopes=slopes, offsets=offsets, max_sums=max_sums)
 
     # The scales run up to where the weights just fit, with 1% to spare for rounding.
     largest_weight = max(1, (np.abs(weights).max(axis=1) * slopes).max())
@@ -87,7 +96,7 @@ def _layer_with_same_ranking(scores: _Scores, scales: Integers) -> Layer | None:
     if max_sums.sum() > _MAX_ENTRIES:
         return None
 
-    # There is an entry for each class and each sum. With inputs of ±1, sums go in steps of 2.
+    # There is an entry for each class and each sum.
     classes = np.repeat(np.arange(len(max_sums)), max_sums + 1)
     sums = np.concatenate([np.arange(-most, most + 1, 2) for most in max_sums])
     values = scores.slopes[classes] * sums + scores.offsets[classes]

@@ -1,65 +1,90 @@
-"""Turn a graph's stages into cuts and integer layers.
+"""Turn a stage that ends in an activation into a layer of Adalines.
 
-The steps of a stage are never analysed. They are run, and bisection finds the input at which each
-output switches from one of its two values to the other. So any monotonic steps work, and they
-round just as they do in the graph.
+An activation of n levels becomes n - 1 adjacent Adalines with the same weights, one for each sum
+at which it switches. The next layer weighs each by the height of its step.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hwmad.data.encoding import Cut, Encoding, Field
+from hwmad.data.limits import MAX_WEIGHTS, check_limit
 from hwmad.errors import HwmadError
-from hwmad.model.network import Layer, sign
-from hwmad.model.onnx.chain import (
-    AFFINE,
-    CHOICES,
-    QUANTIZERS,
-    RESHAPES,
-    Operation,
-    Stage,
-    run_steps,
-)
+from hwmad.model.network import Layer
+from hwmad.model.onnx.chain import RECIPE, Stage
 from hwmad.model.onnx.graph import GraphNode
-from hwmad.model.onnx.integers import Integers, Reals, argmax_layer, common_step
+from hwmad.model.onnx.integers import ROUNDING, Integers, Reals, common_step
+from hwmad.model.onnx.switches import MAX_LEVELS, Switches, find_switches
 from hwmad.model.onnx.tensors import Tensor
 
+# To find their thresholds, real weights are rounded to integers of this size.
+_REAL_RESOLUTION = 1 << 30
 
-@dataclass(frozen=True, eq=False)
+
+class TooManyLevelsError(HwmadError):
+    """An activation is too wide for a Madaline."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Levels:
-    """The two values that the graph has for each ±1 signal: `middle + amplitude * signal`.
+    """How a layer's inputs make the graph's values: each adds `middle + amplitude * input` to one.
 
     Attributes
     ----------
-    middle
-        For each signal, the mean of its two values.
-    amplitude
-        Half of the change from its value for -1 to its value for +1. It may be negative.
+    owner
+        For each input, the index of its value in the graph. These rise.
+    middle, amplitude
+        As above. An amplitude may be negative.
+    span
+        Each input goes from `-span` to `span` in steps of 2. So a ±1 signal has a span of 1.
     """
 
+    owner: Integers
     middle: Reals
     amplitude: Reals
+    span: Integers
 
     @classmethod
-    def between(cls, minus: Reals, plus: Reals) -> "Levels":
-        """The levels of signals whose values are `minus` for -1 and `plus` for +1."""
-        amplitude = (plus - minus) / 2
+    def of_switches(cls, switches: Switches, is_negated: NDArray[np.bool_] | bool) -> "Levels":
+        """The levels of signals that are +1 from each switch on, or -1 where `is_negated`."""
+        half_step = (switches.after - switches.before) / 2
         # A constant counts as a signal that is always +1. It gets an amplitude like the others',
         # so that the next layer's weights of ±1 stay ±1.
-        amplitude[amplitude == 0] = np.abs(amplitude).max() or 1
-        return cls(middle=plus - amplitude, amplitude=amplitude)
+        half_step[switches.is_constant] = np.abs(half_step).max() or 1
+        # A value's first signal carries its level, and each later one adds either 0 or its step.
+        middle = np.where(switches.is_first, switches.after - half_step, half_step)
+        return cls(
+            owner=switches.owner,
+            middle=middle,
+            amplitude=np.where(is_negated, -half_step, half_step),
+            span=np.ones_like(switches.owner),
+        )
 
-    def signals(self, values: Tensor) -> Tensor:
-        """The ±1 signals that the graph's `values` stand for."""
-        return sign((values - self.middle) * self.amplitude)
+    def values(self, inputs: Tensor) -> Reals:
+        """The graph's values for each row of `inputs`."""
+        return self._totals(self.middle + self.amplitude * inputs)
+
+    @property
+    def largest(self) -> Reals:
+        """A bound on the magnitude of each of the graph's values."""
+        return np.abs(self._totals(self.middle)) + self._totals(np.abs(self.amplitude) * self.span)
+
+    @property
+    def error(self) -> float:
+        """The relative error of the amplitudes. Each is the difference of two rounded levels."""
+        swings = np.abs(self.amplitude) * self.span
+        return float(ROUNDING / 2 * (self.largest[self.owner] / swings).max())
+
+    def _totals(self, parts: Tensor) -> Reals:
+        _, starts = np.unique(self.owner, return_index=True)
+        return np.asarray(np.add.reduceat(parts, starts, axis=-1))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class StageSums:
-    """A stage's product in terms of ±1 signals: `scale * (weights @ signals + shift) + bias`.
+    """A stage's product in terms of a layer's inputs: `scale * (weights @ inputs + shift) + bias`.
 
     The units are in the order in which their values leave the stage.
 
@@ -67,8 +92,12 @@ class StageSums:
     ----------
     stage
         The stage.
+    inputs
+        How the inputs make the values that the product takes.
     weights
         The integer weights, of shape (units, inputs).
+    is_real
+        Whether the graph's weights are real, so that `weights` are only very close to them.
     scale
         For each unit, what a weight of 1 is worth in the graph.
     shift
@@ -78,283 +107,107 @@ class StageSums:
     """
 
     stage: Stage
+    inputs: Levels
     weights: Integers
+    is_real: bool
     scale: Reals
     shift: Reals
     bias: Reals
 
     @classmethod
-    def of(cls, stage: Stage, inputs: Levels, example: Tensor) -> "StageSums":
-        """The sums of `stage`, which takes a tensor like `example` that has the levels `inputs`."""
-        assert stage.product is not None and stage.matrix is not None
-        matrix = stage.matrix[stage.order] * inputs.amplitude
+    def of(cls, stage: Stage, inputs: Levels) -> "StageSums":
+        """The sums of `stage`, whose product takes values that have the levels `inputs`."""
+        product = stage.product
+        assert product is not None
+        check_limit("it", len(stage.order) * len(inputs.owner), MAX_WEIGHTS, "weights")
+        matrix = product.matrix[stage.order][:, inputs.owner] * inputs.amplitude
         if not np.isfinite(matrix).all():
             raise stage.product_node.refusal("has weights that are not finite numbers")
 
-        scale = np.empty(len(matrix))
-        for unit, row in enumerate(matrix):
-            step = common_step(row)
-            if step is None:
-                raise stage.product_node.refusal(
-                    f"has real weights: those of unit {unit} are not integers of up to 16 bits "
-                    "times one scale. Quantize the weights, and give the activations before them "
-                    "one scale"
-                )
-            scale[unit] = step
+        scale = _common_steps(matrix, inputs.error)
+        is_real = scale is None
+        if scale is None:
+            scale = np.full(len(matrix), np.abs(matrix).max() / _REAL_RESOLUTION)
 
         weights = np.rint(matrix / scale[:, None]).astype(np.int64)
-        at_zero = stage.product.run(np.zeros_like(example))
+        at_zero = product.run(np.zeros_like(product.example))
         return cls(
             stage=stage,
+            inputs=inputs,
             weights=weights,
+            is_real=is_real,
             scale=scale,
             shift=weights @ (inputs.middle / inputs.amplitude),
             bias=at_zero.astype(np.float64).ravel()[stage.order],
         )
 
-    @property
+    @cached_property
     def max_sums(self) -> Integers:
-        """For each unit, the largest value of `weights @ signals`. The smallest is its negative."""
-        max_sums: Integers = np.abs(self.weights).sum(axis=1)
-        return max_sums
+        """For each unit, the largest value of `weights @ inputs`. The smallest is its negative."""
+        return np.asarray(np.abs(self.weights) @ self.inputs.span)
+
+    def products(self, sums: Tensor) -> Reals:
+        """The graph's products, if each unit's `weights @ inputs` has its value in `sums`."""
+        return np.asarray(self.scale * (sums + self.shift) + self.bias)
 
     def outputs(self, sums: Tensor) -> Reals:
-        """What leaves the stage if each unit's `weights @ signals` has its value in `sums`."""
-        return self.stage.after_steps(self.scale * (sums + self.shift) + self.bias)
+        """What the stage's steps make of those products."""
+        return self.stage.after_steps(self.products(sums))
 
-
-class _Switches(NamedTuple):
-    """Each output changes from its `initial` value to its `final` one at the index `at`.
-
-    For a constant output, that index is 0.
-    """
-
-    at: Integers
-    initial: Reals
-    final: Reals
-
-
-def input_cuts(
-    stage: Stage, fields: Sequence[Field], scale: float, offset: float, reader: GraphNode
-) -> tuple[Encoding, Levels]:
-    """Find the comparators that the graph applies to its input.
-
-    Parameters
-    ----------
-    stage
-        The first stage, which has no product.
-    fields
-        The field of each value of the input.
-    scale, offset
-        The graph is given `scale * value + offset` for each field's value.
-    reader
-        The node that takes the stage's outputs, for messages.
-
-    Returns
-    -------
-    The encoding, and the graph's values for its signals.
-    """
-    ordered = [fields[index] for index in stage.order]
-    lowest = np.array([field.lowest for field in ordered])
-    highest = np.array([field.highest for field in ordered])
-    per_code = scale * np.exp2([field.exponent for field in ordered])
-
-    ends = per_code * np.stack([lowest, highest]) + offset
-    dtype = stage.example.dtype
-    if dtype.kind != "f" and (ends.astype(dtype) != np.trunc(ends)).any():
-        raise HwmadError(f"the graph's input, of type {dtype}, cannot hold these fields")
-
-    def outputs(index: Integers) -> Reals:
-        return stage.after_steps(per_code * (lowest + index) + offset)
-
-    switches = _find_switches(outputs, highest - lowest, stage, reader)
-    if (switches.initial == switches.final).all():
-        raise HwmadError(
-            f"every input signal would be constant for inputs from {ends.min():g} to "
-            f"{ends.max():g}. Say what the graph takes with --fields, --input-scale or "
-            "--input-offset"
+    def switches(self, most_levels: int = MAX_LEVELS) -> Switches | None:
+        """The sums at which the outputs switch, or None if they have too many levels."""
+        # Real sums land on no exact value, so the 0 of a Sign, say, is no level of theirs.
+        narrowest = (2 * ROUNDING * self.max_sums).astype(np.int64) if self.is_real else 0
+        # A sum goes from its smallest to its largest in steps of 2.
+        found = find_switches(
+            lambda index: self.outputs(2 * index - self.max_sums),
+            self.max_sums,
+            most_levels=most_levels,
+            narrowest=narrowest,
         )
-
-    codes = lowest + switches.at
-    cuts = tuple(
-        Cut(field=field, test=">=", code=code)
-        for field, code in zip(stage.order.tolist(), codes.tolist(), strict=True)
-    )
-    return Encoding(tuple(fields), cuts), Levels.between(switches.initial, switches.final)
+        return found and found._replace(at=2 * found.at - self.max_sums[found.owner])
 
 
-def sign_layer(sums: StageSums, reader: GraphNode) -> tuple[Layer, Levels]:
-    """The layer for `sums` whose units give +1 where the graph gives the higher of two values.
-
-    The graph's values come with it. `reader` is the node that takes them, for messages.
-    """
-    max_sums = sums.max_sums
-
-    def sum_at(index: Integers) -> Integers:
-        """With inputs of ±1, a sum goes from its smallest to its largest in steps of 2."""
-        return 2 * index - max_sums
-
-    switches = _find_switches(
-        lambda index: sums.outputs(sum_at(index)), max_sums, sums.stage, reader
-    )
-    threshold = sum_at(switches.at)
-
-    # A rising output is high if sum >= threshold. A falling one, as after a batch norm with a
-    # negative scale, is high if sum <= threshold - 2, so its weights are negated.
-    is_falling = switches.final < switches.initial
-    weights = np.where(is_falling[:, None], -sums.weights, sums.weights)
-    biases = np.where(is_falling, threshold - 2, -threshold)
-
-    low = np.minimum(switches.initial, switches.final)
-    high = np.maximum(switches.initial, switches.final)
-    return Layer(weights, biases), Levels.between(low, high)
+def _common_steps(matrix: Reals, error: float) -> Reals | None:
+    """The `common_step` of each row, or None if a row has none."""
+    steps = np.empty(len(matrix))
+    for unit, row in enumerate(matrix):
+        if (step := common_step(row, error)) is None:
+            return None
+        steps[unit] = step
+    return steps
 
 
-def sign_readout(sums: StageSums) -> tuple[Layer, Levels]:
-    """The last layer for `sums`, and its levels, where the model's output is that layer's signs.
-
-    `sign_layer` makes every constant unit +1, and leaves it to the next layer to make up for that.
-    Here there is no next layer, so a unit that is always low must give -1.
-    """
-    layer, levels = sign_layer(sums, sums.stage.product_node)
-    initial = sums.outputs(-sums.max_sums)
-    final = sums.outputs(sums.max_sums)
-    is_constant = initial == final
-
-    # The units that do switch show where low ends and high begins. If none does, high means
-    # positive.
-    middles = levels.middle[~is_constant]
-    border = np.median(middles) if len(middles) else np.finfo(np.float32).tiny
-    is_always_low = is_constant & (initial < border)
-
-    biases = np.where(is_always_low, -sums.max_sums - 1, layer.biases)
-    middle = np.where(is_constant, border, levels.middle)
-    return Layer(layer.weights, biases), replace(levels, middle=middle)
+def hidden_layer(sums: StageSums, reader: GraphNode) -> tuple[Layer, Levels]:
+    """The Adalines for `sums`, and how they make the values that the node `reader` takes."""
+    switches = sums.switches()
+    if switches is None:
+        raise too_many_levels(sums.stage, sums.outputs(sums.max_sums), reader)
+    return adalines(sums, switches)
 
 
-def without_choice(stage: Stage) -> tuple[Stage, tuple[Operation, ...]]:
-    """Split the last `stage` into the part that makes the scores, and the steps after them.
+def adalines(sums: StageSums, switches: Switches) -> tuple[Layer, Levels]:
+    """An Adaline for each of the `switches` of `sums`, and how they make the graph's values."""
+    # An output whose first step is down, as after a batch norm with a negative scale, has its
+    # weights negated. Each of its Adalines is then +1 if sum <= at - 2, and not if sum >= at.
+    steps_down = switches.after < switches.before
+    is_negated = steps_down[switches.is_first][switches.owner]
+    weights = sums.weights[switches.owner] * np.where(is_negated, -1, 1)[:, None]
+    biases = np.where(is_negated, switches.at - 2, -switches.at)
 
-    Those steps are the *choice*: a Softmax or an ArgMax, say, and any Sigmoid or Tanh just before.
-    None of them changes which score is the largest.
-    """
-    ops = [step.node.op for step in stage.steps]
-    start = next((index for index, op in enumerate(ops) if op in CHOICES), len(ops))
-
-    # Look back past the steps that leave every value as it is, and in its place.
-    previous = start - 1
-    while previous >= 0 and ops[previous] in RESHAPES - {"Transpose"}:
-        previous -= 1
-    if previous >= 0 and ops[previous] in ("Sigmoid", "Tanh"):
-        start = previous
-    return replace(stage, steps=stage.steps[:start]), stage.steps[start:]
+    levels = Levels.of_switches(switches, is_negated)
+    if sums.is_real:
+        scale = sums.scale[switches.owner]
+        return Layer(weights * scale[:, None], biases * scale), levels
+    return Layer(weights, biases), levels
 
 
-def chosen_class(output: Tensor) -> int:
-    """The class that a graph's `output` stands for, whether that is scores or an index."""
-    is_scores = output.dtype.kind == "f" and output.size > 1
-    return int(output.argmax() if is_scores else output.flat[0])
-
-
-def argmax_readout(sums: StageSums, choice: tuple[Operation, ...]) -> Layer:
-    """The last layer for `sums`, where the model's output is the class with the largest score.
-
-    `choice` has the steps after the scores, as `without_choice` gives them.
-    """
-    stage = sums.stage
-    if nonlinear := _nonlinear_nodes(stage):
-        raise nonlinear[0].refusal(
-            "bends the class scores, and a Madaline's are plain sums. Export the network without it"
-        )
-    if choice:
-        _check_picks_largest(choice, stage.output_example)
-
-    # A refusal names the last node that scales the scores.
-    affine = [step.node for step in stage.steps if step.node.op in AFFINE]
-    scaler = affine[-1] if affine else stage.product_node
-
-    # Each score is a straight line in its sum. Two distant points give its slope most precisely.
-    far = np.full(stage.output_example.size, max(1, sums.max_sums.max()))
-    rise = sums.outputs(far) - sums.outputs(-far)
-    if not np.isfinite(rise).all():
-        raise scaler.refusal("gives scores that are not finite numbers")
-
-    layer = argmax_layer(
-        sums.weights, slopes=rise / (2 * far), offsets=sums.outputs(np.zeros_like(far))
-    )
-    if layer is None:
-        raise scaler.refusal(
-            "scales the class scores so finely that no integer weights were found that always "
-            "pick the same class. Give the last layer one scale for all classes, or narrower "
-            "weights"
-        )
-    return layer
-
-
-def _check_picks_largest(choice: tuple[Operation, ...], example: Tensor) -> None:
-    """Try the choice on scores such as 0, 0, 1, 1, in which the first of the 1s must win."""
-    for winner in range(example.size):
-        is_largest = np.arange(example.size) >= winner
-        scores = is_largest.astype(example.dtype).reshape(example.shape)
-        if chosen_class(run_steps(choice, scores)) != winner:
-            raise choice[0].node.refusal(
-                "does not pick the largest score, and the lowest class on a tie"
-            )
-
-
-def _nonlinear_nodes(stage: Stage) -> list[GraphNode]:
-    return [step.node for step in stage.steps if step.node.op not in AFFINE | RESHAPES]
-
-
-def _find_switches(
-    outputs: Callable[[Integers], Reals], last: Integers, stage: Stage, reader: GraphNode
-) -> _Switches:
-    """Bisect all outputs at once. Each is a monotonic function of an index from 0 to its `last`.
-
-    An output that takes more than two values is refused. `stage` and `reader` are for that message.
-    """
-    below = np.zeros_like(last)
-    above = last
-    initial = outputs(below)
-    final = outputs(above)
-    while (above - below > 1).any():
-        middle = below + (above - below) // 2
-        is_unchanged = outputs(middle) == initial
-        below = np.where(is_unchanged, middle, below)
-        above = np.where(is_unchanged, above, middle)
-
-    # If the first change does not lead straight to the final value, there is a third one.
-    after_change = outputs(above)
-    if not np.isfinite([initial, after_change, final]).all():
-        raise reader.refusal("is fed values that are not finite numbers")
-    has_third_value = after_change != final
-    if has_third_value.any():
-        unit = int(np.argmax(has_third_value))
-        seen = f"{initial[unit]:g}, {after_change[unit]:g} and {final[unit]:g} at position {unit}"
-        raise _too_many_levels(stage, reader, seen)
-    return _Switches(at=np.where(initial == final, 0, above), initial=initial, final=final)
-
-
-def _too_many_levels(stage: Stage, reader: GraphNode, seen: str) -> HwmadError:
-    """The refusal of a stage that gave the three values in `seen`. It names the likeliest node."""
-    nonlinear = _nonlinear_nodes(stage)
-    if not nonlinear:
-        remedy = "Put a 1-bit quantizer before it"
-        if stage.product is None:
-            remedy += (
-                ", or give 1-bit --fields "
-                "(for inputs of ±1, with --input-scale 2 --input-offset -1)"
-            )
-        return reader.refusal(
-            f"takes more than two values ({seen}), and a Madaline's signals have 1 bit. {remedy}"
-        )
-
-    quantizers = [node for node in nonlinear if node.op in QUANTIZERS]
-    node = (quantizers or nonlinear)[-1]
-    if node.op == "Sign":
-        remedy = "Sign gives 0 for 0: use BipolarQuant"
-    else:
-        remedy = "Train the network with those"
-    return node.refusal(
-        f"gives more than two values ({seen}), and a Madaline has 1-bit activations. {remedy}"
+def too_many_levels(stage: Stage, sample: Reals, reader: GraphNode) -> HwmadError:
+    """The refusal of a stage with too many levels. `reader` takes outputs like `sample`."""
+    if not np.isfinite(sample).all():
+        return reader.refusal("is fed values that are not finite numbers")
+    source = stage.steps[-1].node.title if stage.steps else "the layer before"
+    return TooManyLevelsError(
+        f"{reader.title} takes activations of more than {MAX_LEVELS} levels from {source}, and "
+        f"each level costs an Adaline. Train with activations of up to 3 bits. {RECIPE}"
     )

@@ -64,8 +64,9 @@ def _quant(attributes: Attributes, x: Tensor, scale: Tensor, zero: Tensor, width
 
 def _multi_threshold(attributes: Attributes, x: Tensor, thresholds: Tensor) -> Any:
     """Count how many of its channel's thresholds each value reaches, then scale and shift that."""
-    layout = attributes.get("data_layout") or (b"NCHW" if x.ndim == 4 else b"")
-    channel_axis = layout.index(b"C") if len(layout) == x.ndim else -1
+    # QONNX takes the axis from the layout whatever the rank, and with no layout goes by the rank.
+    layout = attributes.get("data_layout") or (b"NWC" if x.ndim == 3 else b"NC")
+    channel_axis = min(layout.index(b"C"), x.ndim - 1)
 
     # The thresholds have the shape (channels, steps), so x is given the shape (..., channels, 1).
     values = np.moveaxis(x, channel_axis, -1)[..., None]

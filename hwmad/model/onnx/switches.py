@@ -1,0 +1,120 @@
+"""Find where functions of one value change their result, by running them.
+
+The steps of a stage are never analysed. So they may be spelled in any way, need not be monotonic,
+and round just as they do in the graph.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hwmad.model.onnx.integers import Integers, Reals
+
+MAX_LEVELS = 8
+"""The most levels of an activation, as the mean over a layer, of those that a sum can reach."""
+
+_SAMPLES = 1025
+
+# `x + (sign(x) - x)` is only nearly ±1. Results that differ by less than this share are one level.
+_SAME_LEVEL = 2.0**-10
+
+
+class Switches(NamedTuple):
+    """Function number `owner` changes its result from `before` to `after` at the index `at`.
+
+    The entries are sorted by owner, and then by index. A constant function has one, at index 0.
+    """
+
+    owner: Integers
+    at: Integers
+    before: Reals
+    after: Reals
+
+    @property
+    def is_constant(self) -> NDArray[np.bool_]:
+        """For each entry, whether it stands for a constant function."""
+        return np.asarray(self.before == self.after)
+
+    @property
+    def is_first(self) -> NDArray[np.bool_]:
+        """For each entry, whether it is its owner's first."""
+        return np.diff(self.owner, prepend=-1) > 0
+
+
+def differ(left: Reals, right: Reals, largest: Reals) -> NDArray[np.bool_]:
+    """Where two results are different levels of functions that reach the magnitudes `largest`."""
+    return np.asarray(~(np.abs(left - right) <= _SAME_LEVEL * largest))  # A NaN differs too.
+
+
+def find_switches(
+    functions: Callable[[Integers], Reals],
+    last: Integers,
+    *,
+    most_levels: int = MAX_LEVELS,
+    narrowest: Integers | int = 0,
+    samples: int = _SAMPLES,
+) -> Switches | None:
+    """The switches of several functions at once, or None if they have too many levels.
+
+    Parameters
+    ----------
+    functions
+        Takes an index for each function, and gives each one's result.
+    last
+        For each function, its last index. The first is 0.
+    most_levels
+        The most levels that the functions may have, on average.
+    narrowest
+        A level that lasts for no more indices than this is passed over.
+    samples
+        With no more indices than this, all are tried. Otherwise this many are, and bisection finds
+        each switch between them.
+    """
+    indices = _sampled_indices(last, samples)
+    results = np.stack([functions(row) for row in indices])
+    largest = np.abs(results).max(axis=0)
+    owners = np.arange(len(last))
+
+    found = []
+    allowed = (most_levels - 1) * len(last)
+    reached = np.zeros_like(last)
+    level = results[0]
+    # Each round finds the next switch of every function that has one.
+    while (is_other := (indices > reached) & differ(results, level, largest)).any():
+        is_active = is_other.any(axis=0)
+        allowed -= int(is_active.sum())
+        if allowed < 0:
+            return None
+
+        sample = is_other.argmax(axis=0)
+        above = np.where(is_active, indices[sample, owners], last)
+        below = np.where(is_active, np.maximum(indices[sample - 1, owners], reached), last)
+        while (above - below > 1).any():
+            middle = below + (above - below) // 2
+            has_changed = differ(functions(middle), level, largest)
+            below = np.where(has_changed, below, middle)
+            above = np.where(has_changed, middle, above)
+
+        reached = np.minimum(above + narrowest, last)
+        level = functions(reached)
+        found.append([part[is_active] for part in (owners, above, functions(below), level)])
+
+    is_constant = ~differ(results, results[0], largest).any(axis=0)
+    usual = np.median(results[:, is_constant], axis=0)
+    found.append([owners[is_constant], np.zeros_like(last[is_constant]), usual, usual])
+    owner, at, before, after = map(np.concatenate, zip(*found, strict=True))
+    order = np.argsort(owner, kind="stable")
+    return Switches(owner[order], at[order], before[order], after[order])
+
+
+def _sampled_indices(last: Integers, samples: int) -> Integers:
+    """Rising indices from 0 to `last`, with a row for each sample."""
+    if last.max() < samples:
+        return np.minimum(np.arange(last.max() + 1)[:, None], last)
+    # Sums gather round the middle of their range, so the samples are closest there.
+    shares = (1 + np.linspace(-1, 1, samples) ** 3) / 2
+    spread = np.minimum(np.rint(shares[:, None] * last).astype(np.int64), last)
+    spread[-1] = last
+    return np.where(last < samples, np.minimum(np.arange(samples)[:, None], last), spread)
