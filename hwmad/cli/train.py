@@ -110,6 +110,14 @@ def train(
     real: Annotated[
         bool, typer.Option("--real", help="Keep real weights, for `hwmad quantize`.")
     ] = False,
+    analog: Annotated[
+        bool,
+        typer.Option(
+            "--analog",
+            help="Have a classic rule read the numbers themselves, and not yes-or-no tests on "
+            "them. One unit then draws a straight line.",
+        ),
+    ] = False,
     cells: Annotated[
         int | None,
         _option(
@@ -190,6 +198,7 @@ def train(
             hidden=layer_sizes,
             weight_bits=weight_bits,
             real=real,
+            analog=analog,
             cells=cells,
             family=family,
             board=board,

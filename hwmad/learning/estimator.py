@@ -54,6 +54,8 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
         The width of the weights: 1 is ±1, and 2 is ternary. None gives as many bits as they need.
     real
         Whether to keep real weights, for `hwmad.quantize`.
+    analog
+        Whether a classic rule reads the values of the numbers, and not cuts on them.
     cells
         The most logic cells that the combinational core may take, or all of a scanning one.
     family
@@ -134,6 +136,7 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
         hidden: int | Sequence[int] | None = None,
         weight_bits: int | None = None,
         real: bool = False,
+        analog: bool = False,
         cells: int | None = None,
         family: str = "generic",
         class_weight: ClassWeight = None,
@@ -169,6 +172,7 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
         self.hidden = hidden
         self.weight_bits = weight_bits
         self.real = real
+        self.analog = analog
         self.cells = cells
         self.family = family
         self.class_weight = class_weight
@@ -280,6 +284,7 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
             hidden=(self.hidden,) if isinstance(self.hidden, int | np.integer) else self.hidden,
             weight_bits=self.weight_bits,
             real=self.real,
+            analog=self.analog,
             cells=self.cells,
             family=self.family,
             class_weight=class_weight,

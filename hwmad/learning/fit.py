@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from hwmad.data.cuts import default_cuts
 from hwmad.data.dataset import Dataset, Labels
 from hwmad.data.encoding import Codes, Encoding
 from hwmad.data.limits import check_network
 from hwmad.data.windows import WindowDataset
 from hwmad.errors import HwmadError
+from hwmad.learning.classic import fit_classic_rule
 from hwmad.learning.margin.cuts import candidate_cuts
 from hwmad.learning.margin.kernel_types import Array
 from hwmad.learning.margin.options import RULE
@@ -17,13 +17,10 @@ from hwmad.learning.margin.rows import RowProblem
 from hwmad.learning.margin.run import Monitor
 from hwmad.learning.margin.search import search
 from hwmad.learning.margin.training_set import TrainingSet
-from hwmad.learning.quantization import quantize_network
-from hwmad.learning.record import CurvePoint, TrainingRecord, with_record
-from hwmad.learning.rules.table import find_rule
-from hwmad.learning.rules.task import Task
+from hwmad.learning.record import TrainingRecord, with_record
 from hwmad.learning.settings import Settings
 from hwmad.learning.sign_labels import targets_of
-from hwmad.learning.weighting import class_weights, resampled
+from hwmad.learning.weighting import class_weights
 from hwmad.model.model import Model
 from hwmad.progress import Progress, silent
 
@@ -52,7 +49,7 @@ def fit_model(
     weights = weight_of_class[dataset.labels]
     target_of_class = _class_targets(dataset.classes, settings, signs=signs)
 
-    fit = _fit_default_rule if settings.rule == RULE.name else _fit_other_rule
+    fit = _fit_default_rule if settings.rule == RULE.name else fit_classic_rule
     model = fit(dataset, target_of_class, weights, settings, progress)
     model = replace(model, classes=() if signs else dataset.classes)
     return _described(model, dataset, settings, rows=len(weights))
@@ -168,46 +165,3 @@ def _check_beats_majority(
             f"majority class, which gets {majority:.1%} of the training rows right: "
             "allow more cells"
         )
-
-
-def _fit_other_rule(
-    dataset: Dataset, target_of_class: Array, weights: Array, settings: Settings, progress: Progress
-) -> Model:
-    """Train by a rule that learns real weights on the default cuts, and then quantize them."""
-    encoding = Encoding(dataset.fields, default_cuts(dataset.fields, dataset.codes))
-    hidden = None if settings.hidden is None else tuple(settings.hidden)
-    check_network((len(encoding.cuts), *(hidden or ()), len(dataset.classes)))
-
-    signals = encoding.signals(dataset.codes)
-    targets = target_of_class[dataset.labels]
-    rows = np.sort(resampled(weights, targets))
-    task = Task(
-        signals=signals[rows],
-        targets=targets[rows],
-        hidden=hidden,
-        seed=settings.seed,
-        progress=progress,
-    )
-    learned = find_rule(settings.rule).learn(task, **settings.options)
-
-    has_classes = targets.ndim == 1
-    integer = None
-    if not settings.real:
-        integer = quantize_network(
-            learned.network,
-            signals,
-            weight_bits=settings.weight_bits,
-            labels=targets if has_classes else None,
-            progress=progress,
-        )
-    model = Model(
-        encoding=encoding,
-        classes=dataset.classes if has_classes else (),
-        integer=integer,
-        real=learned.network,
-    )
-    curve = [
-        CurvePoint(epoch=epoch, training=1 - error_rate, validation=None)
-        for epoch, error_rate in enumerate(learned.curve, 1)
-    ]
-    return with_record(model, {"curve": curve})

@@ -49,6 +49,8 @@ class Settings:
         The declared width of every layer's weights, or None for as many bits as they need.
     real
         Whether to keep real weights, which must be quantized before they can be a circuit.
+    analog
+        Whether a classic rule reads the values of the numbers, and not cuts on them.
     cells
         The budget: the most logic cells that the combinational core may take, or with a window
         the whole core.
@@ -79,6 +81,7 @@ class Settings:
     hidden: Sequence[int] | None = None
     weight_bits: int | None = None
     real: bool = False
+    analog: bool = False
     cells: int | None = None
     family: str = "generic"
     stored_bits: int | None = None
@@ -148,6 +151,8 @@ class Settings:
         for name in _ONLY_FOR_THE_DEFAULT_RULE:
             if self.rule != RULE.name and getattr(self, name) is not None:
                 raise HwmadError(f"the rule {self.rule} has no option {name}: only {RULE.name} has")
+        if self.analog:
+            find_rule(self.rule).check_analog()
         if self.real:
             reason = "real weights have no width or circuit"
             self._refuse_with("real", ("weight_bits", "cells", "like"), reason)

@@ -65,6 +65,7 @@ def train(
     hidden: Sequence[int] | None = None,
     weight_bits: int | None = None,
     real: bool = False,
+    analog: bool = False,
     cells: int | None = None,
     family: str | None = None,
     board: str | None = None,
@@ -104,6 +105,8 @@ def train(
         The width of the weights: 1 is ±1, and 2 is ternary. None gives as many bits as they need.
     real
         Whether to keep real weights, for `hwmad.quantize`.
+    analog
+        Whether a classic rule reads the values of the numbers, and not cuts on them.
     cells
         The most logic cells that the combinational core may take. With a `window`, the whole core.
     family
@@ -160,6 +163,7 @@ def train(
         hidden=hidden,
         weight_bits=weight_bits,
         real=real,
+        analog=analog,
         cells=cells,
         family=family or "generic",
         stored_bits=stored_bits,

@@ -7,6 +7,7 @@ UNIT_KINDS = ("adalines", "tables")
 RULE = Rule(
     name="improved-margin",
     module=None,
+    why_not_analog="it learns cuts on sums of fields by itself",
     summary=(
         "The improved rule with a margin and sparse integer weights, made to scale and to give "
         "small circuits."

@@ -90,6 +90,8 @@ class Rule:
         The options that it takes.
     depths
         The numbers of hidden layers that may be asked for.
+    why_not_analog
+        Why it cannot be told to read the fields' values, or None if it can.
     """
 
     name: str
@@ -97,6 +99,15 @@ class Rule:
     summary: str
     options: tuple[Option, ...] = ()
     depths: range = ANY_DEPTH
+    why_not_analog: str | None = None
+
+    def check_analog(self) -> None:
+        """Refuse analog inputs, if this rule cannot take them."""
+        if self.why_not_analog:
+            raise HwmadError(
+                f"the rule {self.name} has no option analog, since {self.why_not_analog}: "
+                "leave it out, or use a rule such as perceptron or lms"
+            )
 
     def settings(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Every option's value: the one in `given`, checked, or else the default.

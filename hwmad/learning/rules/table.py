@@ -27,9 +27,21 @@ def _choice(name: str, choices: tuple[str, ...], help: str) -> Option:
     return Option(name=name, kind=str, default=choices[0], help=help, choices=choices)
 
 
-def _rule(name: str, summary: str, *options: Option, depths: range = ANY_DEPTH) -> Rule:
-    module = f"hwmad.learning.rules.{name}"
-    return Rule(name=name, module=module, summary=summary, options=options, depths=depths)
+def _rule(
+    name: str,
+    summary: str,
+    *options: Option,
+    depths: range = ANY_DEPTH,
+    why_not_analog: str | None = None,
+) -> Rule:
+    return Rule(
+        name=name,
+        module=f"hwmad.learning.rules.{name}",
+        summary=summary,
+        options=options,
+        depths=depths,
+        why_not_analog=why_not_analog,
+    )
 
 
 _SEARCH_OPTIONS = (
@@ -162,6 +174,7 @@ _PARTITION = _rule(
         "Split the samples by planes of any direction (irregular), or by one input at a time.",
     ),
     depths=_NO_HIDDEN_SIZE,
+    why_not_analog="it splits the cube of ±1 inputs",
 )
 
 RULES = {
