@@ -7,8 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import hwmad
 from tests.hdl import icarus
 
 ROOT = Path(__file__).parent.parent
@@ -38,10 +40,47 @@ def test_the_cocotb_bench_runs_from_a_copy(tmp_path):
     assert "TESTS=4 PASS=4" in done.stdout, done.stdout + done.stderr
 
 
+def integration_examples(language):
+    page = (ROOT / "docs" / "integration.md").read_text(encoding="utf-8")
+    return re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)
+
+
+def test_the_alarm_example_follows_its_threshold(tmp_path):
+    model, rows = EXAMPLE / "model.json", EXAMPLE / "rows.csv"
+    core = hwmad.emit(model, tmp_path, name="iris", stages=0, scores=True)
+    x, y = core.manifest.ports
+    thresholds = (-32, -12, 0, 1, 7)
+    steps = "".join(
+        f'x = {word}; threshold = {threshold}; #1 $display("%b", alarm);\n'
+        for word in hwmad.encode(model, rows).words
+        for threshold in thresholds
+    )
+    (tmp_path / "top.v").write_text(
+        f"""{integration_examples("verilog")[1]}
+        module top;
+          reg [{x.width - 1}:0] x;
+          reg signed [{core.manifest.output.score_width}:0] threshold;
+          wire [{y.width - 1}:0] y;
+          wire [{-(-y.width // 8) * 8 - 1}:0] result = y;
+          wire alarm;
+          iris core(x, y);
+          virginica_alarm example(result, threshold, alarm);
+          initial begin {steps} end
+        endmodule"""
+    )
+    printed = icarus(tmp_path, "top.v", "iris.v").stdout.split()
+    alarms = (np.array(printed) == "1").reshape(-1, len(thresholds))
+
+    predicted = hwmad.predict(model, rows, scores=True)
+    leads = predicted.scores[:, 2] - predicted.scores[:, :2].max(axis=1)
+    assert np.array_equal(alarms, leads[:, None] >= thresholds)
+    built_in = alarms[:, thresholds.index(1)]
+    assert built_in.tolist() == [label == "virginica" for label in predicted.labels]
+
+
 @pytest.mark.parametrize("language", ["verilog", "python", "c"])
 def test_the_integration_examples_name_the_flower(tmp_path, language):
-    page = (ROOT / "docs" / "integration.md").read_text(encoding="utf-8")
-    (code,) = re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)
+    code = integration_examples(language)[0]
     source = tmp_path / {"verilog": "top.v", "python": "top.py", "c": "main.c"}[language]
     source.write_text(code)
     if language == "verilog":

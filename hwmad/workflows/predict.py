@@ -1,10 +1,14 @@
 """Run rows through a model's fields: to labels, or to the words that the core takes."""
 
 from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
 
 from hwmad.arithmetic import ceil_div
 from hwmad.data.readers.table import DataSource, TableOptions
 from hwmad.model.file import ModelSource, as_model
+from hwmad.model.model import Model
 from hwmad.model.rows import load_rows
 from hwmad.model.streams import load_windows, window_scores
 
@@ -26,6 +30,12 @@ class Predictions:
     files, starts
         For a scanning model, a row is a window. These are each one's file, and how many samples
         of that file come before it. For any other model they are None.
+    scores
+        If asked for, the numbers that a core with `scores` gives, of shape (rows, output units):
+        the last layer's sums, or a scanning model's totals. They are integers, unless the model
+        has only real weights.
+    score_names
+        With `scores`, the class of each or, for a model with no classes, the unit's index.
     """
 
     labels: list[str]
@@ -34,6 +44,8 @@ class Predictions:
     notes: tuple[str, ...]
     files: list[str] | None = None
     starts: list[int] | None = None
+    scores: NDArray[Any] | None = None
+    score_names: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +81,11 @@ class Words:
 
 
 def predict(
-    model: ModelSource, data: DataSource, *, table: TableOptions = TableOptions()
+    model: ModelSource,
+    data: DataSource,
+    *,
+    scores: bool = False,
+    table: TableOptions = TableOptions(),
 ) -> Predictions:
     """Label each row of a table, or each window of a stream, exactly as the hardware would.
 
@@ -81,6 +97,8 @@ def predict(
         A file, "-" for standard input, an array or a DataFrame. Columns match the model's fields
         by name, or by position if either has no names. Of an .npz file, `x_test` is read. A
         scanning model also takes a WAV file, or a folder of recordings.
+    scores
+        Whether to give each row's scores too.
     table
         How to read the table.
 
@@ -94,16 +112,20 @@ def predict(
         If a file cannot be read, a column is absent, or a cell cannot be encoded.
     """
     model = as_model(model)
+    score_names = _score_names(model) if scores else None
     if model.scan:
         scanned = load_windows(model, data, table)
         files, starts = scanned.origins()
+        totals = window_scores(model, scanned.windows)
         return Predictions(
-            labels=model.labels(window_scores(model, scanned.windows).argmax(axis=1)),
+            labels=model.labels(totals.argmax(axis=1)),
             out_of_range=scanned.out_of_range,
             unseen=scanned.unseen,
             notes=scanned.notes,
             files=files,
             starts=starts,
+            scores=totals if scores else None,
+            score_names=score_names,
         )
 
     rows = load_rows(model, data, table)
@@ -112,7 +134,16 @@ def predict(
         out_of_range=rows.out_of_range,
         unseen=rows.unseen,
         notes=rows.notes,
+        scores=model.scores(rows.codes) if scores else None,
+        score_names=score_names,
     )
+
+
+def _score_names(model: Model) -> tuple[str, ...]:
+    if not model.classes:
+        return tuple(str(unit) for unit in range(model.network.shape[-1]))
+    # A lone sign unit gives the second class where its sum is 0 or more.
+    return model.classes if model.network.readout == "argmax" else model.classes[1:]
 
 
 def encode(model: ModelSource, data: DataSource, *, table: TableOptions = TableOptions()) -> Words:
