@@ -8,6 +8,11 @@ def counted(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
+def percent(share: float | None) -> str:
+    """A `share` of 1 as a percentage. None stands for a share of nothing."""
+    return "n/a" if share is None else f"{share:.2%}"
+
+
 def listed(names: Sequence[str], most: int = 12) -> str:
     """The first `most` of the `names` in quotes, and a count of the rest."""
     shown = ", ".join(map(repr, names[:most]))

@@ -7,6 +7,7 @@ import typer
 
 from hwmad.cli.core_options import FamilyOption
 from hwmad.cli.display import JsonOption, ModelArgument, note, progress_bar, show
+from hwmad.cli.scores import class_table, score_lines
 from hwmad.cli.table import HeaderOption, TargetOption, table_options
 
 
@@ -59,7 +60,11 @@ def report(
             progress=progress,
         )
 
-    if result.evaluation:
-        for line in result.evaluation.notes:
+    lines = []
+    if evaluation := result.evaluation:
+        for line in evaluation.notes:
             note(line)
-    show(result, f"Wrote {result.path}", as_json=as_json)
+        rows = "windows" if evaluation.are_windows else "rows"
+        lines += score_lines("", evaluation.scores, evaluation.classes, evaluation.leading, rows)
+        lines += class_table(evaluation.scores, evaluation.classes, rows)
+    show(result, "\n".join([*lines, f"Wrote {result.path}"]), as_json=as_json)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from hwmad.wording import percent
+
 if TYPE_CHECKING:
     from hwmad.learning.metrics import Scores
 
@@ -35,9 +37,9 @@ def _detection(scores: "Scores", index: int, rows: str) -> str:
     class_rows = scores.class_rows[index]
     found = scores.confusion[index][index]
     return (
-        f"recall {_percent(scores.recall[index])} ({found:,} of {class_rows:,}), "
-        f"precision {_percent(scores.precision[index])}, "
-        f"false alarms on {_percent(scores.false_alarm_rate[index])} of the other {rows}"
+        f"recall {percent(scores.recall[index])} ({found:,} of {class_rows:,}), "
+        f"precision {percent(scores.precision[index])}, "
+        f"false alarms on {percent(scores.false_alarm_rate[index])} of the other {rows}"
     )
 
 
@@ -53,7 +55,7 @@ def class_table(scores: "Scores", classes: Sequence[str], rows: str) -> list[str
     names = _distinct_names(classes)
     table = [["", rows, "recall", "precision"]]
     for index in shown:
-        shares = map(_percent, (scores.recall[index], scores.precision[index]))
+        shares = map(percent, (scores.recall[index], scores.precision[index]))
         table.append([names[index], f"{scores.class_rows[index]:,}", *shares])
     return [heading, *_aligned(table, gap="  ")]
 
@@ -67,10 +69,6 @@ def confusion_table(scores: "Scores", classes: Sequence[str]) -> list[str]:
     for name, counts in zip(names, scores.confusion, strict=True):
         table.append([name, *map(str, counts)])
     return ["Confusion, with a row for each true class:", *_aligned(table, gap=" ")]
-
-
-def _percent(share: float | None) -> str:
-    return "n/a" if share is None else f"{share:.2%}"
 
 
 def _aligned(table: list[list[str]], gap: str) -> list[str]:

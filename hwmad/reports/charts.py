@@ -8,6 +8,7 @@ from hwmad.extras import require
 BLUE = "#1f66b3"
 ORANGE = "#d9690f"
 GREY = "#7b8491"
+GRID = "#e3e6ea"
 
 
 def require_charts() -> None:
@@ -34,7 +35,7 @@ def new_chart(
 
     axes = Figure(figsize=size).add_subplot(xlabel=x, ylabel=y)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(axis="y", color="#e3e6ea")
+    axes.grid(axis="y", color=GRID)
     axes.set_axisbelow(True)
     if percent:
         axes.yaxis.set_major_formatter(PercentFormatter(1))

@@ -1,19 +1,15 @@
 """What the report measures on data."""
 
-import warnings
 from dataclasses import dataclass, replace
-from math import prod
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hwmad.arithmetic import ceil_div
-from hwmad.data.dataset import Labels
-from hwmad.data.encoding import Codes, Field
+from hwmad.data.encoding import Codes
 from hwmad.data.readers.table import DataSource, Pair, TableOptions, has_training_pair
 from hwmad.data.windows import Windows
-from hwmad.learning.metrics import Scores, score
+from hwmad.learning.metrics import Scores, leading_classes, score
 from hwmad.learning.quantization.widths import (
     by_width,
     narrowest_width,
@@ -25,20 +21,16 @@ from hwmad.model.network import Network
 from hwmad.model.rows import load_rows
 from hwmad.model.streams import load_windows, window_scores
 from hwmad.progress import Progress
+from hwmad.reports.baseline import logistic_baseline
+from hwmad.reports.detection import Detection, detection
+from hwmad.reports.labelled import Labelled, LabelledRows
+from hwmad.reports.reliance import Reliance, reliance
 
-_BASELINE_VALUES = 4_000_000
-"""About the most values, rows times fields, that the logistic baseline is given at once."""
-_BASELINE_ROWS = 100_000
-_FEWEST_BASELINE_WINDOWS = 200
-_TESTED_PER_FITTED = 10
-"""It is scored on at most this many times the windows that it may learn from."""
 _SAMPLED_ROWS = 2_000
 """The rows that the repair of rounded weights uses, and that the margins are measured on."""
 _MARGIN_SUMS = 1 << 24
 """The most sums of one layer that margins are measured on. A very wide one gets fewer rows."""
-_CROSS_VALIDATION_FOLDS = 3
 _MOST_CLASSES = 30
-_MOST_CATEGORIES = 100
 _MOST_WEIGHT_BITS = 8
 
 
@@ -49,7 +41,15 @@ class Evaluation:
     Attributes
     ----------
     scores
-        The model's accuracy and confusion matrix.
+        The model's accuracy, its confusion matrix, and each class's recall and precision.
+    are_windows
+        Whether the rows are the windows of a scanning model.
+    classes
+        The model's classes, in the order of those scores.
+    leading
+        The indices of a detector's class and of any rare ones, whose recall is given first.
+    detection
+        The recall against the false alarms of the first of those, if there is one.
     confused
         The classes that the page's confusion matrix shows: all of them or, if there are very many,
         those with the most errors.
@@ -58,6 +58,11 @@ class Evaluation:
     fitted_rows
         The number of training rows that it learned from. None if there were none, in which case it
         was cross-validated on the scored rows.
+    balanced_logistic
+        With a leading class, the scores of logistic regression with balanced class weights. They
+        may be on a sample that favours the smaller classes, which changes accuracy and precision.
+    reliance
+        The fields whose shuffling costs the most balanced accuracy.
     unrounded
         The accuracy of the real weights or, if the model has none, of its integers.
     by_width
@@ -71,21 +76,19 @@ class Evaluation:
     """
 
     scores: Scores
+    are_windows: bool
+    classes: tuple[str, ...]
+    leading: tuple[int, ...]
+    detection: Detection | None
     confused: list[int]
     logistic: float | None
     fitted_rows: int | None
+    balanced_logistic: Scores | None
+    reliance: tuple[Reliance, ...]
     unrounded: float
     by_width: dict[int, float]
     margins: tuple[NDArray[np.float64], ...]
     notes: tuple[str, ...]
-
-
-class _Labelled(NamedTuple):
-    codes: Codes
-    labels: Labels
-
-    def take(self, rows: NDArray[np.int64]) -> "_Labelled":
-        return _Labelled(self.codes[rows], self.labels[rows])
 
 
 def evaluate(
@@ -114,97 +117,84 @@ def evaluate(
     progress("Reading the data", None)
     if train is None and has_training_pair(data):
         train = data
-    if model.scan:
-        return _evaluate_windows(model, data, train, table, progress)
     scored, notes = _read(model, data, table, "test")
     training = scored if train is None else _read(model, train, table, "train")[0]
-    if _may_be_the_training_rows(model, len(scored.labels)):
-        notes += (
-            "These are as many rows as training had. "
-            "If they are the same rows, the accuracy flatters the model.",
-        )
-    shuffled = np.random.default_rng(0).permutation(len(training.labels))
-
-    progress("Fitting the logistic baseline", None)
-    fields = model.encoding.fields
-    most_rows = max(_SAMPLED_ROWS, min(_BASELINE_ROWS, _BASELINE_VALUES // len(fields)))
-    fitted = training.take(shuffled[:most_rows])
-    logistic = _logistic_accuracy(fields, fitted, None if train is None else scored)
-
-    progress("Rounding to each width", None)
-    rounded = _at_each_width(model, training.codes[shuffled[:_SAMPLED_ROWS]])
-
-    def accuracy(network: Network) -> float:
-        decisions = replace(model, integer=None, real=network).decide(scored.codes)
-        return float((decisions == scored.labels).mean())
-
-    majority_class = int(np.bincount(training.labels[training.labels >= 0]).argmax())
-    scores = score(scored.labels, model.decide(scored.codes), len(model.classes), majority_class)
-    margin_rows = min(_SAMPLED_ROWS, ceil_div(_MARGIN_SUMS, max(model.network.shape)))
-    stride = ceil_div(len(scored.codes), margin_rows)
-    return Evaluation(
-        scores=scores,
-        confused=_most_confused(np.array(scores.confusion)),
-        logistic=logistic,
-        fitted_rows=None if train is None else len(fitted.labels),
-        unrounded=accuracy(real_weights(model)),
-        by_width={bits: accuracy(network) for bits, network in rounded.items()},
-        margins=_margins(model, scored.codes[::stride]),
-        notes=notes,
-    )
-
-
-def _evaluate_windows(
-    model: Model,
-    data: DataSource,
-    train: DataSource | None,
-    table: TableOptions,
-    progress: Progress,
-) -> Evaluation:
-    """`evaluate` for a scanning model. The baseline reads all of a window's samples as one row."""
-    scanned = load_windows(model, data, table, labelled=True)
-    scored = training = scanned.windows
-    if train is not None:
-        training = load_windows(model, train, table, pair="train", labelled=True).windows
-
-    progress("Fitting the logistic baseline", None)
-    fields = model.encoding.fields * prod(scored.shape)
-    most_rows = max(_FEWEST_BASELINE_WINDOWS, _BASELINE_VALUES // len(fields))
-    fitted = _flattened(training, most_rows)
-    tested = None if train is None else _flattened(scored, _TESTED_PER_FITTED * most_rows)
-    logistic = _logistic_accuracy(fields, fitted, tested)
 
     progress("Scoring", None)
+    if isinstance(scored, Windows):
+        decisions = window_scores(model, scored).argmax(axis=1)
+    else:
+        decisions = model.decide(scored.all_codes)
     majority_class = int(np.bincount(training.labels[training.labels >= 0], minlength=1).argmax())
-    decisions = window_scores(model, scored).argmax(axis=1)
     scores = score(scored.labels, decisions, len(model.classes), majority_class)
-    return Evaluation(
+    leading = leading_classes(model, scores)
+
+    progress("Fitting the logistic baseline", None)
+    test = None if train is None else scored
+    logistic = logistic_baseline(model, training, test)
+    balanced = logistic_baseline(model, training, test, balanced=True) if leading else None
+
+    progress("Shuffling each field", None)
+    evaluation = Evaluation(
         scores=scores,
+        are_windows=isinstance(scored, Windows),
+        classes=model.classes,
+        leading=leading,
+        detection=detection(model, scored, leading[0]) if leading else None,
         confused=_most_confused(np.array(scores.confusion)),
-        logistic=logistic,
-        fitted_rows=None if train is None else len(fitted.labels),
+        logistic=logistic.scores.accuracy if logistic else None,
+        fitted_rows=logistic.fitted if logistic and train is not None else None,
+        balanced_logistic=balanced.scores if balanced else None,
+        reliance=reliance(model, scored),
         unrounded=scores.accuracy,
         by_width={},
         margins=(),
-        notes=scanned.notes,
+        notes=notes,
     )
+    if isinstance(scored, Windows):
+        return evaluation
+    progress("Rounding to each width", None)
+    return _with_widths_and_margins(evaluation, model, scored, training)
 
 
-def _flattened(windows: Windows, most: int) -> _Labelled:
-    """Up to `most` evenly spaced windows, each as a row.
+def _with_widths_and_margins(
+    evaluation: Evaluation, model: Model, scored: LabelledRows, training: Labelled
+) -> Evaluation:
+    """Add the figures that a scanning model lacks."""
+    shuffled = np.random.default_rng(0).permutation(len(training.labels))
+    rounded = _at_each_width(model, training.codes(shuffled[:_SAMPLED_ROWS]))
 
-    They stay in order, so that cross-validation seldom parts two that overlap.
-    """
-    chosen = windows.take(slice(None, None, ceil_div(len(windows), most)))
-    return _Labelled(chosen.codes().reshape(len(chosen), -1), chosen.labels)
+    def accuracy(network: Network) -> float:
+        decisions = replace(model, integer=None, real=network).decide(scored.all_codes)
+        return float((decisions == scored.labels).mean())
+
+    margin_rows = min(_SAMPLED_ROWS, ceil_div(_MARGIN_SUMS, max(model.network.shape)))
+    stride = ceil_div(len(scored.labels), margin_rows)
+    return replace(
+        evaluation,
+        unrounded=accuracy(real_weights(model)),
+        by_width={bits: accuracy(network) for bits, network in rounded.items()},
+        margins=_margins(model, scored.all_codes[::stride]),
+    )
 
 
 def _read(
     model: Model, source: DataSource, table: TableOptions, pair: Pair
-) -> tuple[_Labelled, tuple[str, ...]]:
+) -> tuple[Labelled, tuple[str, ...]]:
+    """The labelled rows or windows of `source`, and the notes on them."""
+    if model.scan:
+        scanned = load_windows(model, source, table, pair=pair, labelled=True)
+        return scanned.windows, scanned.notes
+
     rows = load_rows(model, source, table, pair=pair, labelled=True)
     assert rows.labels is not None
-    return _Labelled(rows.codes, rows.labels), rows.notes
+    notes = rows.notes
+    if _may_be_the_training_rows(model, len(rows.labels)):
+        notes += (
+            "These are as many rows as training had. "
+            "If they are the same rows, the accuracy flatters the model.",
+        )
+    return LabelledRows(rows.codes, rows.labels), notes
 
 
 def _may_be_the_training_rows(model: Model, count: int) -> bool:
@@ -232,53 +222,6 @@ def _most_confused(confusion: NDArray[np.int64]) -> list[int]:
     errors_by_class = (errors + errors.T).sum(axis=0)
     worst_first = np.argsort(-errors_by_class, kind="stable")
     return sorted(worst_first[:_MOST_CLASSES].tolist())
-
-
-def _logistic_accuracy(
-    fields: tuple[Field, ...], train: _Labelled, test: _Labelled | None
-) -> float | None:
-    """The accuracy of logistic regression, with numbers standardised and categories one-hot.
-
-    With no `test` rows, it is cross-validated on `train`. It is None if the rows are too few.
-    """
-    from sklearn.compose import make_column_transformer
-    from sklearn.impute import SimpleImputer
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.model_selection import cross_val_score
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import OneHotEncoder, StandardScaler
-
-    _, class_sizes = np.unique(train.labels, return_counts=True)
-    rows_needed = _CROSS_VALIDATION_FOLDS if test is None else 1
-    if np.count_nonzero(class_sizes >= rows_needed) < 2:
-        return None
-
-    categorical = [index for index, field in enumerate(fields) if field.categories]
-    features = make_column_transformer(
-        (OneHotEncoder(handle_unknown="ignore", max_categories=_MOST_CATEGORIES), categorical),
-        remainder=make_pipeline(SimpleImputer(add_indicator=True), StandardScaler()),
-    )
-    baseline = make_pipeline(features, LogisticRegression(max_iter=200))
-    x = _with_nan_for_missing(fields, train.codes)
-
-    # scikit-learn warns of slow convergence and rare classes, which a baseline may have.
-    with warnings.catch_warnings(action="ignore"):
-        if test is None:
-            accuracies = cross_val_score(baseline, x, train.labels, cv=_CROSS_VALIDATION_FOLDS)
-            return float(accuracies.mean())
-        baseline.fit(x, train.labels)
-        batches = np.array_split(test.codes, test.codes.size // _BASELINE_VALUES + 1)
-        predicted = [baseline.predict(_with_nan_for_missing(fields, batch)) for batch in batches]
-    return float((np.concatenate(predicted) == test.labels).mean())
-
-
-def _with_nan_for_missing(fields: tuple[Field, ...], codes: Codes) -> NDArray[np.float32]:
-    """The codes as reals, with NaN for a missing number. A missing category keeps its code."""
-    # None becomes NaN here, which equals no code.
-    missing_codes = np.array(
-        [None if field.categories else field.missing for field in fields], dtype=np.float64
-    )
-    return np.where(codes == missing_codes, np.float32("nan"), codes.astype(np.float32))
 
 
 def _margins(model: Model, codes: Codes) -> tuple[NDArray[np.float64], ...]:

@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 from hwmad.learning.quantization.widths import widest_weights
 from hwmad.model.model import Model
 from hwmad.model.network import Network
-from hwmad.reports.charts import BLUE, GREY, ORANGE, new_chart, to_svg
+from hwmad.reports.charts import BLUE, GREY, GRID, ORANGE, new_chart, to_svg
 from hwmad.reports.evaluation import Evaluation
 
 _MOST_NODES = 20
 """The most inputs or units that are drawn in one column of the network."""
 _MOST_BARS = 500
 """The most units of a layer whose margins are drawn. More would not show, but swell the page."""
+_MOST_DOTS = 60
+"""A curve of recall with fewer points than this has a dot on each."""
 
 
 class _CurvePoint(msgspec.Struct):
@@ -45,6 +47,38 @@ def learning_curve(record: object) -> str | None:
             axes.plot(epochs, accuracies, color=colour, label=label, marker=marker)
     axes.locator_params("x", nbins=6, integer=True)
     return to_svg(axes) if axes.lines else None
+
+
+def detection(evaluation: Evaluation) -> str | None:
+    """Recall against false alarms, with the model and its baseline marked. None with no curve."""
+    if evaluation.detection is None:
+        return None
+    index = evaluation.detection.index
+    curve = evaluation.detection.curve
+    axes = new_chart("False alarms, as a share of the other classes", "Recall", percent=True)
+
+    # A lower threshold than the last raises only false alarms, so the line runs on to 100%.
+    rates = [*(point.false_alarm_rate for point in curve), 1]
+    recalls = [*(point.recall for point in curve), 1]
+    marker = "." if len(curve) < _MOST_DOTS else ""
+    style = {"drawstyle": "steps-post", "marker": marker, "markevery": slice(-1), "clip_on": False}
+    axes.plot(rates, recalls, color=BLUE, label="other thresholds", **style)
+    marks = (
+        (evaluation.scores, "D", ORANGE, "this model"),
+        (evaluation.balanced_logistic, "s", GREY, "logistic regression"),
+    )
+    for scores, shape, colour, label in marks:
+        if scores and scores.recall[index] is not None:
+            rate, recall = scores.false_alarm_rate[index], scores.recall[index]
+            axes.plot(rate, recall, shape, color=colour, label=label, clip_on=False)
+
+    # The axis is logarithmic from its first tick, and linear below that so that it can show 0.
+    ticks = [0, 0.0001, 0.001, 0.01, 0.1, 1]
+    axes.set_xscale("symlog", linthresh=ticks[1], linscale=0.5)
+    axes.set_xticks(ticks, [f"{100 * tick:g}%" for tick in ticks])
+    axes.set(xlim=(0, 1), ylim=(0, 1.02))
+    axes.grid(axis="x", color=GRID)
+    return to_svg(axes)
 
 
 def widths(evaluation: Evaluation, model: Model) -> str:

@@ -18,7 +18,7 @@ from hwmad.reports import pictures
 from hwmad.reports.charts import require_charts
 from hwmad.reports.evaluation import Evaluation, evaluate
 from hwmad.reports.hardware import Hardware, describe_hardware
-from hwmad.wording import shape_in_words, window_in_words
+from hwmad.wording import percent, shape_in_words, window_in_words
 
 _MARK = '<meta name="generator" content="hwmad">'
 """Every report has this line. A file that lacks it is never replaced."""
@@ -109,7 +109,7 @@ def _page(
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters.update(count="{:,.0f}".format, percent="{:.2%}".format, data_url=_data_url)
+    environment.filters.update(count="{:,.0f}".format, percent=percent, data_url=_data_url)
     source = files("hwmad.reports").joinpath("page.html.jinja").read_text(encoding="utf-8")
     return environment.from_string(source).render(
         title=title,
@@ -121,6 +121,7 @@ def _page(
         hardware=hardware,
         network_picture=pictures.network(model.network),
         curve_picture=pictures.learning_curve(model.training.get("curve")),
+        detection_picture=pictures.detection(evaluation) if evaluation else None,
         width_picture=pictures.widths(evaluation, model) if evaluation and not model.scan else None,
         margin_picture=pictures.margins(evaluation.margins)
         if evaluation and not model.scan

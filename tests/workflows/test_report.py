@@ -37,7 +37,7 @@ document.body.textContent = JSON.stringify([...document.querySelectorAll('iframe
     pictures: all('img').map(image => image.naturalWidth > 0),
     active: all('script, link, iframe, [href], [src]:not([src^=data])').length,
     names: all('.name').map(cell => cell.textContent),
-    accuracy: page.getElementById('accuracy').textContent,
+    headline: page.querySelector('.headline b').textContent,
   };
 }))">"""
 
@@ -144,13 +144,16 @@ def test_a_report_replaces_no_other_file(tmp_path):
 
 
 @pytest.mark.skipif(BROWSER is None, reason="needs Chromium")
-def test_in_a_browser_wide_and_narrow(tmp_path):
+@pytest.mark.parametrize("is_detector", [False, True])
+def test_in_a_browser_wide_and_narrow(is_detector, tmp_path):
     labels = [*HOSTILE, "w" * 300]
     data = write(
         tmp_path,
         [HOSTILE, *([*row[:5], labels[index % 7]] for index, row in enumerate(bits(70, 0)[0]))],
     )
     record = {"curve": [{"epoch": 1, "training": 0.5}], HOSTILE[2]: "x" * 300}
+    if is_detector:
+        record["detector"] = {"label": labels[-1]}
     hwmad.save_model(replace(untrained(data), training=record), tmp_path / "model.json")
     arguments = [
         "report",
@@ -181,7 +184,11 @@ def test_in_a_browser_wide_and_narrow(tmp_path):
     wide, narrow = json.loads(html.unescape(dom[dom.index('">[{') + 2 : dom.rindex("</body>")]))
 
     assert (wide["columns"], narrow["columns"]) == (2, 1)
+    scores = printed["evaluation"]["scores"]
+    first_class = printed["evaluation"]["classes"].index(labels[-1])
+    headline = scores["recall"][first_class] if is_detector else scores["accuracy"]
     for seen in (wide, narrow):
-        assert (seen["overflow"], seen["active"], seen["pictures"]) == (0, 0, [True] * 4)
+        assert (seen["overflow"], seen["active"]) == (0, 0)
+        assert seen["pictures"] == [True] * (5 if is_detector else 4)
         assert set(seen["names"]) == set(labels)
-        assert seen["accuracy"] == f"{printed['evaluation']['scores']['accuracy']:.2%}"
+        assert seen["headline"] == f"{headline:.2%}"
