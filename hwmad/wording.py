@@ -1,5 +1,6 @@
 """Phrases for messages, summaries and reports. Nothing heavy is imported here."""
 
+import math
 from collections.abc import Sequence
 
 
@@ -10,7 +11,11 @@ def counted(number: int, noun: str) -> str:
 
 def percent(share: float | None) -> str:
     """A `share` of 1 as a percentage. None stands for a share of nothing."""
-    return "n/a" if share is None else f"{share:.2%}"
+    if share is None:
+        return "n/a"
+    # A few false alarms in very many rows must not read as none.
+    decimals = 2 if share <= 0 else max(2, -math.floor(math.log10(100 * share)))
+    return f"{share:.{decimals}%}"
 
 
 def listed(names: Sequence[str], most: int = 12) -> str:

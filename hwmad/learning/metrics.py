@@ -114,11 +114,11 @@ def _shares(parts: NDArray[np.intp], wholes: NDArray[np.intp]) -> tuple[float | 
 
 
 def rare_classes(scores: Scores) -> list[int]:
-    """The indices of the classes that are rare among the scored rows, the rarest first."""
+    """The indices of the classes that are rare among the scored rows, the lowest recall first."""
     rows = scores.class_rows
     most = max(rows)
     rare = [index for index, count in enumerate(rows) if 0 < _RARE_RATIO * count < most]
-    return sorted(rare, key=lambda index: rows[index])
+    return sorted(rare, key=lambda index: scores.recall[index] or 0)
 
 
 def leading_classes(model: Model, scores: Scores) -> tuple[int, ...]:

@@ -66,8 +66,8 @@ def reliance(model: Model, data: Labelled) -> tuple[Reliance, ...]:
 
 def _work_for_a_row(model: Model) -> int:
     """Roughly the time that the network takes for one row or sample, counted in signals."""
-    network = model.network
-    return sum(network.shape) + network.connection_count // _CONNECTIONS_FOR_A_SIGNAL
+    connections = model.network.connection_count + sum(map(len, model.encoding.sums))
+    return sum(model.network.shape) + connections // _CONNECTIONS_FOR_A_SIGNAL
 
 
 def _most_moving(model: Model, codes: Codes, donors: Codes) -> list[int]:

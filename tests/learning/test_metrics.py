@@ -35,7 +35,7 @@ def test_a_share_of_no_rows_is_none():
 
 def test_a_detectors_class_leads_and_then_the_rare_ones():
     labels = np.repeat([0, 1, 2, 3], [19, 100, 20, 3])
-    scores = score(labels, labels, 5)
+    scores = score(labels, np.where(labels == 3, 1, labels), 5)
     assert rare_classes(scores) == [3, 0]
     model = model_of(([[1]] * 5, [0] * 5), readout="argmax")
     for detector, leading in [({"label": "2"}, (2, 3, 0)), ({"label": "0"}, (0, 3)), (7, (3, 0))]:

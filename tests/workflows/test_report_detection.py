@@ -18,6 +18,7 @@ from hwmad.reports import baseline
 from hwmad.reports.detection import detection
 from hwmad.reports.labelled import LabelledRows
 from hwmad.reports.reliance import reliance
+from hwmad.wording import percent
 from tests.networks import model_of, random_model
 from tests.scans import FIELDS, random_scan, random_windows
 from tests.workflows.test_report import text_of
@@ -95,6 +96,11 @@ def test_a_detectors_class_is_drawn_though_it_is_not_rare(tmp_path):
     assert result.evaluation.detection.index == 1
     assert "a tie with later classes only" in text_of(result.path, 'id="thresholds">')
     assert "The channels that it relies on" in text_of(result.path)
+
+
+def test_a_tiny_share_does_not_read_as_none():
+    shares = [None, 0, 1 / 34_770, 0.00051, 1]
+    assert list(map(percent, shares)) == ["n/a", "0.00%", "0.003%", "0.05%", "100.00%"]
 
 
 def test_a_balanced_baselines_sample_keeps_the_rare_rows(monkeypatch):
