@@ -58,7 +58,7 @@ def encodings(draw):
 
     sums = []
     for _ in range(draw(st.sampled_from([0, 0, 1, 3]))):
-        read = draw(st.lists(st.integers(0, len(fields) - 1), max_size=4))
+        read = draw(st.lists(st.integers(0, len(fields) - 1), min_size=1, max_size=4))
         shifts = [draw(st.integers(0, fields[index].width - 1)) for index in read]
         weights = [draw(st.integers(-9, 9)) for _ in read]
         sums.append(tuple(map(Term, read, weights, shifts)))

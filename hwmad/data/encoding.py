@@ -220,6 +220,8 @@ class Encoding:
         """All that a cut may read: the fields, and then a signed field that can hold each sum."""
         held = []
         for number, terms in enumerate(self.sums):
+            if not terms:
+                raise HwmadError("a sum of fields needs at least one term")
             for term in terms:
                 check_shift(self.fields, term.field, term.shift)
             # One past the highest sum is the code of a cut that never holds. One below the lowest

@@ -83,6 +83,7 @@ def _as_cuts(fields: Sequence[Field], readings: Sequence[Reading], layer: Layer)
             Term(readings[index].field, weight, readings[index].shift)
             for index, weight in zip(read.tolist(), weights.tolist(), strict=True)
         )
+        terms = terms or (Term(field=0, weight=0),)  # A unit with no weights is a constant.
         # Any threshold out of reach acts like the first one that is.
         lowest, highest = sum_bounds(terms, fields)
         code = min(max(-bias, lowest), highest + 1)

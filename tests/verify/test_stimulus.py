@@ -1,12 +1,15 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hwmad.data.encoding import Cut, Encoding, Field
+from hwmad.data.sums import Term
 from hwmad.verify.cosim.corners import corner_rows
 from hwmad.verify.cosim.traffic import script
-from tests.networks import models, random_model
+from tests.networks import model_of, models, random_model
 
 
 def test_corner_rows_reach_both_extremes_and_both_sides_of_each_threshold():
@@ -27,8 +30,18 @@ def test_corner_rows_stand_on_both_sides_of_every_cut(model):
     rows = corner_rows(model)
     assert model.encoding.unpack(model.encoding.pack(rows)).tolist() == rows.tolist()
     for cut in model.encoding.cuts:
+        if model.encoding.is_sum(cut.field):
+            continue
         lowest = model.encoding.fields[cut.field].lowest
         assert {cut.code, max(lowest, cut.code - 1)} <= set(rows[:, cut.field])
+
+
+def test_corner_rows_reach_the_ends_of_a_sum_and_both_sides_of_its_threshold():
+    fields = (Field("a", 12, signed=True), Field("b", 12))
+    encoding = Encoding(fields, (Cut(2, ">=", 77),), ((Term(0, 3), Term(1, -2, 4)),))
+    model = replace(model_of(([[1]], [0])), encoding=encoding)
+    a, b = corner_rows(model).T
+    assert {-3 * 2048 - 2 * 255, 76, 77, 3 * 2047} <= set(3 * a - 2 * (b // 16))
 
 
 @settings(max_examples=40)

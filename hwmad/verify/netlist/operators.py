@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import reduce
 
-from hwmad.logic.literals import FALSE, TRUE, negate
+from hwmad.logic.literals import FALSE, TRUE, is_constant, negate
 from hwmad.verify.netlist.graph import Graph, constant, resized
 from hwmad.verify.netlist.rtlil import RtlilCell, UnsupportedVerilogError
 
@@ -88,10 +88,14 @@ def _is_less(graph: Graph, a: Word, b: Word) -> int:
 
 
 def _multiply(graph: Graph, a: Word, b: Word) -> Word:
+    # A `SumGraph` sees a constant multiple as linear if the other word is shifted and added whole.
+    if all(map(is_constant, a)):
+        a, b = b, a
     total = [FALSE] * len(a)
     for place, b_bit in enumerate(b):
-        partial_product = [graph.both(b_bit, a_bit) for a_bit in a[: len(a) - place]]
-        total[place:] = graph.add(total[place:], partial_product)
+        if b_bit != FALSE:
+            shifted = [FALSE] * place + a[: len(a) - place]
+            total = graph.add(total, [graph.both(b_bit, a_bit) for a_bit in shifted])
     return total
 
 
