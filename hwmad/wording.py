@@ -48,10 +48,15 @@ def window_in_words(window: Sequence[int], hop: int) -> str:
     return f"{window[0]:,} samples, {overlap}"
 
 
-def shape_in_words(shape: tuple[int, ...], *, scans: bool = False) -> str:
-    """Two sentences on a network of this `shape`, as in `Network`, which perhaps `scans`."""
+def shape_in_words(shape: tuple[int, ...], *, scans: bool = False, analog: bool = False) -> str:
+    """Two sentences on a network of this `shape`, as in `Network`, which perhaps `scans`.
+
+    With `analog`, its inputs are the fields' values.
+    """
     inputs, *hidden, outputs = shape
     reads = f"makes {counted(inputs, 'yes-or-no test')} on each row"
+    if analog:
+        reads = f"reads {counted(inputs, 'value')} from each row"
     if scans:
         reads = f"reads {counted(inputs, 'tap')} of a delay line at each sample"
     return (

@@ -67,7 +67,7 @@ class Evaluation:
         The accuracy of the real weights or, if the model has none, of its integers.
     by_width
         The accuracy with the weights rounded to each number of bits. A scanning model, whose units
-        are tables, has none of these, and no margins.
+        are tables, has none of these, and no margins. Nor has a model with analog inputs.
     margins
         For each layer and each unit, the 10th, 50th and 90th percentiles of `|w·x + b| / |w|`. An
         argmax layer has one entry, for the winner's lead. Units with no weights are left out.
@@ -153,6 +153,11 @@ def evaluate(
     )
     if isinstance(scored, Windows):
         return evaluation
+    if model.real and model.integer:
+        real_decisions = replace(model, integer=None).decide(scored.all_codes)
+        evaluation = replace(evaluation, unrounded=float((real_decisions == scored.labels).mean()))
+    if model.analog:
+        return evaluation
     progress("Rounding to each width", None)
     return _with_widths_and_margins(evaluation, model, scored, training)
 
@@ -160,7 +165,7 @@ def evaluate(
 def _with_widths_and_margins(
     evaluation: Evaluation, model: Model, scored: LabelledRows, training: Labelled
 ) -> Evaluation:
-    """Add the figures that a scanning model lacks."""
+    """Add the figures that need Adalines on ±1 inputs."""
     shuffled = np.random.default_rng(0).permutation(len(training.labels))
     rounded = _at_each_width(model, training.codes(shuffled[:_SAMPLED_ROWS]))
 
@@ -172,7 +177,6 @@ def _with_widths_and_margins(
     stride = ceil_div(len(scored.labels), margin_rows)
     return replace(
         evaluation,
-        unrounded=accuracy(real_weights(model)),
         by_width={bits: accuracy(network) for bits, network in rounded.items()},
         margins=_margins(model, scored.all_codes[::stride]),
     )

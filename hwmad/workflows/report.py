@@ -115,16 +115,20 @@ def _page(
         title=title,
         model=model,
         model_id=model_id(model),
-        shape=shape_in_words(model.network.shape, scans=model.scan is not None),
+        shape=shape_in_words(
+            model.network.shape, scans=model.scan is not None, analog=model.predicts_from_values
+        ),
         window=window_in_words(model.scan.window, model.scan.hop) if model.scan else None,
         evaluation=evaluation,
         hardware=hardware,
         network_picture=pictures.network(model.network),
         curve_picture=pictures.learning_curve(model.training.get("curve")),
         detection_picture=pictures.detection(evaluation) if evaluation else None,
-        width_picture=pictures.widths(evaluation, model) if evaluation and not model.scan else None,
+        width_picture=pictures.widths(evaluation, model)
+        if evaluation and evaluation.by_width
+        else None,
         margin_picture=pictures.margins(evaluation.margins)
-        if evaluation and not model.scan
+        if evaluation and evaluation.margins
         else None,
     )
 

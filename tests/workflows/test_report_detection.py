@@ -13,6 +13,8 @@ from typer.testing import CliRunner
 
 import hwmad
 from hwmad.cli import app
+from hwmad.model.analog import Reading, on_signals
+from hwmad.model.network import Layer, Network
 from hwmad.model.streams import load_windows
 from hwmad.reports import baseline
 from hwmad.reports.detection import detection
@@ -96,6 +98,25 @@ def test_a_detectors_class_is_drawn_though_it_is_not_rare(tmp_path):
     assert result.evaluation.detection.index == 1
     assert "a tie with later classes only" in text_of(result.path, 'id="thresholds">')
     assert "The channels that it relies on" in text_of(result.path)
+
+
+def test_a_model_that_reads_values(tmp_path):
+    x, y = faults(300, 0)
+    real = Network((Layer(np.array([WEIGHTS], float), np.array([-9.5])),), "sign")
+    analog = tuple(map(Reading, range(8)))
+    model = replace(DETECTOR, classes=("0", "1"), integer=None, real=real, analog=analog)
+    result = hwmad.report(model, (x, y), tmp_path / "r.html")
+    assert result.evaluation.unrounded == np.mean((x @ WEIGHTS > 9) == y)
+    assert result.evaluation.detection.curve[0].threshold == 0.5
+    assert "reads 8 values from each row" in text_of(result.path)
+    assert "Run hwmad quantize" in text_of(result.path, 'id="thresholds">')
+
+    coarse = Network((Layer(np.array([WEIGHTS]), np.array([-8])),), "sign")
+    encoding, integer = on_signals(model.encoding.fields, analog, coarse)
+    both = replace(model, encoding=encoding, integer=integer)
+    evaluation = hwmad.report(both, (x, y), tmp_path / "r.html").evaluation
+    assert evaluation.unrounded == result.evaluation.unrounded
+    assert evaluation.scores.accuracy == np.mean((x @ WEIGHTS >= 8) == y)
 
 
 def test_a_tiny_share_does_not_read_as_none():
