@@ -18,6 +18,7 @@ _MODULES = {
     "MadalineClassifier": "learning.estimator",
     "Model": "model.model",
     "Network": "model.network",
+    "Quantizer": "data.quantizer",
     "TableOptions": "data.readers.table",
     "build": "workflows.build",
     "check": "workflows.check",

@@ -100,7 +100,10 @@ def _holds_codes(matrix: NDArray[Any], fields: Sequence[Field]) -> bool:
     """Whether an array needs no encoding, as with pixels: each value is already its own code."""
     if matrix.dtype.kind == "f":
         return False
-    if any(field.exponent or field.categories or field.missing is not None for field in fields):
+    if any(
+        field.exponent or field.quantizer or field.categories or field.missing is not None
+        for field in fields
+    ):
         return False
     ranges = zip(fields, matrix.min(axis=0).tolist(), matrix.max(axis=0).tolist(), strict=True)
     return all(field.lowest <= low and high <= field.highest for field, low, high in ranges)
@@ -128,8 +131,11 @@ def column_numbers(table: Table, column: Column) -> NDArray[Any]:
 def _encode_numbers(table: Table, column: Column, field: Field) -> tuple[NDArray[Any], int]:
     """The codes of a column of numbers, and how many of them were saturated."""
     numbers = column_numbers(table, _with_fields_decimal_mark(column, field))
-    with np.errstate(over="ignore"):
-        scaled = np.floor(numbers.astype(np.float64) * 2.0**-field.exponent)
+    if field.quantizer:
+        scaled = field.quantizer.codes(numbers.astype(np.float64))
+    else:
+        with np.errstate(over="ignore"):
+            scaled = np.floor(numbers.astype(np.float64) * 2.0**-field.exponent)
 
     low, high = field.value_range
     saturated = np.count_nonzero(scaled < low) + np.count_nonzero(scaled > high)

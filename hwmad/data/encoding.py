@@ -1,7 +1,7 @@
 """The core's input: fields of bits, and the comparators that make ±1 signals of them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, Literal
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwmad.arithmetic import ceil_div, signed_width
+from hwmad.data.quantizer import Quantizer
 from hwmad.data.sums import Sum, SumMatrix, Term, check_shift, sum_bounds
 from hwmad.errors import HwmadError
 
@@ -54,6 +55,9 @@ class Field:
     position
         Where its lowest bit lies in the input word, from 0 to 65,535. None puts it just above the
         field before it, or at bit 0 if it is the first.
+    quantizer
+        In an imported model, the network's own way to make a number's code. A field that has one
+        has no exponent, categories or missing code.
 
     Raises
     ------
@@ -73,6 +77,7 @@ class Field:
     categories: tuple[str, ...] | None = None
     missing: int | None = None
     position: int | None = None
+    quantizer: Quantizer | None = None
 
     def __post_init__(self) -> None:
         if not 1 <= self.width <= MAX_FIELD_BITS:
@@ -87,6 +92,16 @@ class Field:
             self._check_categories(self.categories)
         if self.missing is not None:
             self._check_missing_code(self.missing)
+        if self.quantizer:
+            self._check_quantizer(self.quantizer)
+
+    def _check_quantizer(self, quantizer: Quantizer) -> None:
+        if self.exponent or self.categories is not None or self.missing is not None:
+            raise self._error(
+                "has a quantizer, so it takes no exponent, categories or missing code"
+            )
+        if quantizer.lowest < self.lowest or quantizer.highest > self.highest:
+            raise self._error("has a quantizer whose codes do not fit its bits: widen it")
 
     def _check_categories(self, categories: tuple[str, ...]) -> None:
         count = len(categories)
@@ -123,6 +138,8 @@ class Field:
     @property
     def value_range(self) -> tuple[int, int]:
         """The lowest and the highest code that stand for a value, and not for a missing one."""
+        if self.quantizer:
+            return self.quantizer.lowest, self.quantizer.highest
         low = self.lowest + 1 if self.missing == self.lowest else self.lowest
         high = self.highest - 1 if self.missing == self.highest else self.highest
         return low, high
@@ -286,7 +303,9 @@ class Encoding:
         records: list[tuple[Any, ...]] = []
         for field, offset in pairs:
             number = (field.width, field.signed, field.exponent)
-            record = (field.name, *number, field.categories, field.missing)
+            record: tuple[Any, ...] = (field.name, *number, field.categories, field.missing)
+            if field.quantizer:
+                record += (astuple(field.quantizer),)
             records.append(record if is_packed else (*record, offset))
         return records
 

@@ -12,6 +12,7 @@ import msgspec
 
 from hwmad.data.encoding import Field, place_fields
 from hwmad.data.opening import read_json, reading
+from hwmad.data.quantizer import Quantizer
 from hwmad.errors import HwmadError
 from hwmad.files import PathLike
 from hwmad.wording import listed
@@ -21,8 +22,6 @@ FieldsSource = PathLike | Sequence[Field]
 
 WILDCARD = "*"
 """The name of a lone field that stands for every column."""
-
-_KEYS = [field.name for field in dataclasses.fields(Field)]
 
 
 class _FileWithFields(msgspec.Struct):
@@ -56,12 +55,20 @@ def parse_fields(entries: list[dict[str, Any]]) -> tuple[Field, ...]:
 
     An unknown key is refused, since a typing mistake would silently change the layout.
     """
-    if unknown := [key for entry in entries for key in entry if key not in _KEYS]:
-        raise HwmadError(f"a field has the unknown key {unknown[0]!r}: use only {listed(_KEYS)}")
+    _check_keys(Field, entries)
     fields = msgspec.convert(entries, tuple[Field, ...])
+    _check_keys(Quantizer, [entry.get("quantizer") or {} for entry in entries])
     if not fields or len({field.name for field in fields}) < len(fields):
         raise HwmadError("there must be at least one field, and no two of one name")
     return fields
+
+
+def _check_keys(kind: type[Field | Quantizer], entries: list[dict[str, Any]]) -> None:
+    keys = [attribute.name for attribute in dataclasses.fields(kind)]
+    if unknown := [key for entry in entries for key in entry if key not in keys]:
+        raise HwmadError(
+            f"a {kind.__name__.lower()} has the unknown key {unknown[0]!r}: use only {listed(keys)}"
+        )
 
 
 def is_wildcard(fields: Sequence[Field]) -> bool:

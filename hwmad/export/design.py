@@ -207,6 +207,6 @@ def _ports(top: AxisPorts) -> tuple[Port, ...]:
 def _placed_fields(model: Model) -> tuple[PlacedField, ...]:
     encoding = model.encoding
     return tuple(
-        PlacedField(**asdict(field), offset=offset)
+        PlacedField(**vars(field), offset=offset)
         for field, offset in zip(encoding.fields, encoding.offsets, strict=True)
     )

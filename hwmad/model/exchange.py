@@ -16,7 +16,10 @@ from hwmad.wording import listed
 
 
 def read_exchange(path: PathLike) -> Model:
-    """The network in the .npz file at `path`, as a model whose inputs are single bits."""
+    """The network in the .npz file at `path`, as a model whose inputs are single bits.
+
+    It is a real model if any weight or bias has a fraction.
+    """
     arrays = read_arrays(path, MAX_WEIGHTS)
     weight_arrays = [name for name in arrays if re.fullmatch(r"w\d+", name)]
     bias_arrays = [name for name in arrays if re.fullmatch(r"b\d+", name)]
@@ -29,10 +32,11 @@ def read_exchange(path: PathLike) -> Model:
         )
 
     try:
-        layers = tuple(
-            Layer(_integers(f"w{index}", arrays), _integers(f"b{index}", arrays))
-            for index in range(depth)
-        )
+        numbers = [_numbers(name, arrays[name]) for name in wanted[:-1]]
+        # Whole numbers may come as floats, as frameworks keep them. Nothing is rounded.
+        if all((array == np.floor(array)).all() for array in numbers):
+            numbers = [array.astype(np.int64) for array in numbers]
+        layers = tuple(map(Layer, numbers[::2], numbers[1::2]))
         # This should be one string. Of a longer array, two items are enough for the refusal.
         readout: Any = "".join(arrays["readout"].ravel()[:2].astype(str))
         return Model.of_network(Network(layers, readout))
@@ -40,11 +44,10 @@ def read_exchange(path: PathLike) -> Model:
         raise HwmadError(f"{path} is not a valid network: {error}") from error
 
 
-def _integers(name: str, arrays: dict[str, NDArray[Any]]) -> NDArray[np.int64]:
-    """Whole numbers may come as floats, as frameworks keep them. Nothing is rounded."""
-    values = arrays[name]
-    if values.dtype.kind not in "iuf" or not (values == np.floor(values)).all():
-        raise HwmadError(f"{name} must hold integers: scale and round it first")
+def _numbers(name: str, values: NDArray[Any]) -> NDArray[np.float64]:
+    """The `values` as doubles, which hold every allowed integer exactly."""
+    if values.dtype.kind not in "iuf" or np.isnan(values).any():
+        raise HwmadError(f"{name} must hold numbers")
     if values.size and max(float(values.max()), -float(values.min())) > MAX_BIAS:
         raise HwmadError(f"{name} has values past ±{MAX_BIAS}: scale the layer down")
-    return values.astype(np.int64)
+    return values.astype(np.float64)

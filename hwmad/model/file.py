@@ -38,6 +38,8 @@ VERSION = 2
 _MOST_WEIGHTS_HASHED_DENSE = 10_000_000
 """Version 1 held this many weights, zeros included. Changing this would change models' ids."""
 
+_LATER_FIELD_KEYS = {"position", "quantizer"}
+
 _ZIP_MAGIC = b"PK"
 
 ModelSource = Model | PathLike
@@ -196,10 +198,12 @@ def model_json(model: Model) -> str:
 
 
 def _stored_field(field: Field) -> dict[str, Any]:
-    stored = asdict(field)
-    if field.position is None:
-        del stored["position"]
-    return stored
+    """The field's attributes, less any that version 1 lacks and that are not used."""
+    return {
+        key: value
+        for key, value in asdict(field).items()
+        if value is not None or key not in _LATER_FIELD_KEYS
+    }
 
 
 def _stored_cuts(model: Model) -> list[FieldCut | SumCut]:
@@ -216,10 +220,10 @@ def _oldest_version(document: _Document) -> int:
     """The first version that has all that `document` uses, so that most readers can open it."""
     layers: list[StoredLayer[Any]] = [*(document.integer or ()), *(document.real or ())]
     has_sparse_layer = any(layer.units is not msgspec.UNSET for layer in layers)
-    has_position = any("position" in field for field in document.fields)
+    has_later_key = any(_LATER_FIELD_KEYS & field.keys() for field in document.fields)
     has_scan = document.scan is not msgspec.UNSET
     has_sums = bool(document.analog) or any(isinstance(cut, SumCut) for cut in document.cuts)
-    return 2 if has_sparse_layer or has_position or has_scan or has_sums else 1
+    return 2 if has_sparse_layer or has_later_key or has_scan or has_sums else 1
 
 
 def _indented_json(value: Any, indent: str) -> str:

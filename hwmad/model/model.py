@@ -119,7 +119,7 @@ class Model:
         Parameters
         ----------
         network
-            An integer network.
+            An integer network, or a real one.
 
         Returns
         -------
@@ -130,7 +130,8 @@ class Model:
         return cls(
             encoding=Encoding.of_bits(network.layers[0].inputs),
             classes=tuple(str(index) for index in range(count)),
-            integer=network,
+            integer=network if network.is_integer else None,
+            real=None if network.is_integer else network,
         )
 
     @property

@@ -1,4 +1,4 @@
-"""Import a QONNX or FINN network of fully connected layers with 1-bit activations."""
+"""Import an ONNX network of fully connected layers, whose activations have few levels."""
 
 import math
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ class Imported:
     Attributes
     ----------
     model
-        The integer model.
+        The model. It has real weights, and needs `quantize`, if the graph has them.
     notes
         Sentences for the user, on what was assumed about the inputs and what was checked.
     """
@@ -43,7 +43,7 @@ def import_onnx(
         The .onnx file.
     fields
         A field for each value of the graph's input, in row-major order. A lone field stands for
-        every value. The default is unsigned bytes.
+        every value. The default follows from the graph's input quantizer.
     input_scale, input_offset
         The graph is given `input_scale * value + input_offset` for each field's value. For one
         that was trained on pixels from 0 to 1, the scale is 1/255.

@@ -21,7 +21,7 @@ class ImportedModel:
     Attributes
     ----------
     model
-        The integer model.
+        The model. It has real weights, and needs `quantize`, if the network has them.
     notes
         Sentences for the user, on what was assumed about the inputs and what was checked.
     """
@@ -44,13 +44,14 @@ def import_model(
     Parameters
     ----------
     file
-        An .onnx graph of fully connected layers with 1-bit activations, or an .npz file with the
-        arrays `w0, b0, w1, b1, ...` and `readout`.
+        An .onnx graph of fully connected layers with activations of up to eight levels, or an .npz
+        file with the arrays `w0, b0, w1, b1, ...` and `readout`.
     output
         Where to save the model. By default it is not saved.
     fields
         A field for each input of the network, or a lone field that stands for all, or a file of
-        those. The default is unsigned bytes, or single bits for an .npz with no `threshold`.
+        those. For .onnx, the default follows from the graph's input quantizer. For .npz it is
+        single bits, or unsigned bytes with a `threshold`.
     input_scale, input_offset
         For .onnx only. The graph is given `input_scale * value + input_offset` for each field's
         value. The defaults are 1 and 0.
@@ -88,6 +89,9 @@ def import_model(
     else:
         raise HwmadError(f"cannot import {file}: give an .onnx or an .npz file")
 
+    if imported.model.integer is None:
+        note = "The weights are real numbers: run `hwmad quantize` on the model before `emit`."
+        imported = replace(imported, notes=(*imported.notes, note))
     if output is not None:
         save_model(imported.model, output)
     return imported
@@ -123,6 +127,8 @@ def _threshold_code(field: Field, threshold: float | None) -> int:
     """The lowest code of the field that gives +1."""
     if threshold is None:
         return (field.lowest + field.highest + 1) // 2
+    if field.quantizer:
+        raise HwmadError(f"field {field.name!r} has a quantizer, so leave out --threshold")
     code = threshold * 2.0**-field.exponent
     if not field.lowest < code <= field.highest:
         raise HwmadError(

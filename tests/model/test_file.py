@@ -175,7 +175,7 @@ def test_pixels_need_a_threshold(tmp_path):
     [
         ({"b1": None}, {}, "lacks 'b1'"),
         ({"w3": [[1]], "b3": [0]}, {}, "lacks 'w2', 'b2'"),
-        ({"w0": [[0.5, 1], [1, 1]]}, {}, "w0 must hold integers"),
+        ({"w0": [[np.nan, 1], [1, 1]]}, {}, "w0 must hold numbers"),
         ({"w0": [[np.inf, 1], [1, 1]]}, {}, "w0 has values past"),
         ({"w1": [[1, 1, 1]], "b1": [0]}, {}, "layer 1 has 2 units, but the next takes 3"),
         ({"readout": "softmax"}, {}, "'sign' or 'argmax', not 'softmax'"),

@@ -8,45 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from onnx import TensorProto, helper, numpy_helper
 
+import hwmad
 from hwmad.data.encoding import Cut, Field
 from hwmad.errors import HwmadError
 from hwmad.model.network import Layer
 from hwmad.model.onnx import convert as onnx_convert
 from hwmad.model.onnx import graph as onnx_graph
 from hwmad.model.onnx_import import import_onnx
-
-BIPOLAR_BITS = {"fields": [Field("x", 1)], "input_scale": 2, "input_offset": -1}
-QONNX = {"BipolarQuant", "Quant", "MultiThreshold", "XnorPopcountMatMul"}
-
-
-class Graph:
-    """Builds a graph. An operand is a tensor's name, or else a constant."""
-
-    def __init__(self, *shape, opset=13):
-        self.shape, self.opset, self.nodes, self.constants = ["batch", *shape], opset, [], []
-
-    def __call__(self, op, *operands, outputs=1, **attributes):
-        name = f"{op}_{len(self.nodes)}"
-        inputs = [
-            operand if isinstance(operand, str) else self.constant(operand) for operand in operands
-        ]
-        results = [f"{name}_{index}" for index in range(outputs)]
-        domain = "qonnx.custom_op.general" if op in QONNX else ""
-        self.nodes.append(helper.make_node(op, inputs, results, name, domain=domain, **attributes))
-        return results[-1]
-
-    def constant(self, value):
-        array = (
-            np.array(value, np.int64) if isinstance(value, tuple) else np.asarray(value, np.float32)
-        )
-        self.constants.append(numpy_helper.from_array(array, f"c{len(self.constants)}"))
-        return self.constants[-1].name
-
-    def proto(self):
-        ports = [helper.make_tensor_value_info("x", TensorProto.FLOAT, self.shape)]
-        output = [onnx.ValueInfoProto(name=self.nodes[-1].output[-1])]
-        graph = helper.make_graph(self.nodes, "test", ports, output, self.constants)
-        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", self.opset)])
+from tests.onnx_graphs import BIPOLAR_BITS, Graph
 
 
 @pytest.fixture(scope="module")
@@ -374,11 +343,65 @@ def test_a_scale_for_each_class_keeps_the_argmax_of_wide_layers(load, inputs, la
     assert (load(g, **BIPOLAR_BITS).model.decide(codes) == wanted).all()
 
 
-def test_real_weights_are_refused(load):
-    g = Graph(20)
-    g("MatMul", "x", np.random.default_rng(0).normal(size=(20, 3)))
-    with pytest.raises(HwmadError, match=r"'MatMul_0'.*has real weights"):
-        load(g, **BIPOLAR_BITS)
+@pytest.mark.parametrize(("inputs", "hidden"), [(2, 2), (9, 12)])
+def test_real_weights_give_a_real_model_which_can_be_quantized(load, inputs, hidden):
+    random = np.random.default_rng(3)
+    first = random.normal(size=(inputs, hidden)).astype(np.float32)
+    bias = random.normal(size=hidden).astype(np.float32) / 4
+    last = random.choice([-1, 1], (hidden, 3))
+    g, codes = Graph(inputs), every_input(inputs)
+    g("MatMul", g("Sign", g("Gemm", "x", first, bias)), last)
+    model = load(g, **BIPOLAR_BITS).model
+    wanted = (bipolar((2 * codes - 1) @ first + bias) @ last).argmax(axis=1)
+    assert (model.integer, model.real.shape) == (None, (inputs, hidden, 3))
+    assert np.allclose(model.real.layers[0].weights, first.T, atol=1e-6)
+    assert (model.decide(codes) == wanted).all()
+    assert (hwmad.quantize(model, codes).model.decide(codes) == wanted).all()
+
+
+@pytest.mark.parametrize("batch", [3, 4])
+def test_a_traced_batch_size_is_taken_out_of_the_constants(load, batch):
+    g, ones = Graph(2, 2, batch=batch), np.ones((batch, 4))
+    flat = g("Reshape", "x", (batch, -1))
+    g("MatMul", g("Where", g("Less", flat, 0), -ones, ones), np.eye(4))
+    assert load(g, **BIPOLAR_BITS).model.decide(np.eye(4, dtype=int)).tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize(("layout", "limits"), [("NCHW", [9, 9, 99, 99]), ("", [9, 99, 9, 99])])
+def test_the_layout_of_a_multi_threshold_names_its_channel_axis_at_any_rank(load, layout, limits):
+    g = Graph(2, 2)
+    bits = g("MultiThreshold", "x", [[9], [99]], data_layout=layout)
+    g("MatMul", g("Flatten", bits), np.eye(4))
+    assert [cut.code for cut in load(g).model.encoding.cuts] == limits
+
+
+def test_attributes_of_recent_opsets(load):
+    pytest.importorskip("onnxruntime", minversion="1.24")
+    g = Graph(2, opset=24)
+    code = g("QuantizeLinear", "x", 100, precision=TensorProto.FLOAT)
+    g("MatMul", g("Cast", code, to=TensorProto.FLOAT, round_mode="up"), np.eye(2))
+    model = load(g, fields=[Field("*", 8)]).model
+    assert model.decide(np.array([[0, 50], [0, 51], [149, 150], [150, 249]])).tolist() == [
+        0,
+        1,
+        1,
+        0,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("op", "domain", "attributes", "message"),
+    [
+        ("MVAU_hls", "finn.custom_op.fpgadataflow.hls", {}, "file from before FINN's conversion"),
+        ("Mine", "my.operators", {}, "no plain operator.*label rows"),
+        ("Loop", "", {"body": onnx.GraphProto()}, "no plain operator"),
+    ],
+)
+def test_operators_that_are_never_run(load, op, domain, attributes, message):
+    g = small_network()
+    g.nodes.append(helper.make_node(op, g.nodes[-1].output, ["y"], domain=domain, **attributes))
+    with pytest.raises(HwmadError, match=message):
+        load(g)
 
 
 @pytest.mark.parametrize(
@@ -411,11 +434,39 @@ def test_every_truncation_is_refused_and_no_damaged_byte_crashes(load):
     assert refusals and all(refusal.startswith("cannot import") for refusal in refusals)
 
 
-def test_outside_data_is_never_opened(load):
-    proto = small_network().proto()
-    onnx.external_data_helper.set_external_data(proto.graph.initializer[0], "weights.bin")
-    with pytest.raises(HwmadError, match="'c0' points to an outside data file"):
-        load(proto.SerializeToString())
+OUTSIDE = {"save_as_external_data": True, "location": "net.onnx.data", "size_threshold": 0}
+
+
+def test_weights_may_lie_in_a_file_beside_the_graph(load, tmp_path):
+    imported = import_onnx(small_network().saved(tmp_path, **OUTSIDE))
+    assert (tmp_path / "net.onnx.data").stat().st_size > 32
+    assert hwmad.model_id(imported.model) == hwmad.model_id(load(small_network()).model)
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "message"),
+    [
+        ("location", "../copy", "only a plain file in the model's own folder"),
+        ("location", "{above}/copy", "only a plain file"),
+        ("location", "link", "only a plain file"),
+        ("location", "..", "only a plain file"),
+        ("location", "", "only a plain file"),
+        ("location", "absent", "No such file.*Put that file beside the model"),
+        ("length", "999999", "cut short"),
+        ("offset", "-4", "cut short"),
+        ("offset", "many", "cannot be read"),
+    ],
+)
+def test_no_other_outside_data_is_opened(tmp_path, key, value, message):
+    (folder := tmp_path / "models").mkdir()
+    path = small_network().saved(folder, **OUTSIDE)
+    (tmp_path / "copy").write_bytes((folder / "net.onnx.data").read_bytes())
+    (folder / "link").symlink_to(tmp_path / "copy")
+    proto = onnx.load(path, load_external_data=False)
+    proto.graph.initializer[0].external_data.add(key=key, value=value.format(above=tmp_path))
+    path.write_bytes(proto.SerializeToString())
+    with pytest.raises(HwmadError, match=f"tensor 'c0' is kept in .*{message}"):
+        import_onnx(path)
 
 
 def test_oversized_and_absent_files_are_refused(load, tmp_path):

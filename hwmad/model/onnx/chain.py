@@ -7,6 +7,7 @@ depends on the graph's input. All other tensors are constants, and are worked ou
 
 from collections.abc import Container
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ from hwmad.model.onnx.graph import GraphNode, OnnxGraph, Runner
 from hwmad.model.onnx.tensors import MAX_VALUES, Tensor
 
 _MAX_COMPUTED_VALUES = 4 * MAX_VALUES
+_BATCH_VALUES = 1 << 15
 _PRODUCTS = {"MatMul", "Gemm", "XnorPopcountMatMul"}
 
 RECIPE = (
@@ -99,13 +101,46 @@ class Stage:
         return tensors
 
     def after_steps(self, values: Tensor) -> NDArray[np.float64]:
-        """What the steps make of `values`, in the graph's own precision.
+        """What the steps make of each row of `values`, in the graph's own precision.
 
-        Both arrays are flat, and in the order in which the values leave the steps.
+        The rows of both arrays are flat, and in the order in which the values leave the steps.
         """
-        source = np.empty_like(values)
-        source[self.order] = values
-        return self.trace(source)[self.output].astype(np.float64).ravel()
+        rows = values.reshape(-1, self.example.size)[:, np.argsort(self.order)]
+        size = self._batch_size
+        trace = self._trace_batch if size > 1 else self.trace
+        starts = range(0, len(rows), size)
+        results = [trace(rows[start : start + size])[self.output].ravel() for start in starts]
+        return np.concatenate(results, dtype=np.float64).reshape(values.shape)
+
+    def _trace_batch(self, rows: Tensor) -> dict[str, Tensor]:
+        """As `trace`, with the `rows` one after another along each tensor's first axis."""
+
+        def batched(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+            return {
+                name: tensor.reshape(-1, *self.origins[name].shape[1:])
+                for name, tensor in tensors.items()
+            }
+
+        tensors = batched({self.source: rows.astype(self.example.dtype)})
+        for step in self.steps:
+            tensors |= batched(step.run(tensors))
+        return tensors
+
+    @cached_property
+    def _batch_size(self) -> int:
+        """How many rows to run at once. That is far quicker, but not every graph allows it."""
+        if any(step.node.op == "Transpose" for step in self.steps):
+            return 1
+        rows = _random_rows(max(2, _BATCH_VALUES // self.example.size), self.example.size)
+        try:
+            together = self._trace_batch(rows)
+        except (HwmadError, ValueError):
+            return 1
+        is_same = all(
+            np.array_equal(together[name].ravel()[-alone.size :], alone.ravel(), equal_nan=True)
+            for name, alone in self.trace(rows[-1]).items()
+        )
+        return len(rows) if is_same else 1
 
     def first_mixing_step(self) -> Step | None:
         """The first step that does not treat each value alone, as a Softmax or a Conv does not.
@@ -114,8 +149,7 @@ class Stage:
         alone, the result for a blend is the same blend of the two results.
         """
         count = self.example.size
-        random = np.random.default_rng(0)
-        left, right = random.normal(size=(2, count)) * 2.0 ** random.integers(-2, 7, (2, count))
+        left, right = _random_rows(2, count)
         of_left, of_right = self.trace(left), self.trace(right)
         # Each bit of the index chooses one blend, so that any two values are parted in some.
         masks = [(np.arange(count) >> bit) % 2 == 0 for bit in range(count.bit_length())]
@@ -130,6 +164,12 @@ class Stage:
                     if not np.array_equal(of_blend[name], wanted, equal_nan=True):
                         return step
         return None
+
+
+def _random_rows(rows: int, count: int) -> Tensor:
+    """Rows of `count` values of many sizes."""
+    random = np.random.default_rng(0)
+    return random.normal(size=(rows, count)) * 2.0 ** random.integers(-2, 7, (rows, count))
 
 
 def split(graph: OnnxGraph) -> tuple[Stage, ...]:

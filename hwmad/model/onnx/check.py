@@ -9,10 +9,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hwmad.data.encoding import Encoding
+from hwmad.data.encoding import Cut
 from hwmad.errors import HwmadError
 from hwmad.model.network import sign
-from hwmad.model.onnx.inputs import ImportedInput
+from hwmad.model.onnx.inputs import ImportedInput, code_ranges, values_of
 from hwmad.model.onnx.integers import ROUNDING, Integers, Reals
 from hwmad.model.onnx.layers import Levels
 from hwmad.model.onnx.readout import ImportedLayer, chosen_class
@@ -25,25 +25,23 @@ CHECKED_ROWS = 256
 _SHARE_BESIDE_CUT = 0.8
 
 
-def check_against_graph(first: ImportedInput, layers: Sequence[ImportedLayer]) -> int:
-    """Refuse the import if its `first` stage or its `layers` disagree with the graph, bar ties.
+def check_against_graph(entry: ImportedInput, layers: Sequence[ImportedLayer]) -> int:
+    """Refuse the import if its `entry` or its `layers` disagree with the graph, bar ties.
 
     Returns the number of ties at which they differ.
     """
-    codes = _generated_rows(first)
-    inputs: Tensor = Encoding(first.fields, first.cuts).signals(codes)
-    field_steps = np.exp2([field.exponent for field in first.fields])
-    values = (codes * field_steps * first.scale + first.offset)[:, first.stage.order]
-    results = np.stack([first.stage.after_steps(row) for row in values])
-    if differ(results, first.levels.values(inputs), first.levels.largest).any():
+    codes = _generated_rows(entry)
+    inputs: Tensor = entry.centred(codes)
+    results = entry.first.of_values(values_of(entry.fields, codes)[:, entry.first.stage.order])
+    if differ(results, entry.levels.values(inputs), entry.levels.largest).any():
         raise _disagreement(layers[0])
 
     ties = 0
     for imported in layers:
         stage = imported.sums.stage
         assert stage.product is not None
-        products = [stage.product.run(row) for row in imported.sums.inputs.values(inputs)]
-        results = np.stack([stage.trace(row)[stage.output].ravel() for row in products])
+        products = [stage.product.run(row).ravel() for row in imported.sums.inputs.values(inputs)]
+        results = stage.after_steps(np.stack(products)[:, stage.order])
 
         # Double precision keeps these exact, for inputs wider than ±1 too.
         totals = inputs @ imported.layer.weights.T.astype(np.float64) + imported.layer.biases
@@ -55,15 +53,15 @@ def check_against_graph(first: ImportedInput, layers: Sequence[ImportedLayer]) -
     return ties
 
 
-def _generated_rows(first: ImportedInput) -> Integers:
+def _generated_rows(entry: ImportedInput) -> Integers:
     """Rows whose fields lie at their ends, on either side of their cuts, and anywhere."""
     random = np.random.default_rng(0)
-    lowest = np.array([field.lowest for field in first.fields])
-    highest = np.array([field.highest for field in first.fields])
+    lowest, highest = code_ranges(entry.fields)
     codes = random.integers(lowest, highest, (CHECKED_ROWS, len(lowest)), endpoint=True)
 
-    cut_fields = np.array([cut.field for cut in first.cuts], np.int64)
-    cut_codes = np.array([cut.code for cut in first.cuts], np.int64)
+    cuts = [each for each in entry.inputs if isinstance(each, Cut)]
+    cut_fields = np.array([cut.field for cut in cuts], np.int64)
+    cut_codes = np.array([cut.code for cut in cuts], np.int64)
     # From the first row to the last, the share of fields below their cuts rises from none to all.
     for row, share_below in zip(codes, np.linspace(0, 1, CHECKED_ROWS), strict=True):
         chosen = random.permutation(len(cut_codes))[: round(_SHARE_BESIDE_CUT * len(cut_codes))]
@@ -71,7 +69,7 @@ def _generated_rows(first: ImportedInput) -> Integers:
         row[cut_fields[chosen]] = cut_codes[chosen] - is_below
     codes[0] = lowest
     codes[1] = highest
-    return np.maximum(codes, lowest)
+    return np.asarray(np.maximum(codes, lowest))
 
 
 def _relative_noise(imported: ImportedLayer) -> float:

@@ -1,21 +1,24 @@
 """Make a model of an ONNX graph, stage by stage, and tell the user what was assumed."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
-from hwmad.data.encoding import Encoding, Field
+from hwmad.data.encoding import Cut, Encoding, Field
 from hwmad.data.limits import MAX_CLASSES, MAX_WEIGHTS, check_limit, dense_weights
 from hwmad.errors import HwmadError
+from hwmad.model.analog import on_signals
 from hwmad.model.model import Model
-from hwmad.model.network import Network, Readout, sign
-from hwmad.model.onnx.chain import split
+from hwmad.model.network import Layer, Network, Readout, sign
+from hwmad.model.onnx.chain import Stage, split
 from hwmad.model.onnx.check import CHECKED_ROWS, check_against_graph
 from hwmad.model.onnx.graph import read_graph
-from hwmad.model.onnx.inputs import ImportedInput, import_input
-from hwmad.model.onnx.layers import StageSums, hidden_layer
+from hwmad.model.onnx.inputs import FirstStage, ImportedInput, UnknownInputError, import_input
+from hwmad.model.onnx.integers import Integers
+from hwmad.model.onnx.layers import Levels, StageSums, TooManyLevelsError, hidden_layer
 from hwmad.model.onnx.readout import ImportedLayer, import_readout
 
 
@@ -30,7 +33,7 @@ def convert(
     path
         The .onnx file.
     fields
-        A field for each value of the graph's input, or one for all, or None for unsigned bytes.
+        A field for each value of the graph's input, or one for all, or None to choose them.
     scale, offset
         The graph is given `scale * value + offset` for each field's value.
 
@@ -44,31 +47,76 @@ def convert(
     check_limit("it", dense_weights(shape), MAX_WEIGHTS, "weights")
     check_limit("it", shape[-1], MAX_CLASSES, "outputs")
 
-    inputs = import_input(stages[0], fields, scale, offset, reader=stages[1].product_node)
+    first = FirstStage(stage=stages[0], scale=scale, offset=offset)
+    try:
+        entry = import_input(first, fields)
+    except UnknownInputError:
+        _refuse_wide_activations(first, stages)
+        raise
+    layers, readout_note = _import_layers(stages, entry.levels)
+    _refuse_constant(layers)
+    ties = check_against_graph(entry, layers)
+
+    model = replace(_model(entry, layers), training={"imported_from": path.name})
+    return model, (*_input_notes(entry), readout_note, _check_note(ties))
+
+
+def _import_layers(stages: Sequence[Stage], levels: Levels) -> tuple[list[ImportedLayer], str]:
+    """The layers that follow inputs with these `levels`, and a note on how the last is read."""
     layers = []
-    levels = inputs.levels
     for stage, after in pairwise(stages[1:]):
         sums = StageSums.of(stage, levels)
         layer, levels = hidden_layer(sums, reader=after.product_node)
         layers.append(ImportedLayer(sums=sums, layer=layer, levels=levels))
-    last, readout_note = import_readout(stages[-1], levels)
-    layers.append(last)
-    for imported in layers:
-        if imported.sums.is_real:
-            raise imported.sums.stage.product_node.refusal("has real weights. Quantize them")
+    last, note = import_readout(stages[-1], levels)
+    return [*layers, last], note
 
-    _refuse_constant(layers)
 
-    readout: Readout = "argmax" if last.levels is None else "sign"
-    network = Network(tuple(imported.layer for imported in layers), readout)
-    model = Model(
-        encoding=Encoding(inputs.fields, inputs.cuts),
-        classes=("0", "1") if last.layer.units == 1 else Model.of_network(network).classes,
-        integer=network,
-        training={"imported_from": path.name},
-    )
-    ties = check_against_graph(inputs, layers)
-    return model, (*_input_notes(inputs), readout_note, _check_note(ties))
+def _refuse_wide_activations(first: FirstStage, stages: Sequence[Stage]) -> None:
+    """Refuse a network that is no Madaline even on single bits, since no --fields would help."""
+    try:
+        _import_layers(stages, import_input(first, [Field("bit", 1)]).levels)
+    except TooManyLevelsError:
+        raise
+    except HwmadError:
+        return
+
+
+def _model(entry: ImportedInput, imported: Sequence[ImportedLayer]) -> Model:
+    """The model of the `imported` layers. It is a real one if any of them is."""
+    readout: Readout = "argmax" if imported[-1].levels is None else "sign"
+    is_real = any(each.sums.is_real for each in imported)
+    layers = [_real_layer(each) if is_real else each.layer for each in imported]
+    if entry.middles is not None:
+        layers[0] = _on_readings(layers[0], entry.middles, is_argmax=imported[0].levels is None)
+    network = Network(tuple(layers), readout)
+
+    units = layers[-1].units
+    classes = tuple(map(str, range(units if readout == "argmax" else 2 if units == 1 else 0)))
+    cuts = tuple(each for each in entry.inputs if isinstance(each, Cut))
+    encoding = Encoding(entry.fields, cuts)
+    if is_real:
+        return Model(encoding, classes, real=network, analog=() if cuts else entry.inputs)
+    if not cuts:
+        encoding, network = on_signals(entry.fields, entry.inputs, network)
+    return Model(encoding, classes, integer=network)
+
+
+def _real_layer(imported: ImportedLayer) -> Layer:
+    """The layer with real weights. No whole sum is left on a threshold, for rounding to move."""
+    layer = imported.layer
+    return Layer(layer.weights, layer.biases + 0.5) if layer.is_integer else layer
+
+
+def _on_readings(layer: Layer, middles: Integers, *, is_argmax: bool) -> Layer:
+    """A layer on the readings x that decides as `layer` does on `2 * x - middles`."""
+    biases = layer.biases - layer.weights @ middles
+    if not layer.is_integer:
+        return Layer(layer.weights, biases / 2)
+    # Halving a sum and rounding down keeps its sign, but can make it tie with a lower class's.
+    if is_argmax and (np.diff(biases % 2) > 0).any():
+        return Layer(2 * layer.weights, biases)
+    return Layer(layer.weights, biases // 2)
 
 
 def _refuse_constant(layers: Sequence[ImportedLayer]) -> None:
@@ -98,26 +146,32 @@ def _refuse_constant(layers: Sequence[ImportedLayer]) -> None:
         centre = np.where(can_change, 0, sign(middle))
 
 
-def _input_notes(inputs: ImportedInput) -> list[str]:
+def _input_notes(entry: ImportedInput) -> list[str]:
     """An ONNX file does not say what its input means, so the user is told what was assumed."""
-    fields = inputs.fields
-    cuts = inputs.cuts
+    fields = entry.fields
     kinds = {f"{'signed' if field.signed else 'unsigned'} {field.width}-bit" for field in fields}
-    notes = [
-        f"Assumed {len(fields)} {' or '.join(sorted(kinds))} fields, of which the graph takes "
-        f"{inputs.scale:g} * value + {inputs.offset:g}."
-    ]
+    described = f"{len(fields)} {' or '.join(sorted(kinds))} fields"
+    taken = f"the graph takes {entry.first.scale:g} * value + {entry.first.offset:g}"
+    if quantizer := fields[0].quantizer:
+        hint = " If it takes bytes divided by 255, give --input-scale 1/255."
+        return [
+            f"Assumed that {taken}.{hint if entry.first.scale == 1 else ''}",
+            f"The core takes {described}, which hold the codes of the graph's own quantizer. "
+            f"For {fields[0].name!r} that is {quantizer.formula}, from {quantizer.lowest} to "
+            f"{quantizer.highest}. `predict`, `encode` and the C header apply it.",
+        ]
 
-    codes = sorted({cut.code for cut in cuts})
-    if len(codes) == 1:
+    notes = [f"Assumed {described}, of which {taken}."]
+    codes = sorted({cut.code for cut in entry.inputs if isinstance(cut, Cut)})
+    if not codes:
+        notes.append("The first layer reads their values.")
+    elif len(codes) == 1:
         notes.append(f"The inputs switch at code {codes[0]}.")
     else:
         notes.append(f"The inputs switch at codes from {codes[0]} to {codes[-1]}.")
 
     # A graph that switches at 0.5, but is given bytes, switches between the codes 0 and 1.
-    if all(
-        fields[cut.field].width > 2 and cut.code <= fields[cut.field].lowest + 1 for cut in cuts
-    ):
+    if codes and all(field.width > 2 and codes[-1] <= field.lowest + 1 for field in fields):
         notes.append(
             "That is the very end of their range. "
             "If the graph takes 0 to 1, give --input-scale 1/255."

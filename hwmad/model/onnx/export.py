@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwmad.data.encoding import Encoding, Field
+from hwmad.data.quantizer import Quantizer
 from hwmad.extras import require
 from hwmad.model.file import model_id
 from hwmad.model.model import Model
@@ -43,7 +44,7 @@ class _Builder:
         self.nodes.append(helper.make_node(op, inputs, [output], name=output, **attributes))
         return output
 
-    def cast(self, operand: Any, number_type: type[np.integer], output: str = "") -> str:
+    def cast(self, operand: Any, number_type: type[np.number], output: str = "") -> str:
         """Add a cast to `number_type`, and return its output's name."""
         from onnx import helper
 
@@ -105,6 +106,9 @@ def _add_codes(builder: _Builder, fields: Sequence[Field]) -> str:
     """Add the nodes that turn the input `x` into the fields' codes."""
     node = builder.node
     scaled = node("Floor", node("Mul", "x", [2.0**-field.exponent for field in fields]))
+    if any(field.quantizer for field in fields):
+        has_quantizer = [field.quantizer is not None for field in fields]
+        scaled = node("Where", has_quantizer, _add_quantizers(builder, fields), scaled)
 
     # A number saturates. For a category, every code that fits the field stands for itself.
     ranges = [
@@ -119,6 +123,26 @@ def _add_codes(builder: _Builder, fields: Sequence[Field]) -> str:
     is_other = node("Or", node("IsNaN", "x"), is_unseen)
     other_codes = [float(min(field.unseen_code, field.highest)) for field in fields]
     return builder.to_int64(node("Where", is_other, other_codes, saturated))
+
+
+def _add_quantizers(builder: _Builder, fields: Sequence[Field]) -> str:
+    """Add each field's `Quantizer.codes`. The column of a field that has none means nothing."""
+    node = builder.node
+    quantizers = [field.quantizer or Quantizer(0, 1, step=1) for field in fields]
+    values = builder.cast("x", np.float32)
+
+    steps = node("Div", values, np.array([each.step or 1 for each in quantizers], np.float32))
+    zero_points = [float(each.zero_point) for each in quantizers]
+    rounded = node("Round", node("Add", builder.cast(steps, np.float64), zero_points))
+
+    # The table of edges is padded with NaN, which no value reaches.
+    edges = np.full((len(fields), max(len(each.edges) for each in quantizers) or 1), np.nan)
+    for row, each in zip(edges, quantizers, strict=True):
+        row[: len(each.edges)] = each.edges
+    reached = node("GreaterOrEqual", node("Unsqueeze", values, [2]), edges.astype(np.float32))
+    count = node("ReduceSum", builder.cast(reached, np.float64), [2], keepdims=0)
+    counted = node("Add", count, [float(each.lowest) for each in quantizers])
+    return node("Where", [each.step is None for each in quantizers], counted, rounded)
 
 
 def _add_cuts(builder: _Builder, encoding: Encoding, codes: str) -> str:
@@ -179,7 +203,7 @@ def _add_sparse_products(builder: _Builder, layer: Layer, is_high: str) -> str:
 
 
 def _add_sparse_sums(
-    builder: _Builder, connections: Any, values: str, term_type: type[np.integer]
+    builder: _Builder, connections: Any, values: str, term_type: type[np.number]
 ) -> str:
     """Add the product of a tensor of `values` with each row of the sparse array `connections`.
 

@@ -14,6 +14,7 @@ from onnx import helper, numpy_helper
 
 from hwmad.data.limits import MAX_COLUMNS
 from hwmad.errors import HwmadError
+from hwmad.model.onnx.outside_data import load_outside_data
 from hwmad.model.onnx.qonnx import QONNX_OPERATORS
 from hwmad.model.onnx.tensors import Tensor, check_size
 
@@ -117,7 +118,9 @@ class GraphNode:
         ports = []
         for name in set(varying):
             element_type = helper.np_dtype_to_tensor_dtype(given[name].dtype)
-            ports.append(helper.make_tensor_value_info(name, element_type, given[name].shape))
+            # The first axis is left open, so that several samples can be run at once.
+            shape = [None, *given[name].shape[1:]][: given[name].ndim]
+            ports.append(helper.make_tensor_value_info(name, element_type, shape))
         graph = helper.make_graph(
             nodes=[self.proto],
             name="node",
@@ -186,7 +189,7 @@ class OnnxGraph:
 
 
 def read_graph(path: Path) -> OnnxGraph:
-    """Read the graph in the file at `path`. No other file is opened."""
+    """Read the graph in the file at `path`."""
     model = _parse(path)
     graph = model.graph
     opsets = [entry.version for entry in model.opset_import if entry.domain in _STANDARD_DOMAINS]
@@ -197,7 +200,12 @@ def read_graph(path: Path) -> OnnxGraph:
         )
     if len(graph.node) > MAX_NODES:
         raise HwmadError(f"its {len(graph.node):,} nodes are past the limit of {MAX_NODES:,}")
-    _check_stored_tensors(graph)
+
+    in_attributes = [attribute.t for node in graph.node for attribute in node.attribute]
+    tensors = [*graph.initializer, *in_attributes]
+    for tensor in tensors:
+        check_size(list(tensor.dims))
+    load_outside_data(tensors, path.parent, MAX_FILE_BYTES)
 
     constants = {tensor.name: _array(tensor) for tensor in graph.initializer}
     inputs = [port for port in graph.input if port.name not in constants]
@@ -229,19 +237,6 @@ def _parse(path: Path) -> onnx.ModelProto:
         raise HwmadError(
             "it is not an ONNX model, or it is cut short. Export or download it again"
         ) from error
-
-
-def _check_stored_tensors(graph: onnx.GraphProto) -> None:
-    """Refuse a tensor that is too large, or that would make a library open another file."""
-    in_attributes = [attribute.t for node in graph.node for attribute in node.attribute]
-    for tensor in [*graph.initializer, *in_attributes]:
-        if tensor.data_location == onnx.TensorProto.EXTERNAL or tensor.external_data:
-            raise HwmadError(
-                f"tensor {tensor.name!r} points to an outside data file, and those are never "
-                "opened. Save the model as one file (save_as_external_data=False, or "
-                "external_data=False in PyTorch)"
-            )
-        check_size(list(tensor.dims))
 
 
 def _main_output(graph: onnx.GraphProto) -> str:

@@ -45,7 +45,27 @@ def common_step(row: Reals, error: float = ROUNDING / 2) -> float | None:
     return None
 
 
-def is_straight(points: Reals, results: NDArray[Any]) -> bool:
+def common_steps(matrix: Reals, error: float) -> Reals | None:
+    """The `common_step` of each row, or None if the `matrix` holds real numbers."""
+    steps = np.empty(len(matrix))
+    for unit, row in enumerate(matrix):
+        if (step := common_step(row, error)) is None:
+            return None
+        steps[unit] = step
+
+    multiples = np.rint(np.abs(matrix) / steps[:, None])
+    if multiples.max() <= 1 << 8 or (matrix == np.rint(matrix)).all():
+        return steps
+    # Any two or three numbers are close to multiples of some fine step. So estimate the chance of
+    # that in each row: the counts that were tried, times the chance that each other value fits.
+    chance = 1.0
+    for row in multiples:
+        *others, count = np.unique(row)
+        chance *= min(1, max(1, count) * np.prod([min(1, 2 * error * n) for n in others if n]))
+    return steps if chance < 1e-4 else None
+
+
+def is_straight(points: NDArray[Any], results: NDArray[Any]) -> bool:
     """Whether each column of `results` is a straight line in `points`, to within its precision."""
     if results.dtype.kind != "f":
         return False

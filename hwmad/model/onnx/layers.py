@@ -15,7 +15,7 @@ from hwmad.errors import HwmadError
 from hwmad.model.network import Layer
 from hwmad.model.onnx.chain import RECIPE, Stage
 from hwmad.model.onnx.graph import GraphNode
-from hwmad.model.onnx.integers import ROUNDING, Integers, Reals, common_step
+from hwmad.model.onnx.integers import ROUNDING, Integers, Reals, common_steps
 from hwmad.model.onnx.switches import MAX_LEVELS, Switches, find_switches
 from hwmad.model.onnx.tensors import Tensor
 
@@ -75,7 +75,7 @@ class Levels:
     def error(self) -> float:
         """The relative error of the amplitudes. Each is the difference of two rounded levels."""
         swings = np.abs(self.amplitude) * self.span
-        return float(ROUNDING / 2 * (self.largest[self.owner] / swings).max())
+        return float(ROUNDING / 2 * (self.largest[self.owner] / swings)[swings > 0].max())
 
     def _totals(self, parts: Tensor) -> Reals:
         _, starts = np.unique(self.owner, return_index=True)
@@ -103,7 +103,7 @@ class StageSums:
     shift
         For each unit, what the middles of the inputs' levels add to its sum.
     bias
-        For each unit, what the product gives for an input of zeros.
+        For each unit, the constant that the product adds.
     """
 
     stage: Stage
@@ -124,21 +124,23 @@ class StageSums:
         if not np.isfinite(matrix).all():
             raise stage.product_node.refusal("has weights that are not finite numbers")
 
-        scale = _common_steps(matrix, inputs.error)
+        scale = common_steps(matrix, inputs.error)
         is_real = scale is None
         if scale is None:
             scale = np.full(len(matrix), np.abs(matrix).max() / _REAL_RESOLUTION)
 
         weights = np.rint(matrix / scale[:, None]).astype(np.int64)
-        at_zero = product.run(np.zeros_like(product.example))
+        # A reading that the graph ignores has no amplitude, so its level counts toward the bias.
+        is_ignored = inputs.amplitude == 0
+        at_rest = np.bincount(inputs.owner, inputs.middle * is_ignored)
         return cls(
             stage=stage,
             inputs=inputs,
             weights=weights,
             is_real=is_real,
             scale=scale,
-            shift=weights @ (inputs.middle / inputs.amplitude),
-            bias=at_zero.astype(np.float64).ravel()[stage.order],
+            shift=np.dot(weights, np.where(is_ignored, 0, inputs.middle / inputs.amplitude)),
+            bias=product.run(at_rest).astype(np.float64).ravel()[stage.order],
         )
 
     @cached_property
@@ -168,21 +170,18 @@ class StageSums:
         return found and found._replace(at=2 * found.at - self.max_sums[found.owner])
 
 
-def _common_steps(matrix: Reals, error: float) -> Reals | None:
-    """The `common_step` of each row, or None if a row has none."""
-    steps = np.empty(len(matrix))
-    for unit, row in enumerate(matrix):
-        if (step := common_step(row, error)) is None:
-            return None
-        steps[unit] = step
-    return steps
-
-
 def hidden_layer(sums: StageSums, reader: GraphNode) -> tuple[Layer, Levels]:
     """The Adalines for `sums`, and how they make the values that the node `reader` takes."""
     switches = sums.switches()
     if switches is None:
-        raise too_many_levels(sums.stage, sums.outputs(sums.max_sums), reader)
+        if not np.isfinite(sums.outputs(np.outer([-1, 1], sums.max_sums))).all():
+            raise reader.refusal("is fed values that are not finite numbers")
+        steps = sums.stage.steps
+        source = steps[-1].node.title if steps else "the layer before"
+        raise TooManyLevelsError(
+            f"{reader.title} takes activations of more than {MAX_LEVELS} levels from {source}, "
+            f"and each level costs an Adaline. Train with activations of up to 3 bits. {RECIPE}"
+        )
     return adalines(sums, switches)
 
 
@@ -200,14 +199,3 @@ def adalines(sums: StageSums, switches: Switches) -> tuple[Layer, Levels]:
         scale = sums.scale[switches.owner]
         return Layer(weights * scale[:, None], biases * scale), levels
     return Layer(weights, biases), levels
-
-
-def too_many_levels(stage: Stage, sample: Reals, reader: GraphNode) -> HwmadError:
-    """The refusal of a stage with too many levels. `reader` takes outputs like `sample`."""
-    if not np.isfinite(sample).all():
-        return reader.refusal("is fed values that are not finite numbers")
-    source = stage.steps[-1].node.title if stage.steps else "the layer before"
-    return TooManyLevelsError(
-        f"{reader.title} takes activations of more than {MAX_LEVELS} levels from {source}, and "
-        f"each level costs an Adaline. Train with activations of up to 3 bits. {RECIPE}"
-    )

@@ -5,6 +5,7 @@ and round just as they do in the graph.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -54,28 +55,30 @@ def find_switches(
     *,
     most_levels: int = MAX_LEVELS,
     narrowest: Integers | int = 0,
-    samples: int = _SAMPLES,
+    is_centred: bool = True,
 ) -> Switches | None:
     """The switches of several functions at once, or None if they have too many levels.
 
     Parameters
     ----------
     functions
-        Takes an index for each function, and gives each one's result.
+        Takes rows of indices, with a column for each function, and gives their results.
     last
         For each function, its last index. The first is 0.
     most_levels
         The most levels that the functions may have, on average.
     narrowest
         A level that lasts for no more indices than this is passed over.
-    samples
-        With no more indices than this, all are tried. Otherwise this many are, and bisection finds
-        each switch between them.
+    is_centred
+        As for `sampled_indices`. Bisection finds each switch between those.
     """
-    indices = _sampled_indices(last, samples)
-    results = np.stack([functions(row) for row in indices])
+    indices = sampled_indices(last, is_centred=is_centred)
+    results = functions(indices)
     largest = np.abs(results).max(axis=0)
     owners = np.arange(len(last))
+
+    def has_left(level: Reals, index: Integers) -> NDArray[np.bool_]:
+        return differ(functions(index), level, largest)
 
     found = []
     allowed = (most_levels - 1) * len(last)
@@ -91,15 +94,11 @@ def find_switches(
         sample = is_other.argmax(axis=0)
         above = np.where(is_active, indices[sample, owners], last)
         below = np.where(is_active, np.maximum(indices[sample - 1, owners], reached), last)
-        while (above - below > 1).any():
-            middle = below + (above - below) // 2
-            has_changed = differ(functions(middle), level, largest)
-            below = np.where(has_changed, below, middle)
-            above = np.where(has_changed, middle, above)
+        at = bisect(partial(has_left, level), below, above)
 
-        reached = np.minimum(above + narrowest, last)
-        level = functions(reached)
-        found.append([part[is_active] for part in (owners, above, functions(below), level)])
+        reached = np.minimum(at + narrowest, last)
+        before, level = functions(np.stack([np.maximum(at - 1, 0), reached]))
+        found.append([part[is_active] for part in (owners, at, before, level)])
 
     is_constant = ~differ(results, results[0], largest).any(axis=0)
     usual = np.median(results[:, is_constant], axis=0)
@@ -109,12 +108,27 @@ def find_switches(
     return Switches(owner[order], at[order], before[order], after[order])
 
 
-def _sampled_indices(last: Integers, samples: int) -> Integers:
-    """Rising indices from 0 to `last`, with a row for each sample."""
-    if last.max() < samples:
-        return np.minimum(np.arange(last.max() + 1)[:, None], last)
-    # Sums gather round the middle of their range, so the samples are closest there.
-    shares = (1 + np.linspace(-1, 1, samples) ** 3) / 2
+def bisect(
+    has_passed: Callable[[Integers], NDArray[np.bool_]], below: Integers, above: Integers
+) -> Integers:
+    """For each of many tests, the first index after `below` at which it holds, or `above`."""
+    while (is_open := above - below > 1).any():
+        middle = below + (above - below) // 2
+        holds = has_passed(middle) & is_open
+        below = np.where(holds, below, middle)
+        above = np.where(holds, middle, above)
+    return above
+
+
+def sampled_indices(last: Integers, *, is_centred: bool = True) -> Integers:
+    """Rising indices from 0 to each `last`, with a row for each sample. A short range has them all.
+
+    Sums gather round the middle of their range, so if `is_centred` the samples are closest there.
+    """
+    every = np.minimum(np.arange(min(last.max() + 1, _SAMPLES))[:, None], last)
+    if last.max() < _SAMPLES:
+        return np.asarray(every)
+    shares = (1 + np.linspace(-1, 1, _SAMPLES) ** (3 if is_centred else 1)) / 2
     spread = np.minimum(np.rint(shares[:, None] * last).astype(np.int64), last)
     spread[-1] = last
-    return np.where(last < samples, np.minimum(np.arange(samples)[:, None], last), spread)
+    return np.where(last < _SAMPLES, every, spread)
