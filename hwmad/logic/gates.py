@@ -1,6 +1,6 @@
 """The logic under construction: gates as truth tables, and the carry chains among them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -86,6 +86,9 @@ class Gates:
     carry_pins
         The wires that drive carry logic without passing a table: each pair of operands, and each
         carry in as a tuple of one. See `reserved`.
+    bases
+        For a wire that tests a threshold, some wires that it is a function of, least weight first.
+        Thresholds on one number have the same base.
     """
 
     def __init__(self, input_width: int) -> None:
@@ -95,6 +98,7 @@ class Gates:
         self.inverted = dict.fromkeys(range(1, 1 + input_width), 0)
         self.chains: list[Chain] = []
         self.carry_pins: set[tuple[int, ...]] = set()
+        self.bases: dict[int, tuple[int, ...]] = {}
         self._literal_of_gate: dict[Gate, int] = {}
         # For a wire that is needed in both polarities, an equal literal with the opposite net.
         self._inverters: dict[int, int] = {}
@@ -125,6 +129,12 @@ class Gates:
         `delay` is in delays of one lookup table.
         """
         return self._append(_normalized(table, literals), delay)
+
+    def note_base(self, thresholds: Iterable[int], base: Iterable[int]) -> None:
+        """Record that the literals `thresholds` are functions of the literals of a `base`."""
+        wires = tuple(dict.fromkeys(wire_of(bit) for bit in base if not is_constant(bit)))
+        for literal in thresholds:
+            self.bases.setdefault(wire_of(literal), wires)
 
     def needs_inverter(self, literal: int, inverted: int) -> bool:
         """Whether `driven(literal, inverted)` would have to add an inverter."""

@@ -136,4 +136,5 @@ def build_table(
     }
     (sums,) = cone_sums(layers[found.source :], [unit], values.__getitem__, 1 << len(wires))
     literal = gates.gate(packed(sums >= 0), *map(literal_of, wires))
+    gates.note_base([literal], map(literal_of, wires))
     return Sign(literal=literal, source=found.source, wires=tuple(wires))

@@ -137,6 +137,8 @@ def build_thresholds(
         columns = [*columns_for(constant)[:split], (reaches, passes)]
         sign = _in_series(gates, columns, [*ends[:-1], split + 1])
         signs[constant] = Sign(sign.literal, ((saturate, 1 << split), *sign.steps))
+
+    gates.note_base((signs[constant].literal for constant in constants), bits)
     return {constant: signs[constant] for constant in constants}
 
 

@@ -20,10 +20,11 @@ from hwmad.circuit.claims import Counts, Literals, relative_forms, top_place
 from hwmad.circuit.passes.carry_counters import ripple
 from hwmad.circuit.passes.comparators import build_carry_out
 from hwmad.circuit.passes.counters import values_of
+from hwmad.circuit.passes.levels import read_levels
 from hwmad.circuit.passes.references import IntMatrix, sparsest_shift
 from hwmad.circuit.passes.sums import shared_heaps
 from hwmad.logic.fabric import Fabric
-from hwmad.logic.facts import Match, Sign, Totals
+from hwmad.logic.facts import Match, Sign, Step, Totals
 from hwmad.logic.forms import Form
 from hwmad.logic.gates import Gates
 from hwmad.logic.literals import TRUE, negate
@@ -97,8 +98,8 @@ def build_totals(
     for form in forms:
         form.add([(-offset, TRUE)])
 
-    heaps = shared_heaps(gates, [form.divided(divisor) for form in forms], fabric)
-    values = tuple(heap.total(gates, fabric, width) for heap in heaps)
+    quotients = [form.divided(divisor) for form in forms]
+    values = _build_numbers(gates, quotients, [width] * len(forms), fabric)
     totals = Totals(common=tuple(common.tolist()), offset=offset, divisor=divisor, values=values)
     remainders = [form.constant % divisor for form in forms]
     return totals, remainders
@@ -119,11 +120,22 @@ def build_counts(
     for form, constant in zip(forms, counts.constants, strict=True):
         form.constant -= constant
 
-    heaps = shared_heaps(gates, [form.divided(divisor) for form in forms], fabric)
-    values = tuple(
-        heap.total(gates, fabric, width) for heap, width in zip(heaps, counts.widths, strict=True)
-    )
+    quotients = [form.divided(divisor) for form in forms]
+    values = _build_numbers(gates, quotients, counts.widths, fabric)
     return Totals(common=tuple(common.tolist()), offset=0, divisor=divisor, values=values), counts
+
+
+def _build_numbers(
+    gates: Gates, forms: Sequence[Form], widths: Sequence[int], fabric: Fabric
+) -> tuple[Step, ...]:
+    """For each sum, the step from it to its bits."""
+    rewritten = read_levels(gates, forms, fabric)
+    heaps = shared_heaps(gates, [form for form, _ in rewritten], fabric)
+    numbers = []
+    for form, (_, steps), heap, width in zip(forms, rewritten, heaps, widths, strict=True):
+        total = heap.total(gates, fabric, width)
+        numbers.append(Step(old=form.terms(), new=total.new, because=steps + total.because))
+    return tuple(numbers)
 
 
 def _score_format(score_width: int) -> _Format:

@@ -1,11 +1,11 @@
 """Build the signs of a layer's sums.
 
-Each sum is first simplified without changing its sign. It then becomes one of three things: a
-constant if its sign never changes, lookup tables if it has few inputs and they are cheaper, and
-otherwise a bit heap, which shares counters with the layer's other heaps.
-
 Sums that differ only in their constants are one sum with several thresholds. Where that is cheaper,
-they have one heap between them (`thresholds.py`).
+it becomes one bit heap with a comparator for each (`thresholds.py`).
+
+Any other sum is first simplified without changing its sign. It then becomes one of three things: a
+constant if its sign never changes, lookup tables if it has few inputs and they are cheaper, and
+otherwise a bit heap. All the heaps of a layer share counters.
 """
 
 from collections import defaultdict
@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from hwmad.circuit.passes.decompose import Split, build_split, decompose, most_inputs
 from hwmad.circuit.passes.heap import Heap
+from hwmad.circuit.passes.levels import read_levels
 from hwmad.circuit.passes.search import cheapest
 from hwmad.circuit.passes.shrink import MOST_SHRUNK_INPUTS, shrink
 from hwmad.circuit.passes.sums import shared_heaps
@@ -29,11 +30,19 @@ from hwmad.logic.tables import tabulate, weighted_sums
 
 
 class _Canonical(NamedTuple):
-    """The `terms` of a sum, after it was complemented if `inverted`, and divided by `divisor`."""
+    """A form as its `terms` less a `threshold`, once complemented if `inverted`, and divided.
+
+    The terms have no constant, and `divisor` is what it was divided by.
+    """
 
     terms: Terms
+    threshold: int
     divisor: int
     inverted: bool
+
+
+_Tested = tuple[Form, Collection[int]]
+"""A sum, and the thresholds with which it is compared."""
 
 
 @dataclass(frozen=True)
@@ -77,50 +86,22 @@ def build_signs(gates: Gates, forms: Sequence[Form], fabric: Fabric) -> list[Sig
         For each form, the literal that is 1 when it is at least 0, and the steps that show this.
     """
     canonical = [_canonical(form) for form in forms]
-    distinct = dict.fromkeys(unit.terms for unit in canonical)
-    shared = {
-        terms: thresholds
-        for terms, thresholds in _thresholds_by_sum(distinct).items()
-        if _is_cheaper_shared(terms, thresholds, fabric)
-    }
-    simplified = {
-        terms: _simplify(Form.of(terms), fabric)
-        for terms in distinct
-        if _threshold(terms) not in shared.get(terms[:-1], ())
-    }
+    thresholds = _thresholds_by_sum(canonical)
+    rewritten = read_levels(gates, [Form.of(terms) for terms in thresholds], fabric)
+    restated = dict(zip(thresholds, rewritten, strict=True))
 
-    built: dict[Terms, Sign] = {}
-    needing_heaps = []
-    for terms, simple in simplified.items():
-        constant = _constant_sign(simple.form)
-        if constant is not None:
-            built[terms] = Sign(literal=constant)
-        elif simple.split is not None:
-            literal = build_split(gates, simple.split, simple.literals)
-            built[terms] = _enumerated_sign(simple.form, literal)
-        else:
-            needing_heaps.append(terms)
+    tested = [(restated[terms].form, values) for terms, values in thresholds.items()]
+    built = dict(zip(thresholds, _build_tests(gates, tested, fabric), strict=True))
 
-    lone_forms = [simplified[terms].form for terms in needing_heaps]
-    heaps = shared_heaps(gates, [*lone_forms, *map(Form.of, shared)], fabric)
-    for terms, heap in zip(needing_heaps, heaps, strict=False):
-        built[terms] = heap.sign(gates, fabric)
-    for terms, simple in simplified.items():
-        built[terms] = Sign(built[terms].literal, simple.steps + built[terms].steps)
-
-    for terms, heap in zip(shared, heaps[len(lone_forms) :], strict=True):
-        for threshold, sign in build_compared(gates, heap, shared[terms], fabric).items():
-            built[_less(terms, threshold)] = sign
-
-    return [
-        Sign(
-            literal=negate(built[unit.terms].literal, unit.inverted),
-            steps=built[unit.terms].steps,
-            divisor=unit.divisor,
-            inverted=unit.inverted,
-        )
-        for unit in canonical
-    ]
+    signs = []
+    for form, (terms, threshold, divisor, inverted) in zip(forms, canonical, strict=True):
+        sign = built.get(terms, {}).get(threshold)
+        if sign is None:
+            signs.append(Sign(TRUE if form.constant >= 0 else FALSE))  # It is a constant.
+            continue
+        steps = restated[terms].steps + sign.steps
+        signs.append(Sign(negate(sign.literal, inverted), steps, divisor, inverted))
+    return signs
 
 
 def lone_cost(form: Form, fabric: Fabric) -> float:
@@ -138,40 +119,77 @@ def sum_cost(forms: Sequence[Form], fabric: Fabric) -> float:
     different sums shared nothing.
     """
     cost = 0.0
-    distinct = dict.fromkeys(_canonical(form).terms for form in forms)
-    for terms, thresholds in _thresholds_by_sum(distinct).items():
-        if _is_cheaper_shared(terms, thresholds, fabric):
+    for terms, thresholds in _thresholds_by_sum(map(_canonical, forms)).items():
+        total = Form.of(terms)
+        if _is_cheaper_shared(total, thresholds, fabric):
             cost += compared_cost(Heap(terms), thresholds, fabric)
         else:
-            cost += sum(lone_cost(Form.of(_less(terms, value)), fabric) for value in thresholds)
+            cost += sum(lone_cost(_less(total, value), fabric) for value in thresholds)
     return cost
 
 
-def _thresholds_by_sum(distinct: Iterable[Terms]) -> dict[Terms, list[int]]:
-    """Group canonical forms by their terms without the constant. Constant signs are left out."""
+def _thresholds_by_sum(canonical: Iterable[_Canonical]) -> dict[Terms, list[int]]:
+    """The distinct thresholds on each sum, without those that it always or never reaches."""
     thresholds = defaultdict(list)
-    for terms in distinct:
-        if _constant_sign(Form.of(terms)) is None:
-            thresholds[terms[:-1]].append(_threshold(terms))
+    for terms, threshold in dict.fromkeys((unit.terms, unit.threshold) for unit in canonical):
+        if _constant_sign(_less(Form.of(terms), threshold)) is None:
+            thresholds[terms].append(threshold)
     return thresholds
 
 
-def _threshold(terms: Terms) -> int:
-    """What the other terms of a form must reach. Its last term is its constant."""
-    constant, _ = terms[-1]
-    return -constant
+def _build_tests(gates: Gates, tested: Sequence[_Tested], fabric: Fabric) -> list[dict[int, Sign]]:
+    """For each sum and each of its thresholds, build the claim about their difference."""
+    built: list[dict[int, Sign]] = [{} for _ in tested]
+    shared = []
+    lone = []
+    for signs, (form, thresholds) in zip(built, tested, strict=True):
+        if _is_cheaper_shared(form, thresholds, fabric):
+            shared.append((signs, form, thresholds))
+            continue
+        for threshold in thresholds:
+            simple = _simplify(_less(form, threshold), fabric)
+            constant = _constant_sign(simple.form)
+            if constant is not None:
+                signs[threshold] = Sign(constant)
+            elif simple.split is not None:
+                (literal,) = build_split(gates, simple.split, simple.literals)
+                signs[threshold] = Sign(literal, (*simple.steps, _enumerated(simple.form, literal)))
+            else:
+                lone.append((signs, threshold, simple))
+
+        # So far, the signs are tables of the sum's own wires.
+        if len(signs) == len(thresholds):
+            by_weight = sorted(form.coefficients, key=lambda wire: abs(form.coefficients[wire]))
+            gates.note_base((sign.literal for sign in signs.values()), map(literal_of, by_weight))
+
+    forms = [*(simple.form for _, _, simple in lone), *(form for _, form, _ in shared)]
+    heaps = shared_heaps(gates, forms, fabric)
+    for heap, (signs, threshold, simple) in zip(heaps[: len(lone)], lone, strict=True):
+        sign = heap.sign(gates, fabric)
+        signs[threshold] = Sign(sign.literal, simple.steps + sign.steps)
+    for heap, (signs, _, thresholds) in zip(heaps[len(lone) :], shared, strict=True):
+        signs.update(build_compared(gates, heap, thresholds, fabric))
+
+    # A heap may read other wires than its sum's, by way of a reference. So the signs of a sum that
+    # has no base yet are their own.
+    for signs in built:
+        literals = [sign.literal for sign in signs.values()]
+        gates.note_base(literals, literals)
+    return built
 
 
-def _less(terms: Terms, threshold: int) -> Terms:
-    return (*terms, (-threshold, TRUE))
+def _less(form: Form, threshold: int) -> Form:
+    return Form(form.coefficients, form.constant - threshold)
 
 
-def _is_cheaper_shared(terms: Terms, thresholds: Collection[int], fabric: Fabric) -> bool:
+def _is_cheaper_shared(form: Form, thresholds: Collection[int], fabric: Fabric) -> bool:
     """Whether one sum and its comparators take fewer cells than a sign for each threshold."""
-    if len(thresholds) < 2 or len(terms) <= fabric.table_inputs:
+    if len(thresholds) < 2 or len(form.coefficients) <= fabric.table_inputs:
         return False
-    together = compared_cost(Heap(terms), thresholds, fabric)
-    apart = (lone_cost(Form.of(_less(terms, value)), fabric) for value in thresholds)
+    if any(_constant_sign(_less(form, value)) is not None for value in thresholds):
+        return False
+    together = compared_cost(Heap(form.terms()), thresholds, fabric)
+    apart = (lone_cost(_less(form, value), fabric) for value in thresholds)
     return any(so_far > together for so_far in accumulate(apart))
 
 
@@ -189,11 +207,10 @@ def _constant_sign(form: Form) -> int | None:
     return None
 
 
-def _enumerated_sign(form: Form, literal: int) -> Sign:
-    """The claim that `literal` is the sign of a sum so small that the proof can try every case."""
+def _enumerated(form: Form, literal: int) -> tuple[Step, int]:
+    """The step to the `literal` from a sum so small that the proof can try every case."""
     # `literal - 1` is at least 0 just when the literal is 1, so it may replace the whole sum.
-    step = Step(old=form.terms(), new=((1, literal), (-1, TRUE)))
-    return Sign(literal=literal, steps=((step, 1),))
+    return Step(old=form.terms(), new=((1, literal), (-1, TRUE))), 1
 
 
 def _canonical(form: Form) -> _Canonical:
@@ -204,7 +221,8 @@ def _canonical(form: Form) -> _Canonical:
 
     if inverted:
         form = form.complement()
-    return _Canonical(terms=form.divided(divisor).terms(), divisor=divisor, inverted=inverted)
+    *terms, (constant, _) = form.divided(divisor).terms()
+    return _Canonical(terms=tuple(terms), threshold=-constant, divisor=divisor, inverted=inverted)
 
 
 def _simplify(form: Form, fabric: Fabric) -> _Simplified:

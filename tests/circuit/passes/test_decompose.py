@@ -23,7 +23,7 @@ def checked_split(table, inputs, fabric):
     """Decompose a table, and check the gates on every row."""
     split = decompose(table, inputs, fabric)
     gates = Gates(inputs)
-    result = build_split(gates, split, input_literals(inputs))
+    (result,) = build_split(gates, split, input_literals(inputs))
     assert max(len(sources) for sources, _ in gates.gates) <= fabric.table_inputs
     for row in range(2**inputs):
         assert value_of(result, wire_values(gates, row)) == (table >> row) & 1
