@@ -1,10 +1,12 @@
 """Logic cells on identical weights: hwmad beside plain `+`, and alkaid with and without CSE.
 
     python benchmarks/cells.py FOLDER [--families F ...] [--counter SCRIPT]
+    python benchmarks/cells.py MODEL.json [--families F ...] [--counter SCRIPT]
 
-The networks are those in FOLDER/nets, and four generated ones. Each design is checked in Icarus,
-and then counted. Every peer is counted with ABC's short script. The best one is counted again with
-the default script, and keeps the lower count. Results are cached by the design's hash.
+The networks are those in FOLDER/nets, and four generated ones. Of a model file, the network is
+taken without its encoder. Each design is checked in Icarus, and then counted. Every peer is counted
+with ABC's short script. The best one is counted again with the default script, and keeps the lower
+count. Results are cached by the design's hash.
 """
 
 import runpy
@@ -18,7 +20,7 @@ import peers
 from common import argument_parser, print_header, print_row, stopwatch
 from designs import check, networks
 
-from hwmad import cache
+from hwmad import Model, cache, load_model
 from hwmad.circuit.estimate import estimate
 from hwmad.circuit.options import CoreOptions
 from hwmad.export.design import make_design
@@ -116,14 +118,18 @@ def print_table(models, family, arguments):
 
 def main():
     parser = argument_parser(__doc__)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("source", type=Path)
     parser.add_argument("--counter", help=COUNTER_HELP)
     parser.add_argument("--families", nargs="+", default=["xc7", "ice40", "ecp5"])
     parser.add_argument(
         "--short", nargs="+", default=[], metavar="FAMILY[/NAME]", help="skip the second count here"
     )
     arguments = parser.parse_args()
-    models = networks(arguments.folder / "nets")
+    source = arguments.source
+    if source.is_file():
+        models = {source.stem: Model.of_network(load_model(source).hardware)}
+    else:
+        models = networks(source / "nets")
     for family in arguments.families:
         print_table(models, family, arguments)
 

@@ -14,7 +14,9 @@ from scipy.sparse import csr_array
 
 from hwmad.arithmetic import ceil_div
 from hwmad.circuit.claims import contending, weights_less
+from hwmad.circuit.parallel import DistinctSums, OverLevels, distinct_sums, over_levels
 from hwmad.circuit.passes.collapse import Units, choose_units
+from hwmad.circuit.passes.comparators import thresholds_cost
 from hwmad.circuit.passes.heap import Heap, signed_digits
 from hwmad.circuit.passes.pairing import find_pairs
 from hwmad.circuit.passes.readout import common_weights
@@ -23,7 +25,7 @@ from hwmad.circuit.passes.search import cheapest
 from hwmad.circuit.passes.sharing import likely_savings
 from hwmad.circuit.passes.shrink import MOST_SHRUNK_INPUTS
 from hwmad.circuit.passes.truth_table import attempts
-from hwmad.circuit.passes.units import lone_cost
+from hwmad.circuit.passes.units import sum_cost
 from hwmad.circuit.plan import needed_signals, plan, plan_encoder
 from hwmad.logic.fabric import Fabric
 from hwmad.logic.forms import Form
@@ -89,6 +91,30 @@ class HeapTerms(NamedTuple):
     total: int = 0
 
 
+class _Signals(NamedTuple):
+    """The outputs of the encoder or of a layer.
+
+    Attributes
+    ----------
+    varying
+        Which are used and not constant. The others cost nothing, and nor do the weights on them.
+    bases
+        A label for each, which is the same for thresholds on one field or sum.
+    comparator_cells
+        What one of those thresholds costs.
+    """
+
+    varying: NDArray[np.bool_]
+    bases: IntMatrix
+    comparator_cells: float
+
+    def read_by(self, weights: csr_array, fabric: Fabric) -> OverLevels:
+        """The next layer's `weights` on the signals that vary, as they are read in a `fabric`."""
+        read = np.unique(weights.indices)
+        read = read[self.varying[read]]
+        return over_levels(weights[:, read].toarray(), self.bases[read], fabric.table_inputs)
+
+
 def estimate(model: Model, family: str) -> Estimate:
     """Roughly the cells that `plan` would give the `model` on the named `family`."""
     network = model.hardware
@@ -103,29 +129,38 @@ def estimate(model: Model, family: str) -> Estimate:
         planned_encoder, *planned_layers, readout = plan(model, family=family).part_cells
         return Estimate(encoder=planned_encoder, layers=tuple(planned_layers), readout=readout)
 
-    # A signal that is unused or constant costs nothing, and neither do the weights on it.
-    varying = needed[0]
-    layers = []
+    # A negative label is that of a signal which has its base to itself.
+    parts = [float(encoder.part_cells[0])]
+    fields = [cut.field if cut.test == ">=" else ~at for at, cut in enumerate(model.encoding.cuts)]
+    signals = _Signals(needed[0], np.array(fields), parts[0] / max(1, needed[0].sum()))
+
     for layer, units in zip(sign_layers, chosen, strict=True):
         can_vary = (layer.biases - layer.reach < 0) & (layer.biases + layer.reach >= 0)
         summed = [unit for unit in _summed(units) if can_vary[unit]]
-        weights = _dense(layer.connections[summed], varying)
-        cells = _sign_cells(weights, layer.biases[summed], fabric)
-        layers.append(cells + _table_cells(units, can_vary, fabric))
-        varying = can_vary
+        weights, offsets, saved = signals.read_by(layer.connections[summed], fabric)
+        parts[-1] -= saved * signals.comparator_cells
+
+        sums = distinct_sums(weights, layer.biases[summed] + offsets)
+        cells, comparator_cells = _sign_cells(sums, fabric)
+        parts.append(cells + _table_cells(units, can_vary, fabric))
+
+        bases = ~np.arange(layer.units)
+        bases[summed] = sums.of_unit
+        signals = _Signals(can_vary, bases, comparator_cells)
 
     argmax = 0.0
     if network.readout == "argmax":
         _, last = contending(network.layers[-1], scores=False)
-        weights = _dense(weights_less(last, common_weights(last, 0)), varying)
+        weights, _, saved = signals.read_by(weights_less(last, common_weights(last, 0)), fabric)
+        parts[-1] -= saved * signals.comparator_cells
+
         weights //= np.gcd.reduce(weights, axis=None) or 1
-        layers.append(_heap_cells(weights, fabric, totals=True))
+        parts.append(_heap_cells(weights, fabric, totals=True))
         width = int(np.abs(weights).sum(axis=1).max()).bit_length()
         argmax = _argmax_cells(last.units, width, fabric)
 
-    return Estimate(
-        encoder=encoder.part_cells[0], layers=tuple(map(round, layers)), readout=round(argmax)
-    )
+    encoder_cells, *layers = (max(0, round(cells)) for cells in parts)
+    return Estimate(encoder=encoder_cells, layers=tuple(layers), readout=round(argmax))
 
 
 def _summed(units: Units) -> list[int]:
@@ -144,13 +179,6 @@ def _shareable_weights(network: Network, chosen: Sequence[Units]) -> int:
     return int(count)
 
 
-def _dense(weights: csr_array, varying: NDArray[np.bool_]) -> IntMatrix:
-    """The columns of the weights whose inputs vary and are read."""
-    read = np.unique(weights.indices)
-    dense: IntMatrix = weights[:, read[varying[read]]].toarray()
-    return dense
-
-
 def _table_cells(units: Units, can_vary: NDArray[np.bool_], fabric: Fabric) -> int:
     """The cells of the units that are single tables. A table of one signal is only a wire."""
     tables = {
@@ -161,37 +189,40 @@ def _table_cells(units: Units, can_vary: NDArray[np.bool_], fabric: Fabric) -> i
     return len(tables) - len(find_pairs(tables, fabric.paired_inputs, lambda one, other: True))
 
 
-def _sign_cells(weights: IntMatrix, biases: IntMatrix, fabric: Fabric) -> float:
-    """The cells of units of which only the signs are wanted."""
-    # Equal units are built once.
-    rows = np.column_stack([weights, biases])
-    distinct = list({row.tobytes(): unit for unit, row in enumerate(rows)}.values())
-    weights = weights[distinct]
-    biases = biases[distinct]
-
-    # Restate each unit over bits of 0 and 1, with its weights' common factor divided out.
-    divisors = np.maximum(1, np.gcd.reduce(weights, axis=1))
-    constants = (biases - weights.sum(axis=1)) // (2 * divisors)
-    weights = weights // divisors[:, None]
-
+def _sign_cells(sums: DistinctSums, fabric: Fabric) -> tuple[float, float]:
+    """The cells of sums that are compared with thresholds, and those of a typical comparator."""
+    weights, thresholds, _ = sums
     inputs = np.count_nonzero(weights, axis=1)
-    single_tables = np.count_nonzero((inputs > 1) & (inputs <= fabric.table_inputs))
+    signs = np.array([len(values) for values in thresholds], dtype=np.int64)
+    single_tables = signs[(inputs > 1) & (inputs <= fabric.table_inputs)].sum()
 
-    # A small unit is too large for one table, but has few enough inputs to be simplified exactly.
+    # A small sum is too large for one table, but has few enough inputs to be simplified exactly.
     small = np.flatnonzero((inputs > fabric.table_inputs) & (inputs <= MOST_SHRUNK_INPUTS))
 
-    def small_unit_cells(position: int) -> float:
-        unit = small[position]
-        return lone_cost(_form(weights[unit], int(constants[unit])), fabric)
+    def small_sum_cells(position: int) -> float:
+        row = small[position]
+        return sum_cost([_form(weights[row], -value) for value in thresholds[row]], fabric)
 
-    rough_sizes = inputs[small] - fabric.table_inputs + 2
-    small_cells = _sampled_total(small_unit_cells, rough_sizes, _SMALL_UNIT_SAMPLES)
+    rough_sizes = inputs[small] - fabric.table_inputs + 1 + signs[small]
+    small_cells = _sampled_total(small_sum_cells, rough_sizes, _SMALL_UNIT_SAMPLES)
 
-    large_cells = _heap_cells(weights[inputs > MOST_SHRUNK_INPUTS], fabric, totals=False)
-    return float(single_tables + small_cells + large_cells)
+    # A large sum with several thresholds is built whole, and then compared with each.
+    is_large = inputs > MOST_SHRUNK_INPUTS
+    large_cells = _heap_cells(weights[is_large], fabric, totals=signs[is_large] > 1)
+    shared = np.flatnonzero(is_large & (signs > 1))
+
+    def comparators_cells(position: int) -> float:
+        row = shared[position]
+        lowest, highest = _form(weights[row], 0).bounds()
+        codes = [value - lowest for value in thresholds[row] if lowest < value <= highest]
+        return thresholds_cost(codes, (highest - lowest).bit_length(), fabric)
+
+    comparators = _sampled_total(comparators_cells, signs[shared], _HEAP_SAMPLES)
+    typical = comparators / signs[shared].sum() if len(shared) else 1
+    return float(single_tables + small_cells + large_cells + comparators), float(typical)
 
 
-def _heap_cells(weights: IntMatrix, fabric: Fabric, *, totals: bool) -> float:
+def _heap_cells(weights: IntMatrix, fabric: Fabric, *, totals: bool | NDArray[np.bool_]) -> float:
     terms = heap_terms(weights, fabric, totals=totals)
     factors = fabric.estimate_factors
     saved = factors.first_saving * terms.first_saving + factors.full_saving * terms.full_saving
@@ -199,7 +230,9 @@ def _heap_cells(weights: IntMatrix, fabric: Fabric, *, totals: bool) -> float:
     return max(cells, _LEAST_SHARE * terms.alone)
 
 
-def heap_terms(weights: IntMatrix, fabric: Fabric, *, totals: bool) -> HeapTerms:
+def heap_terms(
+    weights: IntMatrix, fabric: Fabric, *, totals: bool | NDArray[np.bool_]
+) -> HeapTerms:
     """The figures from which the cells of a layer of heaps are estimated.
 
     Parameters
@@ -209,8 +242,9 @@ def heap_terms(weights: IntMatrix, fabric: Fabric, *, totals: bool) -> HeapTerms
     fabric
         The cells to count in.
     totals
-        Whether the units' whole sums are wanted, and not only their signs.
+        Whether the units' whole sums are wanted, and not only their signs: for all, or for each.
     """
+    is_total = np.broadcast_to(totals, len(weights))
     weights = weights[:, weights.any(axis=0)]
     if weights.size == 0:
         return HeapTerms()
@@ -232,7 +266,7 @@ def heap_terms(weights: IntMatrix, fabric: Fabric, *, totals: bool) -> HeapTerms
 
         # The threshold is put in the middle of the heap's range, as a typical one.
         reach = heap.shape().total
-        width = reach.bit_length() if totals or is_reference else None
+        width = reach.bit_length() if is_reference or is_total[row] else None
         heap.constant = -(reach // 2) if width is None else 0
         cells, _ = cheapest(heap.shape(width), fabric)
         return cells
@@ -244,7 +278,7 @@ def heap_terms(weights: IntMatrix, fabric: Fabric, *, totals: bool) -> HeapTerms
         alone=alone,
         first_saving=first_saving,
         full_saving=full_saving,
-        total=len(rows) if totals else 0,
+        total=int(is_total.sum()) + len(used) * bool(is_total.any()),
     )
 
 

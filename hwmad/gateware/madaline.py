@@ -12,7 +12,7 @@ from hwmad.circuit.passes.stages import check_stages
 from hwmad.data.encoding import Cut, Field
 from hwmad.data.sums import Sum
 from hwmad.errors import HwmadError
-from hwmad.gateware.adaline import Adaline, Addend, add_up, named_signal
+from hwmad.gateware.adaline import Adaline, Addend, add_up, named_signal, sum_shape
 from hwmad.gateware.names import field_names, register_name, score_name, signal_name
 from hwmad.gateware.widths import check_result_width
 from hwmad.model.model import Model
@@ -132,17 +132,28 @@ class Madaline(Component):
         return cuts
 
     def _layer(self, m: Module, number: int, inputs: list[Signal]) -> tuple[_Nets, list[Signal]]:
-        """Give each unit an Adaline on the inputs that it reads. Return their signs and sums."""
+        """Give each unit an Adaline on the inputs that it reads. Return their signs and sums.
+
+        A unit with the weights of an earlier one, or their negatives, starts from that one's sum.
+        """
         layer = self.model.hardware.layers[number - 1]
         signs = {}
         sums = []
-        for unit in range(layer.units):
+        built: dict[tuple[bytes, bytes], tuple[Adaline, int]] = {}
+        for unit, bias in enumerate(layer.biases.tolist()):
             name = signal_name(number, unit)
             connected, weights = layer.row(unit)
-            m.submodules[name] = adaline = Adaline(weights.tolist(), layer.biases[unit])
-            m.d.comb += adaline.x.eq(Cat(inputs[index] for index in connected))
-            signs[name] = named_signal(m, name, adaline.sign)
-            sums.append(adaline.sum)
+            if earlier := built.get((connected.tobytes(), weights.tobytes())):
+                total = _with_bias(m, f"{name}_sum", *earlier, bias)
+                sign = ~total[-1]
+            else:
+                m.submodules[name] = adaline = Adaline(weights.tolist(), bias)
+                m.d.comb += adaline.x.eq(Cat(inputs[index] for index in connected))
+                total, sign = adaline.sum, adaline.sign
+                for factor in (1, -1) if len(weights) > 1 else ():
+                    built[connected.tobytes(), (factor * weights).tobytes()] = adaline, factor
+            signs[name] = named_signal(m, name, sign)
+            sums.append(total)
         return signs, sums
 
     def _registers(self, m: Module, nets: _Nets, stage: int) -> _Nets:
@@ -154,6 +165,15 @@ class Madaline(Component):
         with m.If(self.en):
             m.d.sync += [registers[name].eq(net) for name, net in nets.items()]
         return registers
+
+
+def _with_bias(m: Module, name: str, adaline: Adaline, factor: int, bias: int) -> Signal:
+    """The sum of a unit with this `bias`, whose weights are the adaline's times 1 or -1."""
+    change = Const(bias - factor * adaline.bias)
+    value = adaline.sum + change if factor > 0 else change - adaline.sum
+    # The proof follows a sum into another only if none of its bits is dropped.
+    width = max(sum_shape(adaline.weights, bias).width, len(adaline.sum))
+    return named_signal(m, name, value, signed(width))
 
 
 def _sum_of_fields(m: Module, terms: Sum, codes: Sequence[Signal], held: Field) -> Signal:

@@ -3,41 +3,15 @@
 from dataclasses import replace
 from unittest.mock import patch
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hwmad.circuit.certificate import CertificateError, check_certificate
 from hwmad.circuit.plan import plan
-from hwmad.data.encoding import Cut, Encoding, Field
 from hwmad.targets import FAMILIES
-from tests.circuit.models import with_encoding
+from tests.circuit.models import level_model
 from tests.circuit.test_plan import assert_right, sampled_estimate, some_words
-
-
-def level_model(shape, *, thresholds, steps=(1,), weights=(-1, 0, 1), field_width=3, seed=0):
-    """A model whose fields and hidden sums each have some thresholds, which are read as a level.
-
-    Each threshold makes its level rise by one of the `steps`. Half of the hidden ones are negated.
-    """
-    random = np.random.default_rng(seed)
-    fields = tuple(Field(f"f{index}", field_width) for index in range(shape[0]))
-    codes = random.integers(1, 2**field_width, (shape[0], thresholds))
-    cuts = tuple(Cut(at, ">=", code) for at, row in enumerate(codes.tolist()) for code in row)
-
-    layers = []
-    signs = np.ones(len(cuts), dtype=int)
-    for units in shape[1:]:
-        rows = np.repeat(random.choice(weights, (units, len(signs) // thresholds)), thresholds, 1)
-        rows *= signs * random.choice(steps, len(signs))
-        if len(layers) < len(shape) - 2:
-            signs = random.choice([-1, 1], units * thresholds)
-            rows = np.repeat(rows, thresholds, axis=0) * signs[:, None]
-        spread = np.linalg.norm(rows, axis=1)
-        layers.append((rows, np.rint(random.normal(0, 1, len(rows)) * spread).astype(int)))
-    readout = "argmax" if shape[-1] > 2 else "sign"
-    return with_encoding(Encoding(fields, cuts), *layers, readout=readout)
 
 
 @settings(max_examples=30)

@@ -17,6 +17,7 @@ from hwmad.verify.netlist.netlist import parse_netlist
 from hwmad.verify.netlist.sums import SumGraph
 from hwmad.verify.proof.parallel import prove_plain
 from tests import faults
+from tests.circuit.models import level_model
 from tests.networks import model_of, models, oracle, random_model
 
 IRIS = hwmad.load_model(Path(__file__).parents[2] / "rtl_out" / "example" / "model.json")
@@ -41,6 +42,14 @@ def test_any_plain_core_is_proved_by_its_sums(model, stages, scores, narrow):
     assert is_proved_by_sums(
         model, *plain(model, stages=stages, scores=scores, bus_width=bus_width)
     )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_sum_with_several_thresholds_is_written_once_and_proved(seed):
+    model = level_model((6, 4, 3), thresholds=5, weights=(-2, 1, 3), seed=seed)
+    verilog, manifest = plain(model, stages=seed)
+    assert len(re.findall(r"\(cut0(_q\d)? \?", verilog)) == 4
+    assert is_proved_by_sums(model, verilog, manifest)
 
 
 def test_the_command_proves_a_plain_core_in_memory_or_on_disk(tmp_path):

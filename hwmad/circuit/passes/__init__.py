@@ -8,13 +8,15 @@ First `encoder` builds the cuts, with `comparators`. Then `collapse` makes one l
 unit that depends on few enough signals, however many layers lie between. The other units of a layer
 go through these passes:
 
-1. `units` builds the sign of each sum, and `readout` builds the last layer's sums as numbers.
+1. `units` builds the sign of each sum, and `readout` builds the last layer's sums as numbers. Both
+   first have `levels` restate several thresholds on one number as a few bits.
 2. A unit with few inputs gets smaller weights from `shrink`. If it is small enough, `decompose`
    makes it a few lookup tables, and it is finished.
 3. `sums` turns every other sum into a bit heap (`heap`). What several sums have in common is
    built once: whole partial sums by `references`, and small groups of bits by `sharing`.
 4. Counters compress each heap. `search` chooses them by looking at the heap's `shape` alone, from
-   those that `moves` offers. `counters` and `carry_counters` build them.
+   those that `moves` offers. `counters` and `carry_counters` build them. A sum with
+   several `thresholds` is compressed to a binary number, which `comparators` then read.
 
 Then, for the whole circuit:
 

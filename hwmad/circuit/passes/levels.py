@@ -25,7 +25,7 @@ from hwmad.logic.gates import Gates, cone
 from hwmad.logic.literals import TRUE, literal_of
 from hwmad.logic.tables import as_variables, rows
 
-_FEWEST_THRESHOLDS = 3
+FEWEST_THRESHOLDS = 3
 """A level of fewer has as many bits as thresholds."""
 
 _MOST_BASE_WIRES = 12
@@ -84,7 +84,7 @@ def read_levels(gates: Gates, forms: Sequence[Form], fabric: Fabric) -> list[Rew
 def _levels(gates: Gates, forms: Sequence[Form]) -> Iterator[tuple[Form, _Column]]:
     """Each level, with the multiple of it that each sum reads."""
     sizes = Counter(gates.bases.values())
-    crowded = {wire for wire, base in gates.bases.items() if sizes[base] >= _FEWEST_THRESHOLDS}
+    crowded = {wire for wire, base in gates.bases.items() if sizes[base] >= FEWEST_THRESHOLDS}
     columns = defaultdict(list)
     for index, form in enumerate(forms):
         for wire in crowded.intersection(form.coefficients):
@@ -99,7 +99,7 @@ def _levels(gates: Gates, forms: Sequence[Form]) -> Iterator[tuple[Form, _Column
         levels[gates.bases[wire], reduced].coefficients[wire] = scale
 
     for (_, reduced), level in levels.items():
-        if len(level.coefficients) >= _FEWEST_THRESHOLDS:
+        if len(level.coefficients) >= FEWEST_THRESHOLDS:
             divisor = level.divisor()
             yield level.divided(divisor), tuple((at, value * divisor) for at, value in reduced)
 

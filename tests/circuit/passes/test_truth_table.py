@@ -106,10 +106,10 @@ def test_thermometer_cuts_count_by_their_ranges(family):
 
 @every_family
 def test_a_model_that_differs_in_one_case_is_refused(family):
-    first, (weights, biases) = parity_layers(7, [range(7)])
+    first, (weights, biases) = parity_layers(9, [range(9)])
     circuit = plan(model_of(first, (weights, biases)), family=family)
     assert circuit.certificate.top_bits is not None
-    weights[0, -1] = -1  # This Adaline fires only when all seven bits are 1.
+    weights[0, -1] = -1  # This Adaline fires only when all nine bits are 1.
     with pytest.raises(CertificateError, match="wrong in some case"):
         check_certificate(model_of(first, (weights, biases - 2)), circuit)
 
