@@ -1,6 +1,6 @@
 """The classic learning rules, and quantization.
 
-python benchmarks/rules.py FOLDER parity|monks|tables|quantize
+python benchmarks/rules.py FOLDER parity|monks|tables|quantize|analog
 """
 
 from dataclasses import replace
@@ -75,7 +75,16 @@ def tables(folder):
 
 def quantize(folder):
     data, _ = data_files(folder, "mnist")
-    model = hwmad.train(data, holdout=0, real=True, hidden=(256,)).model
+    _quantize_each_way(hwmad.train(data, holdout=0, real=True, hidden=(256,)).model, data)
+
+
+def analog(folder):
+    data, _ = data_files(folder, "mnist")
+    options = {"rule": "backprop", "analog": True, "hidden": (64, 64), "epochs": 10}
+    _quantize_each_way(hwmad.train(data, holdout=0, real=True, **options).model, data)
+
+
+def _quantize_each_way(model, data):
     print(model.network.shape)
     print_header("asked for", "bits", "decisions changed", "real", "integer", "CPU seconds")
     for options in ({}, {"tolerance": 0.5}, {"weight_bits": 2}):
@@ -93,7 +102,7 @@ def quantize(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (parity, monks, tables, quantize)}
+    parts = {part.__name__: part for part in (parity, monks, tables, quantize, analog)}
     parser = argument_parser(__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("part", choices=parts)

@@ -116,8 +116,14 @@ def check(
     if result.outcome == "passed":
         lines.append("Passed")
     elif result.outcome == "unknown":
-        lines.append("Undecided: try a longer --time-limit")
+        lines.append(f"Undecided: {_remedy(result.exact or ())}")
     _finish(result, lines, can_fail=True, as_json=as_json)
+
+
+def _remedy(verdicts: Sequence["Verdict"]) -> str:
+    if all(each.too_many_inputs for each in verdicts if each.answer == "unknown"):
+        return "the fields have too many values to try them all, so more time would not help"
+    return "try a longer --time-limit"
 
 
 def summary(result: "Checked") -> Iterator[str]:
@@ -166,6 +172,8 @@ def _rows_word(result: "Checked") -> str:
 def _verdict_line(verdict: "Verdict") -> str:
     unit = "the argmax" if verdict.unit is None else f"unit {verdict.unit}"
     name = f"layer {verdict.layer + 1}, {unit}"
+    if verdict.too_many_inputs:
+        return f"{name}: not checked on every input, but a search found no difference"
     if verdict.signals is None:
         return f"{name}: undecided"
     if verdict.word is not None:

@@ -24,6 +24,7 @@ def summary(trained: "Trained", *, size_was_searched: bool, tested: bool) -> lis
         Whether the held-out rows came from --test.
     """
     # These import NumPy, which --help must not.
+    from hwmad.cli.line import line_lines
     from hwmad.learning.metrics import leading_classes
     from hwmad.learning.record import record_of
 
@@ -35,6 +36,7 @@ def summary(trained: "Trained", *, size_was_searched: bool, tested: bool) -> lis
         *(_scan_lines(model, model.scan) if model.scan else [f"Inputs:   {_inputs(model)}"]),
         f"Network:  {_layers(model)}",
         f"Weights:  {_weights(model)}",
+        *line_lines(model),
     ]
     if record.get("units") == "tables":
         tables = counted(model.network.shape[-2], "lookup table")
@@ -67,9 +69,16 @@ def summary(trained: "Trained", *, size_was_searched: bool, tested: bool) -> lis
 
 
 def _inputs(model: "Model") -> str:
+    from hwmad.model.analog import Reading
+
+    columns = counted(len(model.encoding.fields), "column")
+    if model.analog:
+        numbers = sum(isinstance(each, Reading) for each in model.analog)
+        tests = counted(len(model.analog) - numbers, "yes-or-no test")
+        read = len({each.field for each in model.analog})
+        return f"{counted(numbers, 'number')} and {tests}, from {read:,} of {columns}"
     cuts = model.encoding.cuts
     columns_read = len(model.encoding.fields_read)
-    columns = counted(len(model.encoding.fields), "column")
     return f"{counted(len(cuts), 'yes-or-no test')}, made on {columns_read:,} of {columns}"
 
 
@@ -88,12 +97,17 @@ def _scan_lines(model: "Model", scan: "Scan") -> list[str]:
 
 
 def _layers(model: "Model") -> str:
-    inputs, *hidden, outputs = model.network.shape
+    inputs, *hidden, outputs = (model.real or model.network).shape
     return f"{counted(inputs, 'input')}, {hidden_in_words(hidden)}, {counted(outputs, 'output')}"
 
 
 def _weights(model: "Model") -> str:
     layers = model.network.layers
+    if model.real and model.integer and model.analog:
+        from hwmad.learning.quantization.widths import widest_weights
+
+        count = f"{model.real.connection_count:,}, rounded to {widest_weights(model)}-bit integers"
+        return f"{count}, with a power of two for the scale of each input"
     count = f"{model.network.connection_count:,} that are not zero"
     if model.integer is None:
         return f"{count}, as real numbers (`hwmad quantize` makes them integers)"

@@ -48,6 +48,9 @@ class TrainingRecord(TypedDict, total=False):
     units, fan_in, noise, margin, confidence, smoothing
         The values that the default rule used, whether it chose them or was given them. Only
         Adalines have a confidence, and only tables have smoothing.
+    analog_bits
+        The width that the weights on analog inputs were rounded to. Each is stored times a power of
+        two, so the model's own numbers do not show it.
     designs_tried
         How many sets of hyperparameters the search scored.
     interrupted
@@ -76,6 +79,7 @@ class TrainingRecord(TypedDict, total=False):
     margin: float
     confidence: float
     smoothing: float
+    analog_bits: int
     designs_tried: int
     interrupted: bool
     curve: list[CurvePoint]

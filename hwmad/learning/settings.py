@@ -156,6 +156,11 @@ class Settings:
         if self.real:
             reason = "real weights have no width or circuit"
             self._refuse_with("real", ("weight_bits", "cells", "like"), reason)
+        if self.like and self.like.predicts_from_values:
+            raise HwmadError(
+                "like cannot retrain a model whose real weights read the fields' values, since it "
+                "has no cuts to keep: run `hwmad quantize` on it first, or leave out like"
+            )
         if self.like:
             reason = "the model settles that"
             self._refuse_with("like", ("hidden", "weight_bits", "cells", "image"), reason)

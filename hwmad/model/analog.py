@@ -23,6 +23,28 @@ class Reading(NamedTuple):
     shift: int = 0
 
 
+class Missing(NamedTuple):
+    """The index of the `cut` for a reading's missing code, and the reading's `value` then."""
+
+    cut: int
+    value: int
+
+
+def missing_cuts(fields: Sequence[Field], inputs: Sequence[Reading | Cut]) -> dict[int, Missing]:
+    """The cut for the missing code of each reading that has one, by index into the `inputs`."""
+    equalities = {
+        (each.field, each.code): index
+        for index, each in enumerate(inputs)
+        if isinstance(each, Cut) and each.test == "=="
+    }
+    found = {}
+    for index, each in enumerate(inputs):
+        code = fields[each.field].missing
+        if isinstance(each, Reading) and code is not None and (each.field, code) in equalities:
+            found[index] = Missing(equalities[each.field, code], code >> each.shift)
+    return found
+
+
 def check_inputs(fields: Sequence[Field], inputs: Sequence[Reading | Cut]) -> None:
     """Refuse `inputs` that read something which the `fields` lack."""
     Encoding(tuple(fields), tuple(each for each in inputs if isinstance(each, Cut)))
@@ -60,9 +82,7 @@ def on_signals(
     """
     first, *rest = network.layers
     readings = [each for each in inputs if isinstance(each, Reading)]
-    gives_signs = bool(rest) or network.readout == "sign"
-    if len(readings) < len(inputs) or not gives_signs:
-        # A cut gives only a sign, and its sum can hold no other cut.
+    if needs_bits(inputs, network):
         encoding, first = _on_bits(fields, inputs, first)
         return encoding, Network((first, *rest), network.readout)
 
@@ -71,6 +91,33 @@ def on_signals(
     # A network needs a layer, so if none is left, the cuts pass through one unchanged.
     unchanged = Layer(eye_array(first.units, dtype=np.int64), np.zeros(first.units, np.int64))
     return _as_cuts(fields, readings, first), Network(tuple(rest or [unchanged]), network.readout)
+
+
+def needs_bits(inputs: Sequence[Reading | Cut], network: Network) -> bool:
+    """Whether the first layer of `network`, on these `inputs`, cannot become cuts on sums.
+
+    A cut gives only a sign, and its sum can hold no other cut.
+    """
+    gives_signs = len(network.layers) > 1 or network.readout == "sign"
+    return not gives_signs or any(isinstance(each, Cut) for each in inputs)
+
+
+def layer_of_cuts(encoding: Encoding) -> tuple[tuple[Reading, ...], Layer] | None:
+    """The cuts of an `encoding` as a layer on readings, with whole real weights.
+
+    It is None if any cut reads a field alone, or reads one twice, as the cut for a bit does.
+    """
+    from scipy.sparse import csr_array
+
+    if not encoding.cuts or not all(encoding.is_sum(cut.field) for cut in encoding.cuts):
+        return None
+    if any(len({term.field for term in terms}) < len(terms) for terms in encoding.sums):
+        return None
+    matrix = encoding.sum_matrix
+    weights = csr_array(matrix.weights[[cut.field - len(encoding.fields) for cut in encoding.cuts]])
+    biases = -np.array([cut.code for cut in encoding.cuts])
+    readings = tuple(map(Reading, matrix.fields.tolist(), matrix.shifts.tolist()))
+    return readings, Layer(weights.astype(np.float64), biases)
 
 
 def _as_cuts(fields: Sequence[Field], readings: Sequence[Reading], layer: Layer) -> Encoding:
@@ -101,31 +148,33 @@ def _on_bits(
     """
     from scipy.sparse import csr_array
 
-    cuts: list[Cut] = []
-    sums: list[Sum] = []
-    sources: list[int] = []  # For each cut, the input that it is a part of, and its worth there.
-    worths: list[int] = []
+    places: dict[Sum, int] = {}
+    columns: dict[Cut, int] = {}
+    entries = []  # What a cut is worth, the input that it is a part of, and its column.
     middles = np.zeros(len(inputs), np.int64)
     for index, each in enumerate(inputs):
         if isinstance(each, Cut):
-            cuts.append(each)
-            sources.append(index)
-            worths.append(2)
+            entries.append((2, index, columns.setdefault(each, len(columns))))
             continue
 
         field = fields[each.field]
         middles[index] = (field.lowest >> each.shift) + (field.highest >> each.shift)
+        cuts = []
         for bit in range(each.shift, field.width - 1):
             # A bit is the code from that bit up, less twice the code from the next bit up.
-            cuts.append(Cut(len(fields) + len(sums), ">=", 1))
-            sums.append((Term(each.field, 1, bit), Term(each.field, -2, bit + 1)))
+            terms = (Term(each.field, 1, bit), Term(each.field, -2, bit + 1))
+            cuts.append(Cut(places.setdefault(terms, len(fields) + len(places)), ">=", 1))
         # The top bit says whether the code is in the upper half of its range.
         cuts.append(Cut(each.field, ">=", (field.lowest + field.highest + 1) // 2))
-        places = range(field.width - each.shift)
-        sources += [index] * len(places)
-        worths += [1 << place for place in places]
+        for place, cut in enumerate(cuts):
+            entries.append((1 << place, index, columns.setdefault(cut, len(columns))))
 
-    spread = csr_array((worths, (sources, range(len(cuts)))), (len(inputs), len(cuts)))
+    worths, *where = np.array(entries).T
+    weights = layer.connections @ csr_array((worths, tuple(where)), (len(inputs), len(columns)))
     biases = 2 * layer.biases + layer.connections @ middles
-    encoding = Encoding(tuple(fields), tuple(cuts), tuple(sums))
-    return encoding, Layer(layer.connections @ spread, biases)
+
+    # Two readings of a field may cancel in its high bits. Those go, but a layer needs an input.
+    read = np.unique(weights.nonzero()[1]).tolist() or [0]
+    every_cut = Encoding(tuple(fields), tuple(columns), tuple(places))
+    encoding = every_cut.with_cuts(every_cut.cuts[column] for column in read)
+    return encoding, Layer(weights[:, read], biases)

@@ -145,7 +145,10 @@ class Network:
         For "argmax", each row's class index, of shape (rows,). For "sign", the signs as 0 and 1,
         of shape (rows, units).
         """
-        sums = self.scores(signals)
+        return self.read_out(self.scores(signals))
+
+    def read_out(self, sums: NDArray[Any]) -> NDArray[np.int64]:
+        """Apply the readout to the last layer's `sums`, and give what `decide` does."""
         decisions: NDArray[np.int64]
         if self.readout == "argmax":
             decisions = sums.argmax(axis=1)

@@ -13,11 +13,10 @@ from hwmad.learning.metrics import Scores, leading_classes, score
 from hwmad.learning.quantization.widths import (
     by_width,
     narrowest_width,
-    real_weights,
+    real_model,
     widest_weights,
 )
 from hwmad.model.model import Model
-from hwmad.model.network import Network
 from hwmad.model.rows import load_rows
 from hwmad.model.streams import load_windows, window_scores
 from hwmad.progress import Progress
@@ -156,8 +155,6 @@ def evaluate(
     if model.real and model.integer:
         real_decisions = replace(model, integer=None).decide(scored.all_codes)
         evaluation = replace(evaluation, unrounded=float((real_decisions == scored.labels).mean()))
-    if model.analog:
-        return evaluation
     progress("Rounding to each width", None)
     return _with_widths_and_margins(evaluation, model, scored, training)
 
@@ -165,19 +162,18 @@ def evaluate(
 def _with_widths_and_margins(
     evaluation: Evaluation, model: Model, scored: LabelledRows, training: Labelled
 ) -> Evaluation:
-    """Add the figures that need Adalines on ±1 inputs."""
+    """Add the figures that need Adalines."""
     shuffled = np.random.default_rng(0).permutation(len(training.labels))
     rounded = _at_each_width(model, training.codes(shuffled[:_SAMPLED_ROWS]))
 
-    def accuracy(network: Network) -> float:
-        decisions = replace(model, integer=None, real=network).decide(scored.all_codes)
-        return float((decisions == scored.labels).mean())
+    def accuracy(narrowed: Model) -> float:
+        return float((narrowed.decide(scored.all_codes) == scored.labels).mean())
 
     margin_rows = min(_SAMPLED_ROWS, ceil_div(_MARGIN_SUMS, max(model.network.shape)))
     stride = ceil_div(len(scored.labels), margin_rows)
     return replace(
         evaluation,
-        by_width={bits: accuracy(network) for bits, network in rounded.items()},
+        by_width={bits: accuracy(narrowed) for bits, narrowed in rounded.items()},
         margins=_margins(model, scored.all_codes[::stride]),
     )
 
@@ -207,17 +203,16 @@ def _may_be_the_training_rows(model: Model, count: int) -> bool:
     return count in (trained, trained + held_out)
 
 
-def _at_each_width(model: Model, codes: Codes) -> dict[int, Network]:
-    """The model's weights rounded to each width, and repaired on these rows."""
-    signals = model.encoding.signals(codes)
-    widths = range(narrowest_width(model.network), _MOST_WEIGHT_BITS + 1)
+def _at_each_width(model: Model, codes: Codes) -> dict[int, Model]:
+    """The model with its weights rounded to each width, and repaired on these rows."""
+    widths = range(narrowest_width(real_model(model).network), _MOST_WEIGHT_BITS + 1)
     if model.real is not None:
-        return by_width(model.real, signals, widths)
+        return by_width(model, codes, widths)
 
     # Integers can only be narrowed. At their own width, they are the model itself.
-    own_bits = widest_weights(model.network)
+    own_bits = widest_weights(model)
     narrower = [bits for bits in widths if bits < own_bits]
-    return by_width(real_weights(model), signals, narrower) | {own_bits: model.network}
+    return by_width(model, codes, narrower) | {own_bits: model}
 
 
 def _most_confused(confusion: NDArray[np.int64]) -> list[int]:
@@ -231,7 +226,7 @@ def _most_confused(confusion: NDArray[np.int64]) -> list[int]:
 def _margins(model: Model, codes: Codes) -> tuple[NDArray[np.float64], ...]:
     """`Evaluation.margins`, on these rows."""
     network = model.network
-    sums_by_layer = network.trace(model.encoding.signals(codes))
+    sums_by_layer = network.trace(np.concatenate(list(model.batches(codes))))
     margins = []
     for layer, sums in zip(network.layers, sums_by_layer, strict=True):
         lengths = layer.lengths

@@ -89,7 +89,7 @@ def widths(evaluation: Evaluation, model: Model) -> str:
     bits = list(evaluation.by_width)
     axes.plot(bits, list(evaluation.by_width.values()), "o-", color=BLUE, label="rounded")
     if model.integer:
-        own_bits = widest_weights(model.integer)
+        own_bits = widest_weights(model)
         axes.plot(own_bits, evaluation.scores.accuracy, "D", color=ORANGE, label="this model")
     axes.set_xticks(bits)
     return to_svg(axes)

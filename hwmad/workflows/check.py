@@ -11,11 +11,12 @@ from hwmad.data.encoding import Codes
 from hwmad.data.readers.table import DataSource, Pair, TableOptions
 from hwmad.errors import HwmadError
 from hwmad.learning.metrics import Scores, balanced_accuracy_by_luck, leading_classes, score
+from hwmad.learning.quantization.first_layers import first_sums, integer_counterparts
 from hwmad.learning.quantization.widths import check_tolerance, widest_weights, within_tolerance
 from hwmad.learning.rules.task import differs
 from hwmad.model.file import ModelSource, as_model
 from hwmad.model.model import Model
-from hwmad.model.network import Network
+from hwmad.model.network import Network, sign
 from hwmad.model.rows import Rows, load_rows
 from hwmad.model.streams import load_windows, window_scores
 from hwmad.progress import Progress, silent
@@ -137,7 +138,7 @@ def check(
     exact
         Whether each integer unit must also equal the real one on every possible input.
     time_limit
-        The seconds that `exact` may spend on integer programs.
+        The seconds that `exact` may spend on integer programs and enumerations.
     table
         How to read `data`.
     progress
@@ -149,7 +150,7 @@ def check(
         The outcome and its evidence. A check that fails raises no error.
     """
     model = as_model(model)
-    integer = model.hardware
+    _ = model.hardware  # This refuses a model that has only real weights.
     if min_accuracy is not None and not 0 <= min_accuracy <= 100:
         raise HwmadError(f"the least accuracy is a percentage from 0 to 100, not {min_accuracy:g}")
     if exact and model.real is None:
@@ -176,9 +177,7 @@ def check(
         # SciPy's solvers take a second to import.
         from hwmad.learning.quantization.exact import compare_units
 
-        verdicts = compare_units(
-            model.encoding, model.real, integer, seconds=time_limit, progress=progress
-        )
+        verdicts = compare_units(model, rows.codes, seconds=time_limit, progress=progress)
         result = _check_verdicts(result, tuple(verdicts))
     return result
 
@@ -199,7 +198,7 @@ def _scored(
     return Checked(
         outcome="passed",
         rows=len(decisions),
-        weight_bits=widest_weights(model.hardware),
+        weight_bits=widest_weights(model),
         integer_accuracy=scores.accuracy if scores else None,
         scores=scores,
         classes=model.classes,
@@ -255,8 +254,11 @@ def _check_baseline(result: Checked, scores: Scores) -> Checked:
 
 
 def _check_verdicts(result: Checked, verdicts: "tuple[Verdict, ...]") -> Checked:
-    result = _checked_against(replace(result, exact=verdicts), "each real unit on every input")
     answers = Counter(verdict.answer for verdict in verdicts)
+    units = "each real unit"
+    if answers["unknown"]:
+        units = f"only {len(verdicts) - answers['unknown']:,} of {len(verdicts):,} real units"
+    result = _checked_against(replace(result, exact=verdicts), f"{units} on every input")
     if answers["differs"]:
         reason = f"{answers['differs']:,} of {len(verdicts):,} units differ on some input"
         return _failed(result, reason)
@@ -333,18 +335,23 @@ def _causes(model: Model, real: Network, codes: Codes) -> tuple[Cause, ...]:
     Each integer layer is given the real network's signals, so that no unit is blamed for a fault in
     an earlier layer.
     """
+    counterparts = integer_counterparts(model)
+    if counterparts is None:
+        return ()
     rows_by_unit = [np.zeros(layer.units, np.int64) for layer in real.layers]
-    for signals in model.batches(codes):
-        for index, real_layer in enumerate(real.layers):
-            integer_layer = model.hardware.layers[index]
+    for block in real.row_blocks(len(codes), len(model.encoding.quantities)):
+        real_sums, integer_sums = first_sums(model, codes[block])
+        for index, integer_layer in enumerate(counterparts):
+            if index and integer_layer:
+                signals = sign(real_sums)
+                real_sums = real.layers[index].sums(signals)
+                integer_sums = integer_layer.sums(signals)
             if real.readout == "argmax" and index == len(real.layers) - 1:
-                winners = integer_layer.sums(signals).argmax(axis=1)
-                blamed = winners[winners != real_layer.sums(signals).argmax(axis=1)]
-                rows_by_unit[index] += np.bincount(blamed, minlength=real_layer.units)
+                winners = integer_sums.argmax(axis=1)
+                blamed = winners[winners != real_sums.argmax(axis=1)]
+                rows_by_unit[index] += np.bincount(blamed, minlength=real.shape[-1])
             else:
-                real_signs = real_layer.signs(signals)
-                rows_by_unit[index] += (integer_layer.signs(signals) != real_signs).sum(axis=0)
-                signals = real_signs
+                rows_by_unit[index] += (sign(integer_sums) != sign(real_sums)).sum(axis=0)
 
     causes = [
         Cause(layer=layer, unit=unit, rows=int(counts[unit]))

@@ -1,13 +1,11 @@
 """Give a model integer weights."""
 
-from dataclasses import dataclass, replace
-
-import numpy as np
+from dataclasses import dataclass
 
 from hwmad.data.readers.table import DataSource, TableOptions
 from hwmad.errors import HwmadError
 from hwmad.files import PathLike
-from hwmad.learning.quantization.widths import quantize_network, real_weights
+from hwmad.learning.quantization.widths import quantize_model
 from hwmad.model.file import ModelSource, as_model, check_output, save_model
 from hwmad.model.model import Model
 from hwmad.progress import Progress, silent
@@ -73,20 +71,15 @@ def quantize(
         )
     if output is not None:
         check_output(output)
-    real = real_weights(model)
     rows = read_rows(model, data, table, tolerance, "train")
-    signals = np.concatenate(list(model.batches(rows.codes)))
-
-    integer = quantize_network(
-        real,
-        signals,
+    model = quantize_model(
+        model,
+        rows.codes,
         weight_bits=weight_bits,
         tolerance=tolerance,
         labels=rows.labels,
         progress=progress,
     )
-
-    model = replace(model, integer=integer, real=real)
     if output is not None:
         save_model(model, output)
     return Quantized(model, compare_networks(model, rows, tolerance))

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from hwmad.data.encoding import Cut, Encoding, Field
 from hwmad.errors import HwmadError
 from hwmad.learning.problems import cube, monks, parity
-from hwmad.learning.quantization import by_width, exact, quantize_network, widths
+from hwmad.learning.quantization import by_width, exact, quantize_model, widths
 from hwmad.learning.quantization.rounding import Rounder
 from hwmad.learning.rules.table import RULES
+from hwmad.model.model import Model
 from hwmad.model.network import Layer, Network, sign
 
 
@@ -26,6 +27,15 @@ def real_network(shape, seed=0, readout="argmax"):
 
 def unit(weights, bias):
     return Network((Layer(np.array([weights]), np.array([bias])),), "sign")
+
+
+def model_of(real, integer=None, encoding=None):
+    classes = tuple(map(str, range(real.shape[-1]))) if real.readout == "argmax" else ()
+    return Model(encoding or Encoding.of_bits(real.shape[0]), classes, integer, real)
+
+
+def quantize_network(real, x, **options):
+    return quantize_model(model_of(real), (x + 1) // 2, **options).integer
 
 
 def changed(real, integer, x):
@@ -66,7 +76,8 @@ def test_extreme_units(weight, bias, bits):
 def test_widths_hold_and_pruned_weights_stay_zero():
     dense = real_network((8, 3)).layers[0]
     real = Network((Layer(dense.weights * (np.abs(dense.weights) > 0.5), dense.biases),), "argmax")
-    for bits, network in by_width(real, cube(8), (1, 2, 3, 5)).items():
+    for bits, model in by_width(model_of(real), (cube(8) + 1) // 2, (1, 2, 3, 5)).items():
+        network = model.integer
         weights = network.layers[0].weights
         assert network.layers[0].weight_bits == bits
         assert np.abs(weights).max() <= max(1, 2 ** (bits - 1) - 1)
@@ -131,11 +142,8 @@ def test_bad_options_are_refused(options, message):
 
 
 def verdicts(real, integer, encoding=None, seconds=60):
-    return list(
-        exact.compare_units(
-            encoding or Encoding.of_bits(real.shape[0]), real, integer, seconds=seconds
-        )
-    )
+    model = model_of(real, integer, encoding)
+    return list(exact.compare_units(model, model.encoding.unpack([0]), seconds=seconds))
 
 
 def outputs(layer, signals, unit):

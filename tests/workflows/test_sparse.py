@@ -14,7 +14,8 @@ from hwmad.circuit.options import CoreOptions
 from hwmad.data.encoding import Cut, Encoding
 from hwmad.export.design import make_design
 from hwmad.folded.folding import foldings
-from hwmad.learning.quantization import exact, quantize_network, slots, widths
+from hwmad.learning.quantization import exact, quantize_model, slots, widths
+from hwmad.model.model import Model
 from hwmad.model.onnx.export import onnx_bytes
 from hwmad.verify.cosim.corners import corner_rows
 from hwmad.verify.proof.justify import justify
@@ -114,12 +115,12 @@ def test_quantize_keeps_the_decisions_and_the_zeros(model):
 
 
 def test_repair_restores_decisions_in_sparse_layers(model, monkeypatch):
-    real = with_real_weights(model, 0.3).real
-    signals = model.encoding.signals(random_rows(model, 200)[0])
+    real = replace(with_real_weights(model, 0.3), integer=None)
+    codes = random_rows(model, 200)[0]
 
     def changed():
-        integer = quantize_network(real, signals, weight_bits=5)
-        return np.count_nonzero(integer.decide(signals) != real.decide(signals))
+        integer = quantize_model(real, codes, weight_bits=5)
+        return np.count_nonzero(integer.decide(codes) != real.decide(codes))
 
     repaired = changed()
     monkeypatch.setattr(widths, "_MOST_ROUNDS", 0)
@@ -128,7 +129,7 @@ def test_repair_restores_decisions_in_sparse_layers(model, monkeypatch):
 
 def test_exact_verdicts_agree_with_brute_force(model):
     model = with_real_weights(model, 0.15)
-    verdicts = exact.compare_units(model.encoding, model.real, model.integer, seconds=0)
+    verdicts = exact.compare_units(model, model.encoding.unpack([0]), seconds=0)
     seen = set()
     for verdict in verdicts:
         if verdict.unit is None:
@@ -165,7 +166,8 @@ def test_exact_on_a_sparse_layer_considers_only_what_the_encoder_can_give():
         (Encoding(fields, cuts), "equal"),
         (Encoding.of_bits(5000), "differs"),
     ):
-        (verdict,) = exact.compare_units(encoding, real, integer, seconds=0)
+        model = Model(encoding, (), integer, real)
+        (verdict,) = exact.compare_units(model, encoding.unpack([0]), seconds=0)
         assert verdict.answer == answer
 
 

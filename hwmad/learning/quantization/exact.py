@@ -3,6 +3,7 @@
 A layer with few possible inputs is enumerated. Otherwise random inputs are tried first. For a unit
 that agrees on all of those, an integer program looks for an input on which it does not. In a
 large sparse layer, each unit is compared by itself, on only the inputs that it reads.
+`first_layers.py` compares a first layer that involves sums of fields.
 """
 
 import math
@@ -19,9 +20,16 @@ from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from hwmad.data.encoding import Codes, Cut, Encoding, Field
+from hwmad.errors import HwmadError
+from hwmad.learning.quantization.first_layers import (
+    MOST_ENUMERATED,
+    FirstLayers,
+    integer_counterparts,
+)
 from hwmad.learning.quantization.slots import is_large_and_sparse
 from hwmad.learning.rules.task import to_signs
-from hwmad.model.network import Layer, Network
+from hwmad.model.model import Model
+from hwmad.model.network import Layer
 from hwmad.progress import Progress, silent
 
 Answer = Literal["equal", "differs", "unknown"]
@@ -46,7 +54,7 @@ class Verdict:
         The unit, counted from 0. None is a whole argmax layer, whose sums matter only in relation
         to each other.
     answer
-        "equal", "differs", or "unknown" if the solver could not decide in time.
+        "equal", "differs", or "unknown" if that was not decided.
     signals
         If the units differ, an input of the layer on which they do.
     word
@@ -54,6 +62,9 @@ class Verdict:
     inputs
         In a large sparse layer, `signals` has only the inputs that the unit reads. These are their
         indices. Otherwise it is None.
+    too_many_inputs
+        Whether the answer is unknown because the unit reads sums of fields that have too many
+        values to try them all. More time would not help.
     """
 
     layer: int
@@ -62,6 +73,7 @@ class Verdict:
     signals: tuple[int, ...] | None = None
     word: int | None = None
     inputs: tuple[int, ...] | None = None
+    too_many_inputs: bool = False
 
 
 class _Inequality(NamedTuple):
@@ -76,48 +88,87 @@ _Case = list[_Inequality]
 
 
 def compare_units(
-    encoding: Encoding,
-    real: Network,
-    integer: Network,
-    *,
-    seconds: float,
-    progress: Progress = silent,
+    model: Model, rows: Codes, *, seconds: float, progress: Progress = silent
 ) -> Iterator[Verdict]:
-    """Yield a verdict for each unit, layer by layer.
+    """Yield a verdict for each unit of the real network, layer by layer.
 
     Parameters
     ----------
-    encoding
-        The encoder before the first layer, which is compared only on signals that the encoder can
-        give. Later layers are compared on all ±1 inputs.
-    real, integer
-        The two networks, of the same shape.
+    model
+        A model with both networks. The first layer is compared on every value of the input word,
+        and later layers on all ±1 inputs.
+    rows
+        Typical rows, from which a search through sums of fields can start.
     seconds
-        The time for all the integer programs together.
+        The time for all the integer programs and enumerations together.
     progress
         Told how many of the units are done.
     """
+    real = model.real
+    counterparts = integer_counterparts(model)
+    if not (real and counterparts):
+        raise HwmadError(
+            "the integer network has other layers than the real one, so their units cannot be "
+            "compared: leave out --exact, or run `hwmad quantize` again"
+        )
+
     deadline = time.monotonic() + seconds
     has_argmax = real.readout == "argmax"
     total = sum(real.shape[1:-1]) + (1 if has_argmax else real.shape[-1])
     left = total
-    for index, layers in enumerate(zip(real.layers, integer.layers, strict=True)):
+    for index, integer in enumerate(counterparts):
         is_argmax = has_argmax and index == len(real.layers) - 1
-        layer_encoding = encoding if index == 0 else Encoding.of_bits(real.shape[index])
+        units = [None] if is_argmax else range(real.shape[index + 1])
+        verdicts = [Verdict(layer=index, unit=unit, answer="unknown") for unit in units]
+        if index == 0 and (model.analog or model.encoding.sums):
+            progress("Comparing layer 1", 0)
+            until = deadline if len(counterparts) == 1 else deadline - seconds / 2
+            yield from _compare_through_sums(verdicts, model, rows, until)
+            left -= len(verdicts)
+            continue
+
+        assert integer
+        layers = (real.layers[index], integer)
+        layer_encoding = model.encoding if index == 0 else Encoding.of_bits(real.shape[index])
         by_unit = not is_argmax and all(map(is_large_and_sparse, layers))
         pair = None if by_unit else _LayerPair(*layers, layer_encoding, is_argmax=is_argmax)
-
-        for unit in range(1 if is_argmax else real.shape[index + 1]):
+        for unit, verdict in enumerate(verdicts):
             progress(f"Comparing layer {index + 1}", 1 - left / total)
             now = time.monotonic()
             until = now + (deadline - now) * min(1, _TIME_SHARES / left)
             left -= 1
 
-            verdict = Verdict(layer=index, unit=None if is_argmax else unit, answer="unknown")
             if pair is None:
                 yield _compare_alone(verdict, unit, layers, layer_encoding, until)
             else:
                 yield _with_answer(verdict, layer_encoding, *pair.compare(unit, until=until))
+
+
+def _compare_through_sums(
+    verdicts: list[Verdict], model: Model, rows: Codes, until: float
+) -> Iterator[Verdict]:
+    """The `verdicts` of a first layer that reads the fields' values, or cuts on sums of them."""
+    assert model.real
+    first = FirstLayers(model, is_argmax=verdicts[0].unit is None)
+    first.compare(rows, until=until)
+    for unit, verdict in enumerate(verdicts):
+        if unit in first.differences:
+            yield _with_answer(verdict, model.encoding, "differs", first.differences[unit])
+        elif unit in first.equal or _equal_on_any_signals(verdict, model, until):
+            yield replace(verdict, answer="equal")
+        else:
+            yield replace(verdict, too_many_inputs=first.input_count > MOST_ENUMERATED)
+
+
+def _equal_on_any_signals(verdict: Verdict, model: Model, until: float) -> bool:
+    """Whether both forms of a first unit read the cuts, and agree whatever those give."""
+    if model.analog or model.real is None:
+        return False
+    layers = (model.real.layers[0], model.hardware.layers[0])
+    free = Encoding.of_bits(layers[0].inputs)
+    if verdict.unit is None:
+        return _LayerPair(*layers, free, is_argmax=True).compare(0, until=until)[0] == "equal"
+    return _compare_alone(verdict, verdict.unit, layers, free, until).answer == "equal"
 
 
 def _with_answer(

@@ -31,7 +31,11 @@ _OVERHEAD_ROWS = 200
 
 
 def repair(
-    layers: list[LatentLayer], real: Network, signals: Signals, random: np.random.Generator
+    layers: list[LatentLayer],
+    signals: NDArray[Any],
+    real: Network,
+    real_inputs: NDArray[Any],
+    random: np.random.Generator,
 ) -> list[LatentLayer]:
     """Layers that decide some rows as the real network does, or else the closest that were found.
 
@@ -39,15 +43,17 @@ def repair(
     ----------
     layers
         The rounded layers to start from. They are not changed.
+    signals
+        The rows to agree on, as those layers read them.
     real
         The network to agree with.
-    signals
-        The rows to agree on.
+    real_inputs
+        The same rows, as it reads them.
     random
         The source of the steps' sizes.
     """
-    wanted_hidden = [sign(sums) for sums in real.trace(signals)[:-1]]
-    wanted_decisions = real.decide(signals)
+    wanted_hidden = [sign(sums) for sums in real.trace(real_inputs)[:-1]]
+    wanted_decisions = real.decide(real_inputs)
     first_inputs = signals.astype(np.float64)
 
     cost = sum(layer.slots.cost for layer in layers)
@@ -58,7 +64,7 @@ def repair(
     fewest_changed = len(signals)
     steps_wrong = np.zeros(len(signals))
     for _ in range(steps):
-        inputs, sums = _forward(layers, first_inputs)
+        inputs, sums = forward(layers, first_inputs)
         readout_gaps = _readout_gaps(sums[-1], wanted_decisions)
         changed = readout_gaps.any(axis=1)
         if changed.sum() <= fewest_changed:
@@ -85,14 +91,13 @@ def repair(
     return best
 
 
-def _forward(layers: list[LatentLayer], x: Floats) -> tuple[list[Floats], list[Floats]]:
-    """The inputs and the sums of each layer, with its weights rounded."""
+def forward(layers: list[LatentLayer], x: Floats) -> tuple[list[Floats], list[Floats]]:
+    """The inputs and the sums of each of the `layers` on the rows `x`, with the weights rounded."""
     inputs = []
     sums = []
     for layer in layers:
-        weights, biases = layer.rounded()
-        inputs.append(x)
-        sums.append(x @ weights.T + biases)
+        inputs.append(layer.ties.inputs.totals(x))
+        sums.append(layer.sums(inputs[-1]))
         x = sign(sums[-1]).astype(np.float64)
     return inputs, sums
 
@@ -122,15 +127,19 @@ def _readout_gaps(sums: Floats, decisions: NDArray[Any]) -> Floats:
 def _stepped(layer: LatentLayer, x: Floats, moves: Floats) -> LatentLayer:
     """`layer` after the step `w += c·x` that would move each sum by `moves` (normalized LMS).
 
-    A unit that has a move on several rows of `x` takes the mean of their steps.
+    A unit that has a move on several rows of `x` takes the mean of their steps. So do the weights
+    of a run of units, although each has its own bias.
     """
     centred = x - layer.mean_input
-    squared_lengths = (centred**2).sum(axis=1, keepdims=True) + 1  # The 1 is the bias's input.
+    # The bias's input is as large as a typical one, so that it takes its share of a step.
+    squared_lengths = (centred**2).sum(axis=1, keepdims=True) + layer.input_variance
     rows_of_unit = np.count_nonzero(moves, axis=0).clip(1)
     steps = moves / squared_lengths / rows_of_unit
+    mean_sum = layer.mean_sum + layer.input_variance * steps.sum(axis=0)
 
+    runs = layer.ties.units
+    moving_units = runs.totals(np.array([moves.any(axis=0)], np.float64))
+    steps = runs.totals(steps) / moving_units.clip(1)
     limit = largest_weight(layer.bits) + 0.5
     latent = layer.latent + layer.slots.correlations(steps, centred) * layer.connected
-    return replace(
-        layer, latent=latent.clip(-limit, limit), mean_sum=layer.mean_sum + steps.sum(axis=0)
-    )
+    return replace(layer, latent=latent.clip(-limit, limit), mean_sum=mean_sum)

@@ -14,14 +14,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hwmad.data.encoding import Signals
 from hwmad.learning.quantization.slots import Floats, Slots
+from hwmad.learning.quantization.ties import Ties
 from hwmad.model.network import MAX_BIAS, Layer
 
 _BLOCK_INPUTS = 512
 """Errors are fed back only within blocks of this size, so that time is linear in the layer's."""
 _DAMPING = 0.02
-"""Added to each input's variance, so that the covariance always has a Cholesky factor."""
+"""This share of a typical variance is added to each, so that there is always a Cholesky factor."""
 _SCALES = 32
 """The number of scales that are considered for each unit."""
 _ROUNDED_WEIGHTS = 2e6
@@ -35,7 +35,8 @@ class LatentLayer:
     """An integer layer, held as real numbers so that it can take small steps.
 
     In place of its bias, each unit holds its sum on the mean input. A change of a weight then
-    leaves the unit's average sum where it was.
+    leaves the unit's average sum where it was. Tied weights are held once, so apart from
+    `mean_sum`, a unit or an input here is a run of them.
 
     Attributes
     ----------
@@ -43,10 +44,14 @@ class LatentLayer:
         The real values that round to the weights, of shape (units, slots).
     slots
         Which input each of those belongs to.
+    ties
+        The runs of units and of inputs.
     mean_sum
         Each unit's sum on `mean_input`, bias included.
     mean_input
         The mean of the layer's inputs.
+    input_variance
+        The typical variance of an input, and at least 1, which is that of a ±1 signal.
     connected
         Which weights may be other than zero.
     bits
@@ -55,8 +60,10 @@ class LatentLayer:
 
     latent: Floats
     slots: Slots
+    ties: Ties
     mean_sum: Floats
     mean_input: Floats
+    input_variance: float
     connected: NDArray[np.bool_]
     bits: int
 
@@ -64,14 +71,20 @@ class LatentLayer:
         """The matrix of weights, and the biases, as whole numbers in floating point."""
         weights = self.slots.matrix(_nearest(self.latent, self.bits))
         # w·x is an integer, so rounding the bias down never changes whether w·x + b >= 0.
-        biases = np.floor(self.mean_sum - weights @ self.mean_input)
+        biases = np.floor(self.mean_sum - self.ties.units.repeated(weights @ self.mean_input))
         return weights, biases
+
+    def sums(self, x: Floats) -> Floats:
+        """Each unit's sum with rounded weights, where `x` has the total of each run of inputs."""
+        weights, biases = self.rounded()
+        sums: Floats = self.ties.units.repeated(x @ weights.T) + biases
+        return sums
 
     def layer(self) -> Layer:
         """The integer layer."""
         weights, biases = self.rounded()
         return Layer(
-            weights=weights.astype(np.int64),
+            weights=self.ties.whole(weights.astype(np.int64)),
             biases=biases.clip(-_LARGEST_BIAS, _LARGEST_BIAS).astype(np.int64),
             weight_bits=self.bits,
         )
@@ -90,36 +103,46 @@ class Rounder:
         Typical inputs of the layer, which give their mean and their covariance.
     is_argmax
         Whether an argmax compares the layer's sums. If so, all its units must share one scale.
+    ties
+        The weights that must stay equal, if any.
     """
 
-    def __init__(self, layer: Layer, samples: Signals, *, is_argmax: bool) -> None:
-        self._layer = layer
+    def __init__(
+        self, layer: Layer, samples: NDArray[Any], *, is_argmax: bool, ties: Ties | None = None
+    ) -> None:
+        self._biases = layer.biases.astype(np.float64)
         self._is_argmax = is_argmax
+        self.ties = ties or Ties.none(layer)
+        layer = self.ties.distinct(layer)
+        samples = self.ties.inputs.totals(samples)
         self._mean = samples.mean(axis=0)
+        mean_squares = np.einsum("ri,ri->i", samples, samples, dtype=np.float64) / len(samples)
+        self._variance = max(1.0, float((mean_squares - self._mean**2).mean()))
         self.slots, self._weights = Slots.of(layer)
         self._feeds_back = self.slots.sources is None
         starts = range(0, layer.inputs, _BLOCK_INPUTS) if self._feeds_back else ()
         self._blocks = [slice(start, start + _BLOCK_INPUTS) for start in starts]
         self._factors = [
-            _covariance_factor(samples[:, block] - self._mean[block]) for block in self._blocks
+            _covariance_factor(samples[:, block] - self._mean[block], _DAMPING * self._variance)
+            for block in self._blocks
         ]
 
     def round(self, bits: int) -> LatentLayer:
         """The layer with weights of `bits` bits."""
         weights = self._weights
-        mean_products = self.slots.matrix(weights) @ self._mean
-        biases = self._layer.biases.astype(np.float64)
+        mean_products = self.ties.units.repeated(self.slots.matrix(weights) @ self._mean)
+        biases = self._biases
         # A pruned connection stays pruned, except at 1 bit, which has no zero.
         connected = (weights != 0) | (bits == 1)
 
-        weights_fit = (_nearest(weights, bits) == weights).all()
         fractions_matter = self._is_argmax and (biases % 1).any()
-        if weights_fit and not fractions_matter:
+        if fits(weights, bits) and not fractions_matter:
             latent = weights
             # The half keeps floating-point error from changing a bias when it is rounded down.
             mean_sum = np.floor(biases) + 0.5 + mean_products
         else:
             latent, scale = self._round_at_best_scale(weights, connected, bits)
+            scale = self.ties.units.repeated(scale)
             mean_sum = biases + mean_products
             if self._is_argmax:
                 # Only differences matter, so the sums are shifted to keep the biases small. The
@@ -131,8 +154,10 @@ class Rounder:
         return LatentLayer(
             latent=latent,
             slots=self.slots,
+            ties=self.ties,
             mean_sum=mean_sum,
             mean_input=self._mean,
+            input_variance=self._variance,
             connected=connected,
             bits=bits,
         )
@@ -209,6 +234,11 @@ def largest_weight(bits: int) -> int:
     return max(1, (1 << (bits - 1)) - 1)
 
 
+def fits(weights: NDArray[Any], bits: int) -> bool:
+    """Whether `bits` bits hold the `weights` as they are."""
+    return bool((_nearest(weights, bits) == weights).all())
+
+
 def _nearest(values: NDArray[Any], bits: int) -> Floats:
     """The nearest weights that `bits` bits can hold."""
     if bits == 1:
@@ -217,12 +247,12 @@ def _nearest(values: NDArray[Any], bits: int) -> Floats:
     return rounded
 
 
-def _covariance_factor(centred: Floats) -> Floats:
+def _covariance_factor(centred: Floats, damping: float) -> Floats:
     """A lower triangular F for which FᵀF is the damped covariance of the `centred` inputs.
 
     An error e in a unit's weights then causes an error of variance |F·e|² in its sum.
     """
-    covariance = centred.T @ centred / len(centred) + _DAMPING * np.eye(centred.shape[1])
+    covariance = centred.T @ centred / len(centred) + damping * np.eye(centred.shape[1])
     # Cholesky's factor L gives L·Lᵀ. Reversing the inputs before and after gives FᵀF instead.
     reversed_factor = np.linalg.cholesky(covariance[::-1, ::-1])
     return np.ascontiguousarray(reversed_factor.T[::-1, ::-1])

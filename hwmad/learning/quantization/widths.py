@@ -2,19 +2,25 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable
-from functools import cache
+from dataclasses import replace
+from functools import cache, cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hwmad.arithmetic import ceil_div
-from hwmad.data.encoding import Signals
+from hwmad.arithmetic import ceil_div, signed_width
+from hwmad.data.encoding import Codes, Signals
 from hwmad.errors import HwmadError
-from hwmad.learning.quantization.repair import repair
-from hwmad.learning.quantization.rounding import Rounder
+from hwmad.learning.quantization.analog import ScaledInputs, Scaler
+from hwmad.learning.quantization.repair import forward, repair
+from hwmad.learning.quantization.rounding import LatentLayer, Rounder
 from hwmad.learning.quantization.slots import is_large_and_sparse
+from hwmad.learning.quantization.ties import find_ties
+from hwmad.learning.record import record_of, with_record
 from hwmad.learning.rules.task import differs
+from hwmad.model.analog import Reading, layer_of_cuts
 from hwmad.model.model import Model
 from hwmad.model.network import MAX_WEIGHT_BITS, Layer, Network
 from hwmad.progress import Progress, silent
@@ -32,19 +38,41 @@ _ADDITIONS = 2e11
 """The work of deciding rows for one width, which sets the rounds of repair between those limits."""
 
 
-def real_weights(model: Model) -> Network:
-    """The network to quantize `model` from: its real one, or else its integer one as reals."""
+def real_model(model: Model) -> Model:
+    """What to quantize `model` from: its real network, or else its integer one as reals.
+
+    If all the cuts of an integer model are Adalines on the fields' values, they become its first
+    layer, so that their weights are narrowed too.
+    """
     if model.real is not None:
-        return model.real
-    layers = tuple(
+        return replace(model, integer=None)
+    layers = [
         Layer(layer.connections.astype(np.float64), layer.biases) for layer in model.hardware.layers
-    )
-    return Network(layers, model.hardware.readout)
+    ]
+    analog: tuple[Reading, ...] = ()
+    if found := layer_of_cuts(model.encoding):
+        analog, first = found
+        layers.insert(0, first)
+    real = Network(tuple(layers), model.hardware.readout)
+    return replace(model, integer=None, real=real, analog=analog)
 
 
-def widest_weights(network: Network) -> int:
-    """The bits of a weight in the layer of `network` that has most. It is 0 for real weights."""
-    return max(layer.weight_bits or 0 for layer in network.layers)
+def widest_weights(model: Model) -> int:
+    """The bits of a weight in the integer layer of `model` that has most.
+
+    Cuts count as a layer if they are all Adalines. A weight on an analog input counts without its
+    input's power of two.
+    """
+    widths = [layer.weight_bits or 0 for layer in model.hardware.layers]
+    recorded = record_of(model).get("analog_bits", 0)
+    if model.real and model.analog and recorded in range(1, MAX_WEIGHT_BITS + 1):
+        later_layers = len(model.real.layers) - 1
+        return max([int(recorded), *widths[len(widths) - later_layers :]])
+    if found := layer_of_cuts(model.encoding):
+        weights = found[1].connections
+        is_bipolar = weights.nnz == np.prod(weights.shape) and abs(weights).max() == 1
+        widths.append(1 if is_bipolar else signed_width(int(weights.min()), int(weights.max())))
+    return max(widths)
 
 
 def narrowest_width(network: Network) -> int:
@@ -81,22 +109,22 @@ def within_tolerance(
     return 100 * rows_lost <= tolerance * len(real) + 1e-9
 
 
-def quantize_network(
-    real: Network,
-    signals: Signals,
+def quantize_model(
+    model: Model,
+    codes: Codes,
     *,
     weight_bits: int | None = None,
     tolerance: float = 0.0,
     labels: NDArray[Any] | None = None,
     progress: Progress = silent,
-) -> Network:
-    """An integer network that decides as nearly as it can like a real one.
+) -> Model:
+    """The model with an integer network that decides as nearly as it can like its `real_model`.
 
     Parameters
     ----------
-    real
-        The network to quantize.
-    signals
+    model
+        The model to quantize.
+    codes
         The rows on which its decisions should be kept.
     weight_bits
         The width of the weights, or None for the narrowest that is found within the tolerance.
@@ -106,9 +134,9 @@ def quantize_network(
         Told how each width is doing.
     """
     check_tolerance(tolerance)
-    quantizer = _Quantizer(real, signals, progress)
+    quantizer = _Quantizer(real_model(model), codes, progress)
     if weight_bits is not None:
-        return quantizer.quantize(weight_bits).network
+        return quantizer.finish(quantizer.quantize(weight_bits))
 
     quantize = cache(quantizer.quantize)
 
@@ -117,49 +145,74 @@ def quantize_network(
         return within_tolerance(tolerance, quantizer.real_decisions, decisions, labels)
 
     # Bisect for the first width that is enough. The widest is left untested, as the last resort.
-    widths = range(narrowest_width(real), MAX_WEIGHT_BITS + 1)
+    widths = range(narrowest_width(quantizer.real), MAX_WEIGHT_BITS + 1)
     index = bisect_left(widths[:-1], True, key=is_wide_enough)
-    return quantize(widths[index]).network
+    return quantizer.finish(quantize(widths[index]))
 
 
-def by_width(real: Network, signals: Signals, widths: Iterable[int]) -> dict[int, Network]:
-    """The network `real` rounded to each of `widths`, and repaired on the rows `signals`."""
-    quantizer = _Quantizer(real, signals, silent)
-    return {bits: quantizer.quantize(bits).network for bits in widths}
+def by_width(model: Model, codes: Codes, widths: Iterable[int]) -> dict[int, Model]:
+    """The `model` rounded to each of `widths`, and repaired on the rows `codes`."""
+    quantizer = _Quantizer(real_model(model), codes, silent)
+    return {bits: quantizer.finish(quantizer.quantize(bits)) for bits in widths}
 
 
 class _Attempt(NamedTuple):
-    """An integer network, and its decision on every row."""
+    """An integer network, its decision on every row, and any analog inputs that it reads."""
 
     network: Network
     decisions: NDArray[np.int64]
+    scaled: ScaledInputs | None
 
 
 class _Quantizer:
-    """Quantizes one network to any width, and keeps what the widths have in common."""
+    """Quantizes a model of real weights to any width, and keeps what the widths have in common."""
 
-    def __init__(self, real: Network, signals: Signals, progress: Progress) -> None:
-        self.real = real
-        self.signals = signals
+    def __init__(self, model: Model, codes: Codes, progress: Progress) -> None:
+        self.model = model
+        self.real = real = model.network
+        self.codes = codes
         self.progress = progress
-        self.real_decisions = real.decide(signals)
+        self.real_decisions = np.concatenate([real.decide(x) for x in model.batches(codes)])
+        self.ties = find_ties(real)
 
         sample_rows = self.repair_rows = _SAMPLE_ROWS
         if any(map(is_large_and_sparse, real.layers)):
             sample_rows = min(_SAMPLE_ROWS, ceil_div(_SAMPLE_SIGNALS, max(real.shape)))
             self.repair_rows = min(_SAMPLE_ROWS, ceil_div(_REPAIR_SUMS, max(real.shape)))
+        self.sample = np.random.default_rng(0).permutation(len(codes))[:sample_rows]
 
-        sample = signals[np.random.default_rng(0).permutation(len(signals))[:sample_rows]]
-        self.rounders = []
-        for number, layer in enumerate(real.layers, start=1):
-            is_argmax = real.readout == "argmax" and number == len(real.layers)
-            self.rounders.append(Rounder(layer, sample, is_argmax=is_argmax))
-            blocks = real.row_blocks(len(sample))
-            sample = np.concatenate([layer.signs(sample[block]) for block in blocks])
+        self.later_rounders = []
+        signals = self._real_inputs(self.sample)
+        for index, (before, layer) in enumerate(pairwise(real.layers), start=1):
+            blocks = real.row_blocks(len(signals))
+            signals = np.concatenate([before.signs(signals[block]) for block in blocks])
+            self.later_rounders.append(self._rounder(index, layer, signals))
 
-        cost = sum(rounder.slots.cost for rounder in self.rounders)
-        affordable_rounds = _ADDITIONS / len(signals) / cost
-        self.most_rounds = min(_MOST_ROUNDS, max(_FEWEST_ROUNDS, affordable_rounds))
+    def _real_inputs(self, rows: NDArray[np.intp] | slice) -> NDArray[Any]:
+        return np.concatenate(list(self.model.batches(self.codes[rows])))
+
+    def _rounder(self, index: int, layer: Layer, samples: NDArray[Any]) -> Rounder:
+        is_argmax = self.real.readout == "argmax" and index == len(self.real.layers) - 1
+        return Rounder(layer, samples, is_argmax=is_argmax, ties=self.ties[index])
+
+    @cached_property
+    def _scaler(self) -> Scaler:
+        return Scaler(self.model.encoding.fields, self.model.analog, self.real, self.codes)
+
+    @cached_property
+    def _on_cuts(self) -> tuple[Signals, Rounder]:
+        """With no analog inputs, the first layer's inputs and rounder are the same at any width."""
+        signals = self._real_inputs(slice(None))
+        return signals, self._rounder(0, self.real.layers[0], signals[self.sample])
+
+    def _round_first(self, bits: int) -> tuple[LatentLayer, NDArray[Any], ScaledInputs | None]:
+        """The first layer rounded, its inputs on every row, and how any analog ones are made."""
+        if not self.model.analog:
+            signals, rounder = self._on_cuts
+            return rounder.round(bits), signals, None
+        scaled, layer = self._scaler.scale(bits, self.codes[self.sample])
+        values = scaled.values(self.codes)
+        return self._rounder(0, layer, values[self.sample]).round(scaled.bits), values, scaled
 
     def quantize(self, bits: int) -> _Attempt:
         """The network of this width that changed the fewest decisions.
@@ -173,31 +226,53 @@ class _Quantizer:
                 "1-bit weights are all ±1, so every zero of this large sparse network would become "
                 "a connection: use 2 bits, which can hold 0"
             )
-        layers = [rounder.round(bits) for rounder in self.rounders]
+        first, inputs, scaled = self._round_first(bits)
+        layers = [first, *(rounder.round(bits) for rounder in self.later_rounders)]
         random = np.random.default_rng(bits)
-        to_repair = np.full(len(self.signals), len(self.signals) <= _FEW_ROWS)
+        to_repair = np.full(len(inputs), len(inputs) <= _FEW_ROWS)
+        affordable_rounds = _ADDITIONS / len(inputs) / sum(layer.slots.cost for layer in layers)
+        most_rounds = min(_MOST_ROUNDS, max(_FEWEST_ROUNDS, affordable_rounds))
 
         attempts = []
         changed_counts = []
         while True:
             network = Network(tuple(layer.layer() for layer in layers), self.real.readout)
-            decisions = network.decide(self.signals)
+            decisions = self._decide(network, layers, inputs)
             changed = differs(decisions, self.real_decisions)
-            attempts.append(_Attempt(network, decisions))
+            attempts.append(_Attempt(network, decisions, scaled))
             changed_counts.append(int(changed.sum()))
             self.progress(f"{bits}-bit weights: {min(changed_counts):,} rows changed", None)
-            if self._should_stop(changed_counts):
+            if _should_stop(changed_counts, most_rounds):
                 return attempts[np.argmin(changed_counts)]
 
             to_repair |= changed
             rows = random.permutation(np.flatnonzero(to_repair))[: self.repair_rows]
-            layers = repair(layers, self.real, self.signals[rows], random)
+            layers = repair(layers, inputs[rows], self.real, self._real_inputs(rows), random)
 
-    def _should_stop(self, changed_counts: list[int]) -> bool:
-        """Whether the rounds, which left this many rows changed, have succeeded or stalled."""
-        rounds = len(changed_counts)
-        if changed_counts[-1] == 0 or rounds > self.most_rounds:
-            return True
-        # With few rows left, a round's outcome is mostly luck, and it is worth trying for longer.
-        patience = 6 if min(changed_counts) <= 10 else 2
-        return rounds - int(np.argmin(changed_counts)) > patience
+    def _decide(
+        self, network: Network, layers: list[LatentLayer], inputs: NDArray[Any]
+    ) -> NDArray[np.int64]:
+        """The decisions of an integer `network`, which is its latent `layers` rounded."""
+        if not self.model.analog and not any(ties.exist for ties in self.ties):
+            return network.decide(inputs)
+        # An integer layer takes only ±1 inputs, and computes a tied sum once for each unit.
+        blocks = (inputs[block].astype(np.float64) for block in network.row_blocks(len(inputs)))
+        return np.concatenate([network.read_out(forward(layers, x)[1][-1]) for x in blocks])
+
+    def finish(self, attempt: _Attempt) -> Model:
+        """The model with the network of an `attempt`."""
+        if attempt.scaled is None:
+            return replace(self.model, integer=attempt.network)
+        encoding, integer = attempt.scaled.on_signals(attempt.network)
+        model = replace(self.model, encoding=encoding, integer=integer)
+        return with_record(model, {"analog_bits": attempt.scaled.bits})
+
+
+def _should_stop(changed_counts: list[int], most_rounds: float) -> bool:
+    """Whether the rounds, which left this many rows changed, have succeeded or stalled."""
+    rounds = len(changed_counts)
+    if changed_counts[-1] == 0 or rounds > most_rounds:
+        return True
+    # With few rows left, a round's outcome is mostly luck, and it is worth trying for longer.
+    patience = 6 if min(changed_counts) <= 10 else 2
+    return rounds - int(np.argmin(changed_counts)) > patience

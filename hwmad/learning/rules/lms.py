@@ -1,7 +1,7 @@
 """The Widrow-Hoff least-mean-squares (LMS) rule, for one layer: `w += 2μ·(d - s)·x`.
 
-On ±1 inputs it is stable for 0 < μ < 1/n. As μ decays, the weights converge to the least-squares
-(Wiener) solution.
+It is stable for 0 < μ < 1/n, with the largest n of any sample. As μ decays, the weights converge to
+the least-squares (Wiener) solution.
 """
 
 import numpy as np
@@ -52,14 +52,15 @@ def learn(task: Task, *, rate: float | None, decay: float, epochs: int) -> Learn
     epochs
         The number of epochs.
     """
-    n = task.inputs.shape[1]
+    inputs = task.signals.shape[1]
+    n = 1 + float((task.signals**2).sum(axis=1).max() if task.analog else inputs)
     first_rate = rate or 0.25 / n
     if first_rate >= 1 / n:
         raise HwmadError(
             f"lms diverges at a rate of {first_rate:g}: "
-            f"with {n - 1} inputs, give one below {1 / n:.3g}"
+            f"with {inputs} inputs, give one below {1 / n:.3g}"
         )
-    weights = np.zeros((task.outputs, n))
+    weights = np.zeros((task.outputs, inputs + 1))
 
     def run_epoch(epoch: int, order: AnyArray) -> None:
         adapt(weights, task.inputs, task.wanted, order, first_rate / (1 + decay * epoch))

@@ -53,7 +53,7 @@ def adapt(
 
             for _ in range(votes_needed):
                 unit = int(confidence.argmin())
-                add(group[unit], rate * (d - dot(group[unit], x)) / len(x), x)
+                add(group[unit], rate * (d - dot(group[unit], x)) / dot(x, x), x)
                 confidence[unit] = np.inf
 
 

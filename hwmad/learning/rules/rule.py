@@ -164,6 +164,8 @@ class Rule:
 
     def learn(self, task: "Task", **options: Any) -> "Learned":
         """Check the hidden sizes of `task` and the `options`, and then run the rule."""
+        if task.analog:
+            self.check_analog()
         task = replace(task, hidden=self.checked_hidden(task.hidden))
         settings = self.settings(options)
         if self.module is None:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from hwmad.arithmetic import ceil_div
 from hwmad.learning.rules.task import INITIAL_WEIGHT, Learned, Task
-from hwmad.learning.rules.trials import TALLY, present, trial_order
+from hwmad.learning.rules.trials import TALLY, analog_present, present, trial_order
 from hwmad.model.network import Network
 
 _PATIENCE = 100
@@ -118,7 +118,8 @@ class Start:
 
         It stops after the first epoch that has no mistake.
         """
-        mistakes: list[int] = present(
+        run = analog_present() if self.task.analog else present
+        mistakes: list[int] = run(
             self._update.step,
             np.array(self._update.settings, dtype=np.float64),
             self.weights,

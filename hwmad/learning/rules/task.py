@@ -31,7 +31,7 @@ class Task:
     Attributes
     ----------
     signals
-        The inputs, each ±1, with a row for each sample.
+        The inputs, each ±1 unless they are `analog`, with a row for each sample.
     targets
         Class indices from 0, of shape (rows,), or several ±1 targets, of shape (rows, outputs).
     hidden
@@ -40,17 +40,21 @@ class Task:
         The seed of the rule's random choices.
     progress
         Told how far the rule has come.
+    analog
+        Whether the inputs are real numbers, of about the size of ±1.
     """
 
-    signals: Signals
+    signals: AnyArray
     targets: NDArray[np.integer]
     hidden: tuple[int, ...] | None = None
     seed: int = 0
     progress: Progress = silent
+    analog: bool = False
 
     def __post_init__(self) -> None:
         signals = self.signals
-        if signals.ndim != 2 or signals.size == 0 or (np.abs(signals) != 1).any():
+        are_allowed = self.analog or (np.abs(signals) == 1).all()
+        if signals.ndim != 2 or signals.size == 0 or not are_allowed:
             raise HwmadError(
                 "the signals must be a matrix of +1 and -1, with a row for each sample"
             )
@@ -71,9 +75,10 @@ class Task:
         return "argmax" if self.targets.ndim == 1 and self.targets.max() > 1 else "sign"
 
     @cached_property
-    def inputs(self) -> Signals:
+    def inputs(self) -> AnyArray:
         """The signals, then the constant input that the bias multiplies."""
-        padded = np.pad(self.signals.astype(np.int8), ((0, 0), (0, 1)), constant_values=1)
+        signals = self.signals.astype(np.float32 if self.analog else np.int8, copy=False)
+        padded = np.pad(signals, ((0, 0), (0, 1)), constant_values=1)
         return np.ascontiguousarray(padded)
 
     @cached_property

@@ -25,12 +25,13 @@ import numpy as np
 from numba import from_dtype, types, uint64
 
 from hwmad.compiled import kernel
+from hwmad.learning.rules.adaline import dot
 from hwmad.learning.rules.task import AnyArray
 
 UPDATE = types.float64(types.float64, types.float64, types.float64, types.float64[::1])
 """The signature of an update, (s, d, n, settings) -> c. The unit then takes the step `w += c·x`.
 
-s is the unit's sum, d the output wanted, n its number of inputs, and `settings` are the update's
+s is the unit's sum, d the output wanted, n the |x|² of its inputs, and `settings` are the update's
 own numbers. It is called for every unit, and returns 0 for one that should stay as it is.
 """
 
@@ -139,8 +140,9 @@ def _adapt(
     offset = 0
     for layer in range(len(sizes) - 1):
         n = sizes[layer] + 1
+        squared_length = dot(signals[layer, :n], signals[layer, :n])
         for unit in range(sizes[layer + 1]):
-            step = update(sums[layer, unit], signals[layer + 1, unit], float(n), settings)
+            step = update(sums[layer, unit], signals[layer + 1, unit], squared_length, settings)
             if step != 0:
                 for i in range(n):
                     weights[uint64(offset + i)] += step * signals[layer, i]
@@ -152,25 +154,31 @@ def _adapt(
             offset += n
 
 
-# A stated signature makes the update a function pointer, so that one cached kernel serves every
-# rule.
-_PRESENT = types.int64[::1](
-    types.FunctionType(UPDATE),  # update
-    types.float64[::1],  # settings
-    types.float64[::1],  # weights
-    types.int64[::1],  # sizes
-    types.int8[:, ::1],  # inputs
-    types.int8[:, ::1],  # targets
-    types.int64[:, ::1],  # orders
-    types.int64[::1],  # trials
-    types.int64[::1],  # candidates
-    types.float64[:, ::1],  # usage
-    types.float64,  # usage_exponent
-    from_dtype(TALLY)[::1],  # tally
-)
+def _present_signature(input_type: Any) -> Any:
+    """A stated signature makes the update a function pointer, so one kernel serves every rule."""
+    return types.int64[::1](
+        types.FunctionType(UPDATE),  # update
+        types.float64[::1],  # settings
+        types.float64[::1],  # weights
+        types.int64[::1],  # sizes
+        input_type[:, ::1],  # inputs
+        types.int8[:, ::1],  # targets
+        types.int64[:, ::1],  # orders
+        types.int64[::1],  # trials
+        types.int64[::1],  # candidates
+        types.float64[:, ::1],  # usage
+        types.float64,  # usage_exponent
+        from_dtype(TALLY)[::1],  # tally
+    )
 
 
-@kernel(_PRESENT, nogil=True)
+@cache
+def analog_present() -> Any:
+    """`present` for analog inputs. It is compiled at first use."""
+    return kernel(_present_signature(types.float32), nogil=True)(present.py_func)
+
+
+@kernel(_present_signature(types.int8), nogil=True)
 def present(
     update: Any,
     settings: AnyArray,
