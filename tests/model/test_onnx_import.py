@@ -233,7 +233,8 @@ def test_standard_quantize_and_dequantize_nodes(load):
         "DequantizeLinear", g("Clip", g("QuantizeLinear", "x", 100, "u0"), "u0", "u1"), 0.5, "u0"
     )
     g("MatMul", bit, g("DequantizeLinear", "w", [0.5, 0.25], axis=1))
-    assert load(g).model.decide(np.array([[50, 50], [50, 51], [51, 50], [51, 51]])).tolist() == [
+    model = load(g, fields=[Field("*", 8)]).model
+    assert model.decide(np.array([[50, 50], [50, 51], [51, 50], [51, 51]])).tolist() == [
         0,
         1,
         0,
@@ -348,6 +349,7 @@ def test_real_weights_give_a_real_model_which_can_be_quantized(load, inputs, hid
     random = np.random.default_rng(3)
     first = random.normal(size=(inputs, hidden)).astype(np.float32)
     bias = random.normal(size=hidden).astype(np.float32) / 4
+    bias[2::2] = -99  # These units are constant.
     last = random.choice([-1, 1], (hidden, 3))
     g, codes = Graph(inputs), every_input(inputs)
     g("MatMul", g("Sign", g("Gemm", "x", first, bias)), last)

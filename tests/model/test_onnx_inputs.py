@@ -124,7 +124,12 @@ def test_bytes_that_are_quantized_again_get_the_graphs_codes(tmp_path, step, ele
 
 @pytest.mark.parametrize(
     ("limits", "are_bytes"),
-    [([127.5] * 3, True), ([3, 100, 255], True), ([2.5] * 3, False), ([37.5, 80, 99], False)],
+    [
+        ([127.5] * 3, True),
+        ([3, 100, 255], True),
+        ([37.5] * 3, False),
+        ([100.5, 127.5, 154.5], False),
+    ],
 )
 def test_bytes_are_assumed_only_where_the_graph_plainly_takes_them(tmp_path, limits, are_bytes):
     g = Graph(3)

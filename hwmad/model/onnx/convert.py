@@ -47,11 +47,10 @@ def convert(
     check_limit("it", dense_weights(shape), MAX_WEIGHTS, "weights")
     check_limit("it", shape[-1], MAX_CLASSES, "outputs")
 
-    first = FirstStage(stage=stages[0], scale=scale, offset=offset)
     try:
-        entry = import_input(first, fields)
+        entry = import_input(FirstStage(stage=stages[0], scale=scale, offset=offset), fields)
     except UnknownInputError:
-        _refuse_wide_activations(first, stages)
+        _refuse_wide_activations(stages)
         raise
     layers, readout_note = _import_layers(stages, entry.levels)
     _refuse_constant(layers)
@@ -72,10 +71,11 @@ def _import_layers(stages: Sequence[Stage], levels: Levels) -> tuple[list[Import
     return [*layers, last], note
 
 
-def _refuse_wide_activations(first: FirstStage, stages: Sequence[Stage]) -> None:
-    """Refuse a network that is no Madaline even on single bits, since no --fields would help."""
+def _refuse_wide_activations(stages: Sequence[Stage]) -> None:
+    """Refuse a network that is no Madaline even on inputs of ±1, since no --fields would help."""
+    bipolar = FirstStage(stage=stages[0], scale=2, offset=-1)
     try:
-        _import_layers(stages, import_input(first, [Field("bit", 1)]).levels)
+        _import_layers(stages, import_input(bipolar, [Field("bit", 1)]).levels)
     except TooManyLevelsError:
         raise
     except HwmadError:
@@ -85,7 +85,7 @@ def _refuse_wide_activations(first: FirstStage, stages: Sequence[Stage]) -> None
 def _model(entry: ImportedInput, imported: Sequence[ImportedLayer]) -> Model:
     """The model of the `imported` layers. It is a real one if any of them is."""
     readout: Readout = "argmax" if imported[-1].levels is None else "sign"
-    is_real = any(each.sums.is_real for each in imported)
+    is_real = not all(each.layer.is_integer for each in imported)
     layers = [_real_layer(each) if is_real else each.layer for each in imported]
     if entry.middles is not None:
         layers[0] = _on_readings(layers[0], entry.middles, is_argmax=imported[0].levels is None)

@@ -138,7 +138,7 @@ class GraphNode:
         options.intra_op_num_threads = 1
         options.log_severity_level = _LOG_ONLY_FATAL
         session = onnxruntime.InferenceSession(
-            model.SerializeToString(), options, ["CPUExecutionProvider"]
+            model.SerializeToString(), options, ["CPUExecutionProvider"], enable_fallback=False
         )
         for output in session.get_outputs():
             # A size that is not known yet is None, or the name of a symbol.

@@ -102,8 +102,9 @@ def import_input(first: FirstStage, given: Sequence[Field] | None) -> ImportedIn
             f"the graph takes {example.size} values, but {len(fields)} fields are given"
         )
 
-    is_known = given or example.dtype.kind != "f" or round(1 / first.scale, 1) in _BYTE_DIVISORS
-    if not is_known:
+    first = _past_cast(first)
+    takes_fractions = first.stage.example.dtype.kind == "f"
+    if takes_fractions and not given and round(1 / first.scale, 1) not in _BYTE_DIVISORS:
         fields = _fields_for_any_value(first, fields)
     ordered = first.in_order(fields)
     ends = values_of(ordered, code_ranges(ordered))
@@ -111,7 +112,6 @@ def import_input(first: FirstStage, given: Sequence[Field] | None) -> ImportedIn
     if example.dtype.kind != "f" and (taken.astype(example.dtype) != np.trunc(taken)).any():
         raise HwmadError(f"the graph's input, of type {example.dtype}, cannot hold these fields")
 
-    first = _past_cast(first)
     imported = _on_fields(first, fields)
     if imported is None and (quantizers := find_quantizers(first.of_values, ends)):
         imported = _on_fields(first, _with_quantizers(first, fields, quantizers))
@@ -137,17 +137,17 @@ def _fields_for_any_value(first: FirstStage, bytes_: tuple[Field, ...]) -> tuple
     quantizers = find_quantizers(first.of_values, widest_range(first.of_values, len(bytes_)))
     if quantizers is None:
         raise UnknownInputError(
-            f"it takes real numbers, with no quantizer of up to {MAX_INPUT_BITS} bits. Say what "
+            "it takes real numbers, with no quantizer that a field can hold. Say what "
             'they are with --fields: [{"name": "*", "width": 8}] for bytes, or [{"name": "*", '
             '"width": 12, "signed": true, "exponent": -8}] for steps of 1/256 from -8 to 8. '
-            "For ±1 as 0 and 1, give a width of 1 and --input-scale 2 --input-offset -1"
+            "For ±1, give a width of 1 and --input-scale 2 --input-offset -1"
         )
 
     # Bytes drop fractions. That is harmless at whole edges, and otherwise it is left to what looks
-    # like an image: inputs that all switch alike, at values too large for standardised data.
+    # like an image: inputs that all switch alike, evenly about the middle of a byte.
     edges = np.concatenate([quantizer.edges or [0] for quantizer in quantizers])
     has_few = len(edges) < MAX_LEVELS * len(quantizers)
-    is_image = len(set(quantizers)) == 1 and edges.max() > 16
+    is_image = len(set(quantizers)) == 1 and abs(edges.mean() - 127.5) <= 1
     if has_few and 0 < edges.min() <= edges.max() <= 255 and (is_image or not (edges % 1).any()):
         return bytes_
     return _with_quantizers(first, bytes_, quantizers)

@@ -86,13 +86,13 @@ class _Scores:
 
 
 def argmax_layer(
-    weights: Integers, max_sums: Integers, slopes: Reals, offsets: Reals
+    weights: Integers, max_sums: Integers, slopes: Reals, offsets: Reals, spare_bits: int
 ) -> Layer | None:
     """An integer layer with the argmax of `slopes * (weights @ x) + offsets`, or else None.
 
-    Each class's `weights @ x` goes from minus to plus its `max_sums`, in steps of 2.
-    Its weights are multiplied by a whole number, which is its slope times a *scale*,
-    rounded. Scores that differ only by rounding may swap places.
+    Each class's `weights @ x` goes from minus to plus its `max_sums`, in steps of 2. Its weights
+    are multiplied by a whole number, which is its slope times a *scale*, rounded. That leaves them
+    `spare_bits` short of the widest. Scores that differ only by rounding may swap places.
     """
     # Negative slopes move into the weights. Dividing every score by one number keeps the argmax.
     weights = weights * np.sign(slopes).astype(np.int64)[:, None]
@@ -105,7 +105,7 @@ def argmax_layer(
 
     # The scales run up to where the weights just fit, with 1% to spare for rounding.
     largest_weight = max(1, (np.abs(weights).max(axis=1) * slopes).max())
-    largest_scale = max(1, _LARGEST_WEIGHT / largest_weight / 1.01)
+    largest_scale = max(1, (_LARGEST_WEIGHT >> spare_bits) / largest_weight / 1.01)
     scales = np.unique(np.geomspace(1, largest_scale, _SCALES_TRIED).astype(np.int64))
     return _layer_with_same_ranking(scores, scales) or _layer_with_same_scores(scores, scales)
 

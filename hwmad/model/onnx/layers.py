@@ -196,6 +196,7 @@ def adalines(sums: StageSums, switches: Switches) -> tuple[Layer, Levels]:
 
     levels = Levels.of_switches(switches, is_negated)
     if sums.is_real:
+        # The half keeps a constant unit at +1 on its smallest sum, whichever way that is rounded.
         scale = sums.scale[switches.owner]
-        return Layer(weights * scale[:, None], biases * scale), levels
+        return Layer(weights * scale[:, None], (biases + 0.5) * scale), levels
     return Layer(weights, biases), levels

@@ -36,15 +36,16 @@ def _values(ranks: Integers) -> Reals:
 def widest_range(functions: Functions, count: int) -> Reals:
     """The ends of the widest range on which each of `count` `functions` is worth searching.
 
-    Far out, rounding ruins `x + (sign(x) - x)`. So a function gets the widest of a few ranges at
-    whose two ends it has settled on different results.
+    Far out, rounding ruins `x + (sign(x) - x)`. So a function gets the widest range round whose
+    two ends it has settled on different results.
     """
     bounds = np.full(count, 2.0**22)
-    for bound in 2.0 ** np.array([6, 12, 22, 60]):
-        results = functions(np.outer([-1, 1, -0.01, 0.01], np.full(count, bound)))
-        largest = np.abs(results).max(axis=0)
-        has_settled = ~differ(results[:2], results[2:], largest).any(axis=0)
-        bounds[has_settled & differ(results[0], results[1], largest)] = bound
+    for bound in 2.0 ** np.arange(4, 61, 2):
+        around = np.full((3, count), bound) * [[1], [0.1], [11]]
+        low, high = functions(np.stack([-around, around]))
+        largest = np.maximum(np.abs(low[0]), np.abs(high[0]))
+        is_moving = differ(low, low[0], largest) | differ(high, high[0], largest)
+        bounds[~is_moving.any(axis=0) & differ(low[0], high[0], largest)] = bound
     return np.stack([-bounds, bounds])
 
 
@@ -76,6 +77,12 @@ def _staircases(
     def first_above(levels: Reals) -> Integers:
         below, above = (np.broadcast_to(end, levels.shape) for end in (first, last))
         return bisect(lambda ranks: direction * functions(ranks) > levels, below, above)
+
+    # The levels at the ends are most precise just beyond the stairs.
+    start, end = _values(first_above(low + np.outer([0.001, 0.999], high - low)))
+    first = np.maximum(first, _ranks(start - (end - start)) - 1)
+    last = np.minimum(last, _ranks(end + (end - start)) + 1)
+    low, high = direction * functions(np.stack([first, last]))
 
     # The height of a stair is measured where it is most precise, which is nearest to zero.
     margin = (high - low) / 4 / 2**MAX_INPUT_BITS

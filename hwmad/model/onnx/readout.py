@@ -127,18 +127,18 @@ def _argmax_readout(sums: StageSums, choice: Stage) -> tuple[ImportedLayer, str]
     slopes = (sums.outputs(far) - sums.outputs(-far)) / (2 * far)
     offsets = sums.outputs(np.zeros_like(far))
 
+    # The bits of an analog input become inputs of their own, whose weights are that much wider.
+    span = int(sums.inputs.span.max())
+    spare_bits = span.bit_length() if span > 1 else 0
+
     note = "The output is the class with the largest score"
-    if sums.is_real:
-        layer = Layer(sums.weights * slopes[:, None], offsets)
-    elif whole := argmax_layer(sums.weights, sums.max_sums, slopes, offsets):
-        layer = whole
+    layer = None
+    if not sums.is_real:
+        layer = argmax_layer(sums.weights, sums.max_sums, slopes, offsets, spare_bits)
+    if layer:
         note += f", from {layer.weight_bits}-bit weights"
     else:
-        raise sums.stage.product_node.refusal(
-            "has class scores so finely scaled that no integer weights were found that always "
-            "pick the same class. Give the last layer one scale for all classes, or narrower "
-            "weights"
-        )
+        layer = Layer(sums.weights * slopes[:, None], offsets)
     return ImportedLayer(sums=sums, layer=layer, levels=None, choice=choice), f"{note}."
 
 
