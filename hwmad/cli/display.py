@@ -22,8 +22,8 @@ DataArgument = Annotated[
     Path,
     typer.Argument(
         metavar="DATA",
-        help="A table, such as a CSV file, or a NumPy .npz. For a model with a window, also a WAV "
-        "file or a folder of recordings.",
+        help="A table, such as a CSV file, a serial log or a NumPy .npz, or a folder with a file "
+        "for each class. For a model with a window, also WAV files.",
         show_default=False,
     ),
 ]

@@ -25,6 +25,9 @@ _CASEFOLDED_MISSING = {word.casefold() for word in MISSING_NUMBERS}
 
 _PLAIN_NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.ASCII)
 
+# Thirteen digits are the most that a float holds exactly.
+_HEX_NUMBER = re.compile(r"[+-]?0x[\da-f]{1,13}", re.ASCII)
+
 # For each decimal mark, the numbers whose thousands are grouped beyond doubt. With a decimal
 # point, they look like 1 234.5, 1'234, 1,234.5 or 1,234,567. With a comma, the marks swap.
 _GROUPED_NUMBER = {
@@ -57,6 +60,8 @@ def _plain_number(text: str, decimal: str) -> str | None:
     text = text.replace("\N{MINUS SIGN}", "-")
     if text in _CASEFOLDED_MISSING:
         return "nan"
+    if _HEX_NUMBER.fullmatch(text):
+        return str(int(text, 16))
 
     if _GROUPED_NUMBER[decimal].fullmatch(text):
         # Only the minus sign, the digits and the decimal mark stay.
@@ -72,6 +77,13 @@ def _plain_number(text: str, decimal: str) -> str | None:
 def is_word(text: str) -> bool:
     """Whether `text` is neither a missing value nor a number, under either decimal mark."""
     return parse_number(text) is None and parse_number(text, ",") is None
+
+
+def is_number(text: str) -> bool:
+    """Whether `text` is a number, under either decimal mark. A missing value is none."""
+    if _PLAIN_NUMBER.fullmatch(text):
+        return text[-1] not in "fy"  # Alone, `inf` and `infinity` may be names.
+    return any(map(str.isdigit, text)) and not is_word(text)
 
 
 def category_name(text: str, not_missing: Container[str] = ()) -> str | None:

@@ -159,6 +159,10 @@ class Table:
         Each row's person or machine, if those came as an array of their own.
     matrix
         All the columns as one array of numbers, if they came as one. It allows some shortcuts.
+    files
+        Each row's file, if the source is a folder. The `rows` then count within each file.
+    breaks
+        The numbers of the rows before which a log lost samples, as at a reset.
     notes
         Sentences for the user, on the rows that were left out and on what was guessed.
     """
@@ -170,6 +174,8 @@ class Table:
     labels: Column | None = None
     groups: Column | None = None
     matrix: NDArray[Any] | None = None
+    files: Column | None = None
+    breaks: tuple[int, ...] = ()
     notes: tuple[str, ...] = ()
 
     @property
@@ -182,8 +188,15 @@ class Table:
         columns = tuple(column.take(rows) for column in self.columns)
         labels = None if self.labels is None else self.labels.take(rows)
         groups = None if self.groups is None else self.groups.take(rows)
+        files = None if self.files is None else self.files.take(rows)
         return replace(
-            self, columns=columns, rows=self.rows[rows], labels=labels, groups=groups, matrix=None
+            self,
+            columns=columns,
+            rows=self.rows[rows],
+            labels=labels,
+            groups=groups,
+            files=files,
+            matrix=None,
         )
 
     def matrix_of(self, columns: Sequence[Column]) -> NDArray[Any] | None:
@@ -192,7 +205,8 @@ class Table:
 
     def place(self, row: int, column: Column) -> str:
         """Where the user finds the cell at index `row` of `column`, for a message."""
-        return f"{self.source}, data row {self.rows[row]}, column {column.name!r}"
+        source = self.source if self.files is None else self.files.text(row)
+        return f"{source}, data row {self.rows[row]}, column {column.name!r}"
 
 
 Readable = Literal["surely", "perhaps", "no"]
@@ -211,8 +225,13 @@ class Hints:
         Known names of columns. A first row that holds one is the header.
     values
         Known classes and categories. They are never taken for names of columns.
-    group
-        The name of the array of groups to read, if the source is an .npz file.
+    features
+        The columns of the model's training table in order, but for its labels. Training has none.
+    target, group
+        The columns that the user named as the labels and the groups. Each may also be an array
+        of a file, or a part of the paths in a folder.
+    model_target
+        What the labels were called when the model was trained.
     text_columns
         Takes the columns' names, and gives the indices of those that must be read as text even
         if they look like numbers. That keeps the category 010 apart from 10.
@@ -224,7 +243,10 @@ class Hints:
     header: bool | None = None
     names: tuple[str, ...] = ()
     values: frozenset[str] = frozenset()
+    features: tuple[str, ...] = ()
+    target: str | int | None = None
     group: str | int | None = None
+    model_target: str | None = None
     text_columns: Callable[[tuple[str, ...]], Iterable[int]] = lambda names: ()
     model_reads: Callable[[tuple[str, ...], Sequence[str]], Readable] = lambda names, row: "no"
 

@@ -13,6 +13,7 @@ from hwmad.data.columns import Column, Hints, Table
 from hwmad.data.encoding import Codes, Field
 from hwmad.data.features import Features, fit_fields, informative_features, pinned_features
 from hwmad.data.fields_file import FieldsSource, as_fields
+from hwmad.data.kinds import named_like_target
 from hwmad.data.readers.table import DataSource, TableOptions, locate, read_table
 from hwmad.data.schema import Schema
 from hwmad.data.splits import Indices, first_copies, hold_out_groups, stratified_split
@@ -20,7 +21,6 @@ from hwmad.data.target import (
     find_group,
     find_target,
     group_numbers,
-    named_like_target,
     training_labels,
 )
 from hwmad.errors import HwmadError
@@ -180,6 +180,7 @@ def training_hints(
     return Hints(
         header=options.header,
         names=tuple(map(str, named)),
+        target=options.target,
         group=options.group,
         text_columns=text_columns,
     )

@@ -1,6 +1,6 @@
 """Choose the columns of a training table that the network will read, and fit their fields."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from hwmad.data.columns import Column, Table
 from hwmad.data.encoding import Field
 from hwmad.data.fields import category_field, number_field, resolution_notes
 from hwmad.data.fields_file import is_wildcard, repeat_field
-from hwmad.data.kinds import follows_row_order, kind_of
+from hwmad.data.kinds import follows_row_order, kind_of, may_be_numbers
 from hwmad.data.limits import MAX_CATEGORIES
 from hwmad.data.spellings import merge_spellings
 from hwmad.data.splits import Indices
@@ -70,11 +70,16 @@ def informative_features(
     for column in candidates:
         kind = "categories" if column.name in declared else kind_of(table, column)
         if not every_column and column.name not in declared:
+            if kind in ("identifiers", "categories") and may_be_numbers(column):
+                notes.append(
+                    f"Column {column.name!r} is not read as numbers, for the text in cells such as "
+                    f"{column.categories.names[0]!r}. If it is a measurement, remove that text."
+                )
             if kind in ("identifiers", "empty"):
                 reason = "only names rows" if kind == "identifiers" else "is empty"
                 notes.append(f"Column {column.name!r} {reason}, so it is left out.")
                 continue
-            if follows_row_order(column):
+            if _follows_row_order(table, column):
                 in_row_order.append(column.name)
 
         if kind == "categories" or (kind == "identifiers" and len(column.numbers.word_rows)):
@@ -92,6 +97,17 @@ def informative_features(
                 "--fields."
             )
     return Features(columns=kept, categorical=frozenset(categorical))
+
+
+def _follows_row_order(table: Table, column: Column) -> bool:
+    """Whether a `column` follows the order of the rows in its `table`, or in each of its files."""
+    if follows_row_order(column):
+        return True
+    if table.files is None:
+        return False
+    starts = np.flatnonzero(np.diff(table.files.values)) + 1
+    parts = (replace(column, values=values) for values in np.split(column.values, starts))
+    return all(map(follows_row_order, parts))
 
 
 def pinned_features(

@@ -1,12 +1,14 @@
 """Tell what a training column holds: numbers, categories, or only its rows' names or order."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hwmad.data.cells import is_word
+from hwmad.data.cells import is_word, spelling_key
 from hwmad.data.columns import Column, Table, position_names
 
 ColumnKind = Literal["numbers", "categories", "identifiers", "empty"]
@@ -19,6 +21,8 @@ _DISTINCT_SHARE = 0.9
 # A value from here up may be a Unix time: this one was in 2001.
 _UNIX_TIME = 1e9
 
+# A column with one of these names is taken for the target, wherever it stands.
+_TARGET_NAMES = ("label", "labels", "class", "target")
 # A header such as "id", "patient_id", "userID", "Unnamed: 0", "Sample code number" or "#".
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(.*[ _.-])?(id|idx)|index|row|unnamed: 0"
@@ -34,6 +38,18 @@ _TIME_NAME = re.compile(
 _DATE_OR_TIME = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d|\d\d?:\d\d")
 # A cell such as "$1,200", "5 kg", "30 km/h", "12%" or "(40)".
 _NUMBER_WITH_UNIT = re.compile(r"[($€£¥ +-]*\d[\d.,' ]*(\s*[^\W\d]{1,6}(/\w{1,3})?|\s*[%)€°-]\w?)?")
+# A number with something around it that marks it as one: "T=4", "[12]", "v2.5" or "1.5e3 rpm".
+_MARKED_NUMBER = re.compile(
+    r"[^\d]*([=:(\[<>~]\s*[-+]?\d[\d.,]*|\d*\.\d+(e[-+]?\d+)?)[^\d]*|[-+]?\d+ ?[^\w\s-]\S*"
+)
+# Hexadecimal as Arduino prints it, such as "1A3".
+_BARE_HEX = re.compile(r"[\dA-F]{1,4}")
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
+
+
+def named_like_target(names: tuple[str, ...]) -> list[int]:
+    """The indices of the `names` that suggest labels, such as `Label` or `class`."""
+    return [index for index, name in enumerate(names) if spelling_key(name) in _TARGET_NAMES]
 
 
 def is_named_identifier(name: str) -> bool:
@@ -74,7 +90,7 @@ def kind_of(table: Table, column: Column) -> ColumnKind:
     is_distinct = len(names) >= _DISTINCT_SHARE * len(numbers)
     if is_distinct and is_named_identifier(column.name):
         return "identifiers"
-    if _are_numbers_with_units(names):
+    if _are_decorated_numbers(names):
         return "numbers"
     return "identifiers" if is_distinct and len(names) >= 10 else "categories"
 
@@ -89,12 +105,34 @@ def _has_recurring_word(column: Column) -> bool:
     return len(names) <= _FEW_VALUES and bool(repeats >= max(3, len(indices) / 20))
 
 
-def _are_numbers_with_units(names: tuple[str, ...]) -> bool:
-    """Whether there are many distinct texts, and nearly all look like "5 kg" or "$1,200"."""
+def _are_decorated_numbers(names: tuple[str, ...]) -> bool:
+    """Whether there are many distinct texts, and nearly all look like "5 kg", "T=4" or "1A3"."""
     if len(names) <= _FEW_VALUES:
         return False
-    matches = [bool(_NUMBER_WITH_UNIT.fullmatch(name)) for name in names[:1000]]
-    return bool(np.mean(matches) > 0.9)
+    sample = names[:: len(names) // 1000 + 1]
+    # Codes such as A12 and B07 are no hexadecimal numbers, as those would often end in a letter.
+    ends_in_letter = np.mean([name[-1].isalpha() for name in sample]) > 0.2
+    if ends_in_letter and all(map(_BARE_HEX.fullmatch, sample)):
+        return True
+    has_unit = [bool(_NUMBER_WITH_UNIT.fullmatch(name)) for name in sample]
+    is_marked = [bool(_MARKED_NUMBER.fullmatch(name)) for name in sample]
+    return bool(
+        np.mean(has_unit) > 0.9 or (np.mean(is_marked) > 0.9 and _differ_in_numbers(sample))
+    )
+
+
+def _differ_in_numbers(names: Sequence[str]) -> bool:
+    """Whether nearly all the `names` are the same text around one number."""
+    around = Counter(tuple(_NUMBER.sub("\n", name).split("\n")) for name in names)
+    [(parts, count)] = around.most_common(1)
+    return len(parts) == 2 and any(parts) and count > 0.9 * len(names)
+
+
+def may_be_numbers(column: Column) -> bool:
+    """Whether a `column` of categories has many that differ only in a number, as T4 and T17 do."""
+    names = column.categories.names
+    are_many = len(names) > min(_FEW_VALUES, max(3, len(column.values) // 2))
+    return are_many and _differ_in_numbers(names[:1000])
 
 
 def _are_row_numbers(table: Table, column: Column, values: NDArray[Any]) -> bool:

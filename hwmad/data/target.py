@@ -9,23 +9,16 @@ from numpy.typing import NDArray
 from hwmad.data.cells import MISSING_WORDS, find_names, spelling_key
 from hwmad.data.columns import Column, Table
 from hwmad.data.encoding import Field
-from hwmad.data.kinds import has_fractions
+from hwmad.data.kinds import has_fractions, named_like_target
 from hwmad.data.limits import MAX_CLASSES
 from hwmad.data.readers.table import TableOptions, locate
 from hwmad.data.spellings import merge_spellings
 from hwmad.errors import HwmadError
 from hwmad.wording import listed
 
-# A column with one of these names is taken for the target, wherever it stands.
-_TARGET_NAMES = ("label", "labels", "class", "target")
 # A last column with one of these names is just as likely to be the target.
 _OUTPUT_NAMES = ("y", "out", "output", "outcome", "result")
 _FEW_CLASSES = 12
-
-
-def named_like_target(names: tuple[str, ...]) -> list[int]:
-    """The indices of the `names` that suggest labels, such as `Label` or `class`."""
-    return [index for index, name in enumerate(names) if spelling_key(name) in _TARGET_NAMES]
 
 
 def find_target(
@@ -45,7 +38,9 @@ def find_target(
         Gets a sentence if a column is chosen for its name.
     """
     if table.labels is not None:
-        if options.target is not None:
+        if options.target is not None and find_names(
+            [str(options.target)], [table.labels.name]
+        ) != [0]:
             raise HwmadError(
                 f"{table.source} has its labels in an array of their own: leave out --target"
             )
@@ -57,7 +52,7 @@ def find_target(
 
     ruled_out = {locate(column, table.names) for column in options.ignore}
     ruled_out.update(find_names([field.name for field in pinned], table.names))
-    if options.group is not None and len(table.columns) > 1:
+    if options.group is not None and table.groups is None and len(table.columns) > 1:
         group = locate(options.group, table.names)
         ruled_out.add(group)
         if group == len(table.columns) - 1:
@@ -212,9 +207,10 @@ def labelled_rows(table: Table, target: Column, notes: list[str]) -> tuple[Table
 
     first = int(is_unlabelled.argmax())
     text = target.text(first)
+    of_file = "" if table.files is None else f" of {table.files.text(first)}"
     note = (
         f"Rows left out for having no label: {is_unlabelled.sum():,}, "
-        f"first data row {table.rows[first]} ({text!r})."
+        f"first data row {table.rows[first]}{of_file} ({text!r})."
     )
     if text in MISSING_WORDS:
         note += f" If that is a class, train with --categorical {target.name!r}."

@@ -174,11 +174,15 @@ def model_hints(schema: Schema, options: TableOptions) -> Hints:
         return [match.target, *(index for index, field in pairs if field.categories is not None)]
 
     known_names = () if _was_trained_without_header(schema) else schema.columns
+    features = tuple(name for name in schema.columns if name != schema.target)
     categories = (field.categories or () for field in schema.fields)
     return Hints(
         header=options.header,
         names=(*known_names, str(options.target or "")),
+        features=features or tuple(field.name for field in schema.fields),
+        target=options.target,
         group=options.group,
+        model_target=schema.target,
         values=frozenset(schema.classes).union(*categories),
         text_columns=text_columns,
         model_reads=lambda names, row: _reads_row(schema, options, names, row),

@@ -6,11 +6,12 @@ from math import prod
 
 from hwmad.data.cells import find_names
 from hwmad.data.columns import Column, Table
+from hwmad.data.readers.folders import FILE_NAME, FOLDER, File, known_label
 from hwmad.data.readers.table import DataSource, Pair, TableOptions, locate, read_table
 from hwmad.data.schema import Schema
 from hwmad.data.streams.arrays import array_stream, holds_arrays, image_stream
 from hwmad.data.streams.clocks import is_clock, names_recordings
-from hwmad.data.streams.files import FILE_NAME, FOLDER, File, read_files, source_name
+from hwmad.data.streams.files import read_recordings, source_name
 from hwmad.data.streams.layouts import layout_of
 from hwmad.data.streams.recordings import Layout, join_files
 from hwmad.data.streams.stream import Stream
@@ -37,18 +38,18 @@ def model_stream(
     elif len(window) == 2:
         stream = _read_images(schema, window, data, options, notes)
     else:
-        return _read_recordings(schema, data, options, pair, notes)
+        return _recordings_stream(schema, data, options, pair, notes)
     return stream.with_channels(_array_channels(schema, stream.parts[0].table))
 
 
-def _read_recordings(
+def _recordings_stream(
     schema: Schema, data: DataSource, options: TableOptions, pair: Pair, notes: list[str]
 ) -> Stream:
     # The model may have taken its labels from the files' paths, and then needs no option for it.
     target = str(options.target or schema.target or "")
     if options.target in (FILE_NAME, FOLDER) and options.target not in schema.columns:
         options = replace(options, target=None)
-    files = read_files(data, model_hints(schema, options), pair, notes)
+    files = read_recordings(data, model_hints(schema, options), pair, notes)
     layouts = [_layout(schema, file, options, target) for file in files]
     return join_files(source_name(data), layouts, target, notes)
 
@@ -59,7 +60,8 @@ def _layout(schema: Schema, file: File, options: TableOptions, target: str) -> L
     ignored = [table.columns[locate(column, table.names)] for column in options.ignore]
     if table.matrix is not None:
         channels = [table.columns[index] for index in _array_channels(schema, table)]
-        return layout_of(file, channels=channels, others=[], labels=_path_label(schema, file))
+        label = table.labels or known_label(file, schema.target, schema.classes)
+        return layout_of(file, channels=channels, others=[], labels=label)
 
     if not schema.columns:
         # The model never saw a table, so its channels go by position, past any times and names.
@@ -73,19 +75,8 @@ def _layout(schema: Schema, file: File, options: TableOptions, target: str) -> L
     channels, labels = model_columns(schema, table, options)
     others = [column for column in table.columns if column not in (*channels, *ignored, labels)]
     if labels is None and target in (FILE_NAME, FOLDER):
-        labels = _path_label(schema, file)
+        labels = known_label(file, schema.target, schema.classes)
     return layout_of(file, channels=channels, others=others, labels=labels)
-
-
-def _path_label(schema: Schema, file: File) -> str:
-    """The part of a file's path that is one of the model's classes, or else the likeliest part."""
-    parts = [file.stem, file.unnumbered_stem]
-    parts = [file.folder, *parts] if schema.target == FOLDER else [*parts, file.folder]
-    indices = find_names(parts, schema.classes)
-    known = [part for part, index in zip(parts, indices, strict=True) if index >= 0]
-    if known:
-        return known[0]
-    return file.folder if schema.target == FOLDER else file.unnumbered_stem
 
 
 def _read_images(

@@ -75,6 +75,9 @@ SAVED_AS = {
     "sep line.csv": "sep=;\n" + as_text(TABLE, ";"),
     "empty rows.csv": [*TABLE[:9], [], [""] * 5, [" "], *TABLE[9:], [], [""] * 5],
     "trailing separator.csv": CLEAN.replace("\n", ",\n"),
+    "trailing separator on rows.csv": [HEADER, *([*row, ""] for row in ROWS)],
+    "stray semicolons.txt": CLEAN.replace("good\n", "good;\n"),
+    "header again.csv": [*TABLE[:9], HEADER, *TABLE[9:]],
     "units.csv": [HEADER, ["-", "°C", "-", "mm", "-"], *ROWS],
     "total.csv": [*TABLE, ["Total", "800", "1000", "3", "40"]],
     "no final newline.csv": CLEAN.rstrip(),
@@ -189,7 +192,12 @@ def changed(row, column, text):
             "data row 3 (line 4) has 4 cells, but the header has 5",
         ),
         ([*TABLE, [*ROWS[0], "x"]], "data row 41 (line 42) has 6 cells"),
-        ([ROWS[0][:3], *ROWS[1:]], "has 5 cells, but the first row has 3"),
+        ([[*ROWS[0], "7"], *ROWS[1:]], "line 1 has 6 cells where the rows have 5"),
+        ([[*HEADER, "Start", "Increment"], *ROWS], "line 1 has 7 cells where the rows have 5"),
+        (
+            [HEADER[:3], *([1, 2, 3, 4, 5] for _ in ROWS)],
+            "line 1 has 3 cells where the rows have 5",
+        ),
         (changed(7, 2, "seven"), "data row 7, column 'count': 'seven' is not a plain number"),
         (changed(1, 2, "1,234"), "data row 1, column 'count': '1,234' is not a plain number"),
         (

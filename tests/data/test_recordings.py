@@ -220,7 +220,7 @@ MONO = samples(20)[:, :1]
         ({"a.csv": GOOD}, 200, "longer than every recording in"),
         ({"a.csv": GOOD}, 100, "longer than every stretch of one label"),
         ({"a.csv": GOOD[:61]}, 8, "has only one class, 'x'"),
-        ({"a.csv": GOOD, "b.csv": [row[1:] for row in GOOD]}, 8, "different channels"),
+        ({"a.csv": GOOD, "b.csv": [row[1:] for row in GOOD]}, 8, "different columns"),
         ({"a.wav": wav(MONO, 2), "b.wav": wav(samples(20), 2)}, 8, "b.wav has 2 channels, but"),
         ({"a.wav": wav(MONO, 2), "b.wav": wav(MONO, 2, 8192)}, 8, "rate of 8,192 Hz, but"),
         (
@@ -231,7 +231,7 @@ MONO = samples(20)[:, :1]
         ({"a.csv": GOOD, "b.csv": [*GOOD, [1.2, "oops", 1, "y"]]}, 8, "b.csv, data row 121"),
         ({"a.wav": wav(MONO, 2)}, 8, "names give only the class 'a'"),
         ({"a.wav": b"RIFF"}, 8, "as a WAV file"),
-        ({"a.png": b""}, 8, "has no recordings"),
+        ({"a.png": b""}, 8, "no tables or recordings"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -2,14 +2,11 @@
 
 import math
 import re
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
-import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
@@ -17,16 +14,22 @@ from numpy.typing import NDArray
 
 from hwmad.data.cells import MISSING_NUMBERS, parse_number
 from hwmad.data.columns import Hints, Table, position_names
-from hwmad.data.limits import MAX_CELLS, MAX_FILE_BYTES, MAX_ROWS, check_limit, check_shape
+from hwmad.data.readers.arff import has_at_header, without_at_header
 from hwmad.data.readers.arrow import TEXT, arrow_columns
-from hwmad.data.readers.dialect import decimal_mark, has_only_points, sample_rows, single_spaced
+from hwmad.data.readers.dialect import (
+    decimal_mark,
+    has_only_points,
+    has_stray_semicolons,
+    sample_rows,
+    single_spaced,
+)
 from hwmad.data.readers.heading import Heading, find_heading
+from hwmad.data.readers.libsvm import refuse_libsvm
+from hwmad.data.readers.serial_log import Log, has_stray_lines, looks_like_log, read_log
+from hwmad.data.readers.text import BLOCK_BYTES, TextFile, find_encoding
 from hwmad.data.readers.trimming import empty_rows
 from hwmad.errors import HwmadError
-
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-_GZIP_MAGIC = b"\x1f\x8b"
-_BLOCK_BYTES = 1 << 20
+from hwmad.wording import counted
 
 # Arrow matches missing values exactly, so each is also listed as it stands in `1, ?, 3`.
 _MISSING = frozenset(padding + word for padding in ("", " ") for word in MISSING_NUMBERS)
@@ -37,12 +40,6 @@ _BLANKS = " \t\x1a"
 _NOT_A_NUMBER = re.compile(r"In CSV column #(\d+):.*conversion error to double")
 # After this many failed readings, every column is read as text.
 _MOST_ATTEMPTS = 4
-
-# Every cell takes at least a byte, so a file below this size cannot have too many cells.
-_SMALL_FILE_BYTES = MAX_CELLS
-
-Opener = Callable[[], Any]
-"""Opens a new Arrow stream of a file's unpacked bytes, from their start."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,18 +76,65 @@ class _Parsed(NamedTuple):
     comments: list[str]
 
 
-def read_delimited(path: Path, hints: Hints) -> tuple[Table, NDArray[np.bool_]]:
-    """Read the text file at `path`, or standard input for "-". The `hints` guide the guesses.
+class _RaggedRow(Exception):
+    """Arrow met a `row` with too few or too many cells for the `layout`."""
+
+    def __init__(self, row: Any, layout: _Layout) -> None:
+        self.row = row
+        self.layout = layout
+
+
+def read_delimited(file: TextFile, hints: Hints) -> tuple[Table, NDArray[np.bool_]]:
+    """Read the table in a text `file`. The `hints` guide the guesses.
 
     Returns the table, and for each of its rows whether it has nothing in any cell.
     """
-    source = "standard input" if str(path) == "-" else str(path)
-    opener = _opener(path, source)
-    with opener() as stream:
-        head = stream.read(_BLOCK_BYTES)
-    layout = _guess_layout(source, head, hints)
-    _check_size(source, opener, len(layout.is_numeric))
-    layout, (parsed, comments) = _parse_revising(source, opener, layout, hints)
+    start = file.start
+    refuse_libsvm(file.source, start)
+    has_semicolons = has_stray_semicolons(start, hints.values)
+
+    # Most files go to Arrow as they stand. Only the others are taken apart line by line.
+    if not (has_semicolons or has_at_header(start) or looks_like_log(start, hints)):
+        with suppress(_RaggedRow):
+            table, is_empty = _read_plain(file, hints)
+            if not has_stray_lines(table):
+                return table, is_empty
+
+    text = file.text()
+    if has_semicolons:
+        text = re.sub(r"(?m);[ \t]*$", "", text)
+    if has_at_header(start):
+        text, has_names = without_at_header(text)
+        hints = replace(hints, header=has_names)
+    return _read_log(file, read_log(file.source, text, hints), hints)
+
+
+def _read_log(file: TextFile, log: Log, hints: Hints) -> tuple[Table, NDArray[np.bool_]]:
+    """As `read_delimited`, for the `log` that was found in the `file`."""
+    if log.has_names:
+        hints = replace(hints, header=True)
+    numbers = list(log.lines)
+    try:
+        table, is_empty = _read_plain(file.with_text("\n".join(log.lines.values()) + "\n"), hints)
+    except _RaggedRow as ragged:
+        row, layout = ragged.row, ragged.layout
+        above = "header" if layout.heading.header else "first row"
+        raise HwmadError(
+            f"{file.source}, data row {row.number - layout.skipped_lines} (line "
+            f"{numbers[row.number - 1]}) has {counted(row.actual_columns, 'cell')}, but the "
+            f"{above} has {row.expected_columns}: {row.text[:60]!r}. Mend or remove it"
+        ) from None
+
+    # The rows are the last of the lines, as the others are the heading.
+    breaks = np.searchsorted(numbers[len(numbers) - len(table.rows) :], log.restarts) + 1
+    return replace(table, notes=log.notes + table.notes, breaks=tuple(breaks.tolist())), is_empty
+
+
+def _read_plain(file: TextFile, hints: Hints) -> tuple[Table, NDArray[np.bool_]]:
+    """As `read_delimited`, for a `file` that has nothing but a heading, rows and comments."""
+    layout = _guess_layout(file, file.encoding, hints)
+    file.check_size(len(layout.is_numeric))
+    layout, (parsed, comments) = _parse_revising(file, layout, hints)
 
     row_numbers = np.arange(1, len(parsed) + 1)
     arrays = parsed.columns
@@ -103,83 +147,29 @@ def read_delimited(path: Path, hints: Hints) -> tuple[Table, NDArray[np.bool_]]:
     if comments:
         notes += (f"Left out, as comments: {len(comments):,}, first {comments[0]!r}.",)
     table = Table(
-        source=source, columns=columns, rows=row_numbers, header=layout.heading.header, notes=notes
+        source=file.source,
+        columns=columns,
+        rows=row_numbers,
+        header=layout.heading.header,
+        notes=notes,
     )
     _check_quotes(table, layout.separator)
 
     is_empty = empty_rows(table)
     if is_empty.any() and any(layout.is_numeric):
         # Among numbers, a missing value such as ? looks like an empty cell. Only the text tells.
-        as_text = _parse(source, opener, layout, as_text=True).rows
+        as_text = _parse(file, layout, as_text=True).rows
         suspects = as_text.take(np.flatnonzero(is_empty)).to_pylist()
         is_empty[is_empty] = [not "".join(row.values()).strip() for row in suspects]
     return table, is_empty
 
 
-def _opener(path: Path, source: str) -> Opener:
-    """A way to read the unpacked bytes more than once, even if they come from a pipe."""
-    raw = path
-    if not path.is_file():
-        pipe = sys.stdin.buffer if str(path) == "-" else path.open("rb")
-        content = bytearray()
-        while len(content) <= MAX_FILE_BYTES and (block := pipe.read(_BLOCK_BYTES)):
-            content += block
-        raw = pa.py_buffer(content)
-
-    with pa.input_stream(raw, compression=None) as stream:
-        check_limit(source, stream.size(), MAX_FILE_BYTES, "bytes")
-        compression = "gzip" if stream.read(2) == _GZIP_MAGIC else None
-
-    if compression:
-        # A file of ordinary size is unpacked just once. A huge one is unpacked again for each
-        # reading, so that it is not held in memory before its size has been checked.
-        unpacked = np.empty(_SMALL_FILE_BYTES, np.uint8)
-        size = pa.input_stream(raw, compression).readinto(unpacked)
-        if size < _SMALL_FILE_BYTES:
-            raw = pa.py_buffer(unpacked[:size])
-            compression = None
-    return lambda: pa.input_stream(raw, compression)
-
-
-def _check_size(source: str, opener: Opener, columns: int) -> None:
-    """Refuse a file past the limits. It is counted a block at a time, which takes no memory."""
-    with opener() as stream:
-        if stream.seekable() and stream.size() < min(_SMALL_FILE_BYTES, MAX_ROWS * columns):
-            return
-
-        size = 0
-        lines = 0
-        while block := stream.read(_BLOCK_BYTES):
-            line_end = ord("\n" if b"\n" in block else "\r")
-            size += len(block)
-            lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == line_end))
-            check_limit(source, size, MAX_FILE_BYTES, "bytes")
-            check_shape(source, lines - 1, columns)
-
-
-def _decode_start(source: str, content: bytes) -> tuple[str, str]:
-    """The encoding that suits all of `content`, and the text of its first block."""
-    encoding = "utf-8"
-    # UTF-16 with no byte order mark can pass for ASCII, but for its zero bytes.
-    if not content.isascii() or b"\0" in content:
-        guess = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)
-        encoding = guess["encoding"] or ""
-
-    text = content[:_BLOCK_BYTES].decode(encoding or "ascii", "replace")
-    if not encoding or "\0" in text:
-        raise HwmadError(
-            f"{source} is not text: give a CSV, or an .xlsx, .parquet or .npz file named as what "
-            "it is"
-        )
-    return encoding, text
-
-
-def _guess_layout(source: str, content: bytes, hints: Hints) -> _Layout:
-    """The layout of a file, from `content`, which is its first block or all of it."""
-    encoding, text = _decode_start(source, content)
+def _guess_layout(file: TextFile, encoding: str, hints: Hints) -> _Layout:
+    """The layout of a `file` in this `encoding`, from its first block."""
+    text = file.start if encoding == file.encoding else file.head.decode(encoding, "replace")
     known = hints.values.union(hints.names)
-    sample = sample_rows(text, whole=len(content) < _BLOCK_BYTES, known=known)
-    heading = find_heading(source, sample.rows, hints)
+    sample = sample_rows(text, whole=len(file.head) < BLOCK_BYTES, known=known)
+    heading = find_heading(file.source, sample.rows, hints)
 
     names = heading.names
     body = [row for row in sample.rows[heading.start :] if len(row) == len(names)]
@@ -194,9 +184,12 @@ def _guess_layout(source: str, content: bytes, hints: Hints) -> _Layout:
     text_columns = hints.text_columns_among(names)
 
     numbers = {cell: parse_number(cell, decimal) for cell in set[str]().union(*columns)}
+    # Arrow reads no hexadecimal numbers, so those stay text for now.
+    plain = {
+        cell for cell, value in numbers.items() if value is not None and "x" not in cell.lower()
+    }
     is_numeric = tuple(
-        index not in text_columns and all(numbers[cell] is not None for cell in column)
-        for index, column in enumerate(columns)
+        index not in text_columns and column <= plain for index, column in enumerate(columns)
     )
     missing = {cell for cell, value in numbers.items() if value is not None and math.isnan(value)}
     return _Layout(
@@ -210,9 +203,7 @@ def _guess_layout(source: str, content: bytes, hints: Hints) -> _Layout:
     )
 
 
-def _parse_revising(
-    source: str, opener: Opener, layout: _Layout, hints: Hints
-) -> tuple[_Layout, _Parsed]:
+def _parse_revising(file: TextFile, layout: _Layout, hints: Hints) -> tuple[_Layout, _Parsed]:
     """Parse the file, and revise its layout where the first lines were misleading.
 
     Further down, there may be a word in a column of numbers, or the `café` that first shows
@@ -220,20 +211,21 @@ def _parse_revising(
     """
     for _ in range(_MOST_ATTEMPTS):
         try:
-            return layout, _parse(source, opener, layout)
+            return layout, _parse(file, layout)
         except (pa.ArrowInvalid, UnicodeDecodeError) as error:
             if failed_column := _NOT_A_NUMBER.match(str(error)):
                 is_numeric = list(layout.is_numeric)
                 is_numeric[int(failed_column[1])] = False
                 layout = replace(layout, is_numeric=tuple(is_numeric))
             else:
-                layout = _guess_layout(source, opener().read(), hints)
+                encoding = find_encoding(file.source, file.open().read())
+                layout = _guess_layout(file, encoding, hints)
 
     layout = replace(layout, is_numeric=(False,) * len(layout.is_numeric))
-    return layout, _parse(source, opener, layout)
+    return layout, _parse(file, layout)
 
 
-def _parse(source: str, opener: Opener, layout: _Layout, *, as_text: bool = False) -> _Parsed:
+def _parse(file: TextFile, layout: _Layout, *, as_text: bool = False) -> _Parsed:
     """Parse the file with this layout. With `as_text`, every cell is read as a plain string.
 
     The first try uses every core, and suits only a regular file. The second uses one, as only
@@ -245,7 +237,7 @@ def _parse(source: str, opener: Opener, layout: _Layout, *, as_text: bool = Fals
         types = [pa.float64() if is_numeric else TEXT for is_numeric in layout.is_numeric]
 
     with suppress(pa.ArrowInvalid):
-        return _Parsed(_read_csv(opener, layout, types, on_ragged=None), comments=[])
+        return _Parsed(_read_csv(file, layout, types, on_ragged=None), comments=[])
 
     comments = []
     ragged = []
@@ -260,23 +252,15 @@ def _parse(source: str, opener: Opener, layout: _Layout, *, as_text: bool = Fals
         return "error"
 
     try:
-        return _Parsed(_read_csv(opener, layout, types, on_ragged), comments)
+        return _Parsed(_read_csv(file, layout, types, on_ragged), comments)
     except pa.ArrowInvalid:
         if not ragged:
             raise
-
-    row = ragged[0]
-    cells = "cells" if row.actual_columns > 1 else "cell"
-    above = "header" if layout.heading.header else "first row"
-    raise HwmadError(
-        f"{source}, data row {row.number - layout.skipped_lines} (line {row.number}) has "
-        f"{row.actual_columns} {cells}, but the {above} has {len(types)}: {row.text[:60]!r}. "
-        "Mend or remove it"
-    )
+    raise _RaggedRow(ragged[0], layout)
 
 
 def _read_csv(
-    opener: Opener, layout: _Layout, types: list[Any], on_ragged: Callable[[Any], str] | None
+    file: TextFile, layout: _Layout, types: list[Any], on_ragged: Callable[[Any], str] | None
 ) -> pa.Table:
     """One run of Arrow's reader. Without `on_ragged`, it is parallel and takes no irregularity."""
     is_parallel = on_ragged is None
@@ -284,7 +268,7 @@ def _read_csv(
     types_by_name = {str(index): column_type for index, column_type in enumerate(types)}
 
     # Arrow takes only UTF-8, with a single character between cells. Other text is rewritten.
-    stream = opener()
+    stream = file.open()
     is_utf8 = layout.encoding.lower().startswith("utf-8")
     if layout.separator == " " or is_one_column or not is_utf8:
         text = stream.read().decode(layout.encoding)
@@ -297,7 +281,7 @@ def _read_csv(
 
     read_options = pa.csv.ReadOptions(
         use_threads=is_parallel,
-        block_size=max(_BLOCK_BYTES, 4096 * len(types)),  # A wide table needs larger blocks.
+        block_size=max(BLOCK_BYTES, 4096 * len(types)),  # A wide table needs larger blocks.
         skip_rows=layout.skipped_lines,
         column_names=list(types_by_name),
     )

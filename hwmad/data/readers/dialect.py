@@ -84,6 +84,43 @@ def sample_rows(text: str, *, whole: bool, known: Container[str] = ()) -> Sample
     return _split(text, ",") if is_one_column else best
 
 
+def first_lines(text: str) -> list[str]:
+    """Those of the first lines of `text` that are not blank, without their ends."""
+    matches = islice(_LINE.finditer(text), _SAMPLE_LINES)
+    return [match[0].rstrip("\r\n") for match in matches if match[0].strip()]
+
+
+def split_line(line: str, separator: str) -> list[str]:
+    """The cells of one `line`, without padding. A `separator` is as in `Sample`."""
+    if separator == " ":
+        line = " ".join(line.split())
+    cells = next(csv.reader([line], delimiter=separator)) if '"' in line else line.split(separator)
+    return [cell.strip() for cell in cells]
+
+
+def without_spare_separators(line: str, separator: str, width: int) -> str:
+    """The `line` without any empty cells past its first `width`."""
+    if not line.rstrip(" ").endswith(separator):
+        return line
+    spare = max(0, len(split_line(line, separator)) - width)
+    return line.rstrip(" ").removesuffix(separator * spare)
+
+
+def has_stray_semicolons(start: str, known: Container[str]) -> bool:
+    """Whether lines at the `start` of a file end as `1,2,walk;` does, with no other semicolon.
+
+    `known` is as for `sample_rows`.
+    """
+    lines = [line.rstrip() for line in first_lines(start)]
+    ended = [line[:-1] for line in lines if line.endswith(";")]
+    return (
+        bool(ended)
+        and 2 * sum(";" in line[:-1] for line in lines) < len(lines)
+        and not all(map(_has_decimal_comma, ended))
+        and not any(f"{line.rpartition(',')[2].strip()};" in known for line in ended)
+    )
+
+
 def _score(sample: Sample) -> float:
     return sample.agreement * (1 - _PENALTIES.get(sample.separator, 0))
 

@@ -16,7 +16,7 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-from hwmad.data.cells import category_name, find_names, is_word, parse_number
+from hwmad.data.cells import category_name, find_names, is_number, is_word, parse_number
 from hwmad.data.columns import Hints, Readable, position_names, quoted_row
 from hwmad.data.limits import check_shape
 from hwmad.errors import HwmadError
@@ -65,14 +65,15 @@ def find_heading(source: str, sample: list[Row], hints: Hints) -> Heading:
     if not indices:
         raise HwmadError(f"{source} is empty: give a table with a row for each sample")
     rows = [[cell.strip() for cell in sample[index]] for index in indices]
-    width = _usual_width(rows)
+    width = usual_width(rows)
     check_shape(source, 0, width)
 
     top = _count_titles(rows, width)
-    has_known_names = _has_known_names(rows[top], rows[top + 1 :], hints)
+    below = _without_repeated_header(rows[top], rows[top + 1 :])
+    has_known_names = _has_known_names(rows[top], below, hints)
     header = hints.header
     if header is None:
-        header = has_known_names or _looks_like_header(rows[top], rows[top + 1 :], hints)
+        header = has_known_names or _looks_like_header(rows[top], below, hints)
     is_sure_header = header and (has_known_names or bool(hints.header))
     if not is_sure_header:
         top, header = _checked_against_model(source, rows, top, header, hints)
@@ -95,7 +96,7 @@ def find_heading(source: str, sample: list[Row], hints: Hints) -> Heading:
     names = tuple(cell or default for cell, default in zip(first, defaults, strict=True))
 
     last_heading_row = top
-    if _starts_with_units(body):
+    if _starts_with_units(body) and body[0] != first:
         readable = hints.model_reads(names, body[0])
         if _may_leave_out(source, body[0], readable, "a row of units"):
             notes.append(f"Left out, as a row of units: {quoted_row(body[0])}.")
@@ -104,10 +105,23 @@ def find_heading(source: str, sample: list[Row], hints: Hints) -> Heading:
     return Heading(start=start, names=names, header=True, notes=tuple(notes))
 
 
-def _usual_width(rows: list[Row]) -> int:
+def usual_width(rows: list[Row]) -> int:
     """The commonest number of cells in a row. In a tie the lower rows win, as titles come first."""
     [(width, _)] = Counter(map(len, reversed(rows))).most_common(1)
     return width
+
+
+def _without_repeated_header(first: Row, body: list[Row]) -> list[Row]:
+    """The `body` without its copies of the `first` row, if those may be a header that comes again.
+
+    They may if they are few, and share no cell with the other rows.
+    """
+    others = [row for row in body if row != first]
+    copies = len(body) - len(others)
+    if not copies or any(cell.text in cell.below for cell in _top_cells(first, others)):
+        return body
+    rows_for_each_copy = 2 if _is_words_above_numbers(first, others) else 20
+    return others if rows_for_each_copy * copies <= len(others) else body
 
 
 def _checked_against_model(
@@ -154,11 +168,6 @@ def _filled(row: Row) -> Row:
     return [cell for cell in row if cell]
 
 
-def _is_number(cell: str) -> bool:
-    """Whether the cell is a number. Asking for a digit rules out the missing values."""
-    return any(map(str.isdigit, cell)) and not is_word(cell)
-
-
 def _count_titles(rows: list[Row], width: int) -> int:
     """How many rows stand above the table.
 
@@ -197,7 +206,7 @@ def _is_header_below_titles(above: list[Row], row: Row, below: Row, width: int) 
     such as `Inputs,,,Output`. The header is a fuller row of words, with numbers just below it.
     """
     cells = _filled(row)
-    if len(row) != width or not all(map(is_word, cells)) or not any(map(_is_number, below)):
+    if len(row) != width or not all(map(is_word, cells)) or not any(map(is_number, below)):
         return False
     for title in above:
         title_cells = _filled(title)
@@ -242,7 +251,7 @@ def _is_words_above_numbers(first: Row, body: list[Row]) -> bool:
     Such a row cannot be data, so the user needs no note that it was taken as the header.
     """
     cells = _top_cells(first, body)
-    has_numbers_below = any(any(map(_is_number, cell.below)) for cell in cells)
+    has_numbers_below = any(any(map(is_number, cell.below)) for cell in cells)
     return has_numbers_below and all(is_word(cell.text) for cell in cells)
 
 
@@ -261,7 +270,7 @@ def _looks_like_header(first: Row, body: list[Row], hints: Hints) -> bool:
     # A word above nothing but numbers breaks a tie, as in `size,2024` over `1,2`. With fewer
     # votes than half, the row is data with a stray word in it.
     is_tie = 2 * len(names) == len(cells)
-    return is_tie and any(name.below and all(map(_is_number, name.below)) for name in names)
+    return is_tie and any(name.below and all(map(is_number, name.below)) for name in names)
 
 
 def _has_numbers_as_names(cells: list[_TopCell], names: list[_TopCell], body_rows: int) -> bool:
@@ -295,6 +304,8 @@ def _has_unnamed_row_names(header: Row, body: list[Row], width: int) -> bool:
     """
     if len(header) + 1 != width or len(body) < _FEWEST_ROWS_FOR_PATTERN:
         return False
+    if not any(row[-1] for row in body):
+        return False  # The rows only end in a separator.
     row_names = {row[0] for row in body if len(row) == width}
     return len(row_names) == len(body)
 
@@ -305,10 +316,10 @@ def _starts_with_units(body: list[Row]) -> bool:
     Such a row has no number. Above each of several columns of numbers, it has a word, a dash or
     nothing.
     """
-    if len(body) < 3 or any(map(_is_number, body[0])):
+    if len(body) < 3 or any(map(is_number, body[0])):
         return False
     above_numbers = [
-        cell for cell, *below in zip(*body[:3], strict=False) if all(map(_is_number, below))
+        cell for cell, *below in zip(*body[:3], strict=False) if all(map(is_number, below))
     ]
     if len(above_numbers) < 2:
         return False

@@ -14,13 +14,16 @@ from hwmad.data.columns import Column, Hints, Table
 from hwmad.data.limits import MAX_CELLS
 from hwmad.data.opening import read_arrays, reading
 from hwmad.data.readers.arrays import column_of_cells, table_of_arrays
+from hwmad.data.readers.folders import FILE_NAME, FOLDER, File, has_pair_of_folders, read_files
+from hwmad.data.readers.joining import join_tables, with_known_labels
+from hwmad.data.readers.matlab import has_both_pairs, is_matlab, read_matlab
 from hwmad.data.readers.trimming import empty_rows, trimmed
 from hwmad.errors import HwmadError
 from hwmad.files import PathLike
 from hwmad.wording import listed
 
 DataSource = PathLike | ArrayLike | tuple[ArrayLike, ArrayLike]
-"""A file, "-" for standard input, an array or a DataFrame, or a tuple of rows and their labels."""
+"""A file or a folder, "-" for standard input, an array, a DataFrame, or a tuple `(x, y)`."""
 
 Pair = Literal["train", "test"]
 """Which arrays of an .npz file to read: `x_train` and `y_train`, or `x_test` and `y_test`."""
@@ -94,19 +97,35 @@ def read_table(data: DataSource, hints: Hints, pair: Pair = "train") -> Table:
     hints
         What the caller knows about the table.
     pair
-        Which arrays to read, if the source is an .npz file.
+        Which arrays of an .npz or .mat file to read, or which subfolder of a folder.
 
     Returns
     -------
     A table with at least one row, whose columns have distinct names.
     """
-    if isinstance(data, str | os.PathLike):
-        table = _read_file(Path(data), hints, pair)
-    elif isinstance(data, tuple):
-        table = table_of_arrays("the data", *data)
-    else:
-        table = table_of_arrays("the data", data)
+    if isinstance(data, tuple):
+        return _checked(table_of_arrays("the data", *data))
+    if not isinstance(data, str | os.PathLike):
+        return _checked(table_of_arrays("the data", data))
 
+    path = Path(data)
+    notes: list[str] = []
+    # The groups of a folder may be a part of its paths, which no file knows of.
+    own = replace(hints, group=None) if path.is_dir() else hints
+    files = read_files(path, pair, lambda each: File(table=read_file(each, own, pair)), notes)
+    if path.is_dir():
+        return join_tables(str(path), files, hints, notes)
+    if hints.model_target in (FILE_NAME, FOLDER):
+        return with_known_labels(files[0].table, files, hints)
+    return files[0].table
+
+
+def read_file(path: Path, hints: Hints, pair: Pair) -> Table:
+    """As `read_table`, for the one file at `path`. No labels are taken from that path."""
+    return _checked(_read_file(path, hints, pair))
+
+
+def _checked(table: Table) -> Table:
     if repeated := [name for name, count in Counter(table.names).items() if count > 1]:
         raise HwmadError(
             f"{table.source} has two columns named {repeated[0]!r}: rename one, or give --no-header"
@@ -123,10 +142,9 @@ def _read_file(path: Path, hints: Hints, pair: Pair) -> Table:
     if is_npz(path):
         x, y, groups = read_npz(path, pair, hints.group)
         return replace(table_of_arrays(str(path), x, y), groups=groups)
-    if suffix == ".wav" or path.is_dir():
-        what = "a folder" if path.is_dir() else "a WAV file"
+    if suffix == ".wav":
         raise HwmadError(
-            f"cannot read {path}: it is {what}. Check the path. "
+            f"cannot read {path}: it is a WAV file. "
             "Recordings are only for a model that is trained with --window N"
         )
 
@@ -143,10 +161,27 @@ def _read_file(path: Path, hints: Hints, pair: Pair) -> Table:
             table = read_workbook(path, hints)
             return trimmed(table, empty_rows(table), hints)
 
-        from hwmad.data.readers.delimited import read_delimited
+        if suffix == ".mat" and is_matlab(path):
+            return read_matlab(path, hints, pair)
+        return _read_text(path, hints)
 
-        table, is_empty = read_delimited(path, hints)
-        return trimmed(table, is_empty, hints)
+
+def _read_text(path: Path, hints: Hints) -> Table:
+    """A plain table is read as one under any name, even that of another format."""
+    from hwmad.data.readers.arff import has_at_header, read_arff
+    from hwmad.data.readers.delimited import read_delimited
+    from hwmad.data.readers.libsvm import has_pairs, read_libsvm
+    from hwmad.data.readers.serial_log import without_cut_labels
+    from hwmad.data.readers.text import open_text
+
+    file = open_text(path)
+    suffix = Path(path.name.lower().removesuffix(".gz").removesuffix(".bz2")).suffix
+    if suffix == ".arff" and has_at_header(file.start):
+        return read_arff(file)
+    if suffix in (".svm", ".libsvm", ".svmlight") and has_pairs(file.start):
+        return read_libsvm(file, hints)
+    table, is_empty = read_delimited(file, hints)
+    return without_cut_labels(trimmed(table, is_empty, hints), hints)
 
 
 def read_npz(
@@ -182,15 +217,13 @@ def is_npz(data: DataSource) -> bool:
     return isinstance(data, str | os.PathLike) and Path(data).suffix.lower() == ".npz"
 
 
-def has_pair_of_folders(path: PathLike) -> bool:
-    """Whether `path` is a folder that holds one named `train` and one named `test`."""
-    return Path(path, "train").is_dir() and Path(path, "test").is_dir()
-
-
 def has_training_pair(data: DataSource) -> bool:
-    """Whether `data` is an .npz file that has `x_train` and `y_train`, or a folder like it."""
+    """Whether `data` is an .npz file with `x_train` and `y_train`, or a source like that."""
     if not isinstance(data, str | os.PathLike):
         return False
+    if Path(data).suffix.lower() == ".mat":
+        with reading(data, "a table"):
+            return is_matlab(Path(data)) and has_both_pairs(Path(data))
     if not is_npz(data):
         return has_pair_of_folders(data)
     with reading(data, "an .npz file"), np.load(data) as arrays:

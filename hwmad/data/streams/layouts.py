@@ -5,27 +5,34 @@ from dataclasses import replace
 
 import numpy as np
 
-from hwmad.data.cells import MISSING_WORDS, find_names
+from hwmad.data.cells import MISSING_WORDS
 from hwmad.data.columns import Column, Table
 from hwmad.data.dataset import training_hints
 from hwmad.data.encoding import Field
 from hwmad.data.features import pinned_features
 from hwmad.data.fields_file import is_wildcard
-from hwmad.data.kinds import follows_row_order, has_fractions, kind_of
+from hwmad.data.kinds import follows_row_order, has_fractions, kind_of, named_like_target
+from hwmad.data.readers.folders import (
+    Columns,
+    File,
+    labelling_part,
+    path_labels,
+    path_part,
+    path_parts,
+    same_columns,
+    separate_labels,
+)
 from hwmad.data.readers.table import DataSource, TableOptions, locate
 from hwmad.data.streams.clocks import is_clock, is_named_recording, names_recordings
-from hwmad.data.streams.files import FILE_NAME, FOLDER, File, is_folder, read_files, source_name
+from hwmad.data.streams.files import is_folder, read_recordings, source_name
 from hwmad.data.streams.recordings import Layout, join_files
 from hwmad.data.streams.stream import Stream, changes
-from hwmad.data.target import find_target, named_like_target
+from hwmad.data.target import find_target
 from hwmad.errors import HwmadError
-from hwmad.wording import counted, listed
+from hwmad.wording import listed
 
 _SHORTEST_MEAN_LABEL = 16
 """A column of numbers is taken for labels only if they last this many samples."""
-
-_Columns = dict[str, list[Column]]
-"""By its name in the first file, a column as each of the files has it."""
 
 
 def training_recordings(
@@ -45,10 +52,10 @@ def training_recordings(
         Gets sentences on what was guessed or left out.
     """
     hints = training_hints(options, pinned or (), last_is_target=False)
-    files = read_files(data, hints, "train", notes)
+    files = read_recordings(data, hints, "train", notes)
     first = files[0].table
     ignored = {_name_of(column, first) for column in options.ignore}
-    columns = _same_columns(files, ignored)
+    columns = same_columns(files, ignored)
 
     group = None if options.group is None else _name_or_path_part(options.group, first)
     if options.target is not None and first.labels is None:
@@ -57,8 +64,8 @@ def training_recordings(
         target = _default_target(files, columns, group, pinned or (), is_folder(data), notes)
     if group == target and group in columns:
         raise HwmadError(f"{group!r} holds the labels: give --group another column")
-    label_columns = [first.labels] if first.labels else columns.pop(target, None)
-    groups = None if group is None else columns.pop(group, None) or _path_parts(files, group)
+    label_columns = separate_labels(files) or columns.pop(target, [])
+    groups = None if group is None else columns.pop(group, None) or path_parts(files, group)
 
     declared = {_name_of(column, first) for column in options.categorical if column != target}
     if pinned is None or is_wildcard(pinned):
@@ -73,7 +80,7 @@ def training_recordings(
         )
 
     layouts = []
-    labels: list[Column | str] = [*(label_columns or _path_labels(files, target, notes))]
+    labels: list[Column | str] = [*(label_columns or path_labels(files, target, notes))]
     for index, label in enumerate(labels):
         layout = layout_of(
             files[index],
@@ -83,7 +90,7 @@ def training_recordings(
         )
         layouts.append(replace(layout, group=groups[index] if groups else None))
     stream = join_files(source_name(data), layouts, target, notes)
-    if label_columns is None and stream.labels:
+    if not label_columns and stream.labels:
         stream = replace(stream, labels=stream.labels.keeping(MISSING_WORDS))  # As in null_01.csv.
     return replace(stream, columns=() if first.matrix is not None else first.names)
 
@@ -103,38 +110,12 @@ def _name_of(column: str | int, table: Table) -> str:
 
 def _name_or_path_part(column: str | int, table: Table) -> str:
     """The name of a `column` that the user gave. A real one goes before a part of the path."""
-    if column in (FILE_NAME, FOLDER) and find_names([str(column)], table.names) == [-1]:
-        return str(column)
-    return _name_of(column, table)
-
-
-def _same_columns(files: list[File], ignored: set[str]) -> _Columns:
-    """The columns that are not `ignored`. Every file must have them, in any order, and no more."""
-    first = files[0].table
-    columns: _Columns = {name: [] for name in first.names if name not in ignored}
-    for file in files:
-        table = file.table
-        indices = find_names(list(columns), table.names)
-        extra = set(range(len(table.names))) - {*indices, *find_names(list(ignored), table.names)}
-        if -1 in indices or extra:
-            raise HwmadError(
-                f"the files have different channels: {table.source} has {_described(table)}, but "
-                f"{first.source} has {_described(first)}. Give files that all have the same"
-            )
-        for each, index in zip(columns.values(), indices, strict=True):
-            each.append(table.columns[index])
-    return columns
-
-
-def _described(table: Table) -> str:
-    if table.header:
-        return f"the columns {listed(table.names)}"
-    return counted(len(table.columns), "column" if table.matrix is None else "channel")
+    return path_part(column, table) or _name_of(column, table)
 
 
 def _default_target(
     files: list[File],
-    columns: _Columns,
+    columns: Columns,
     group: str | None,
     pinned: Sequence[Field],
     in_folder: bool,
@@ -169,8 +150,7 @@ def _default_target(
         )
     if not in_folder:
         return free[-1]
-    has_subfolders = len({file.folder for file in files}) > 1
-    return FOLDER if has_subfolders and group != FOLDER else FILE_NAME
+    return labelling_part(files, group)
 
 
 def _may_be_target(table: Table, column: Column) -> bool:
@@ -204,7 +184,7 @@ def _kinds(files: list[File], columns: list[Column]) -> set[str]:
 
 
 def _channels(
-    files: list[File], columns: _Columns, declared: set[str], notes: list[str]
+    files: list[File], columns: Columns, declared: set[str], notes: list[str]
 ) -> list[str]:
     """The names of the columns that hold measurements, or that are `declared` categorical."""
     channels = []
@@ -229,31 +209,3 @@ def _why_no_channel(files: list[File], columns: list[Column]) -> str | None:
     if all(map(follows_row_order, columns)):
         return "only rises or falls (--fields keeps it)"
     return None
-
-
-def _path_parts(files: list[File], part: str) -> list[str]:
-    """Each file's folder or its whole name, whichever `part` is."""
-    return [file.folder if part == FOLDER else file.table.source for file in files]
-
-
-def _path_labels(files: list[File], part: str, notes: list[str]) -> list[str]:
-    """Each file's label, from that `part` of its path."""
-    if part == FOLDER:
-        labels = [file.folder for file in files]
-    else:
-        labels = [file.unnumbered_stem for file in files]
-        # In class0.csv and class1.csv, the number is all that tells the classes apart.
-        if len(set(labels)) == 1:
-            labels = [file.stem for file in files]
-
-    classes = sorted(set(labels))
-    if len(classes) < 2:
-        raise HwmadError(
-            f"the files' names give only the class {classes[0]!r}: give files such as walk_01.csv "
-            "and run_01.csv, or name the column of labels with --target"
-        )
-    whose = "subfolders'" if part == FOLDER else "files'"
-    notes.append(
-        f"The labels are the {whose} names: {listed(classes, 6)}. --target chooses others."
-    )
-    return labels

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from hwmad.data.columns import Column
+from hwmad.data.readers.folders import File
 from hwmad.data.streams.clocks import check_rates, timing
-from hwmad.data.streams.files import File
 from hwmad.data.streams.stream import Integers, Part, Recordings, Stream, changes
 
 
@@ -65,7 +65,8 @@ def join_files(source: str, layouts: Sequence[Layout], target: str, notes: list[
         if not rates:
             rates, rates_source = own_rates, table.source
 
-        gaps = _merged(*(each.gaps for each in timings.values()))
+        resets = np.flatnonzero(np.isin(table.rows, table.breaks) if table.breaks else False)
+        gaps = _merged(*(each.gaps for each in timings.values()), resets)
         gap_places += [(table, row) for row in gaps[1:].tolist()]
         offsets.append(_merged(gaps, *map(_changes_of, [*layout.names, layout.group])))
         label_rows.append(_merged(offsets[-1], _changes_of(layout.labels)))
@@ -73,7 +74,7 @@ def join_files(source: str, layouts: Sequence[Layout], target: str, notes: list[
     if gap_places:
         table, row = gap_places[0]
         notes.append(
-            f"Gaps in the time, which each start a new recording: {len(gap_places):,}, "
+            f"Gaps in the time or the log, which each start a new recording: {len(gap_places):,}, "
             f"first before data row {table.rows[row]} of {table.source}."
         )
 
