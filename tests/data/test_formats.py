@@ -185,7 +185,8 @@ def test_a_folder_has_groups_and_no_clock_to_learn_from(tmp_path):
     ("files", "message"),
     [
         ({"a.csv": IDLE, "b.csv": [*PUNCH, [1, "x", 3]]}, "b.csv, data row 11, column 'column2'"),
-        ({"part1.csv": ROWS, "part2.csv": ROWS}, "give --target last, or --target filename"),
+        ({"part1.csv": ROWS, "part2.csv": ROWS}, "--target 'column4', or --target filename"),
+        ({"a.csv": [["x", *row] for row in IDLE], "b.csv": [["y", 1, 2, 3]]}, "--target 'column1'"),
         ({"a.csv": IDLE, "b.csv": ROWS}, "the files have different columns"),
     ],
 )

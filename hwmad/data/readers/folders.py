@@ -6,6 +6,7 @@ Both tables and recordings may come as a folder, with a file or a subfolder for 
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 
 from hwmad.data.cells import find_names
@@ -26,6 +27,7 @@ _SUFFIX = re.compile(
 _NO_DATA = re.compile(r"(?i)\.|~\$|__macosx|(readme|licen[cs]e|notes)\b")
 # The end of walk_01, walk-2, walk3 or walk (4).
 _TAKE_NUMBER = re.compile(r"[ _.-]*(\d+|\(\d+\))$")
+_MOST_NOTES = 20
 
 Columns = dict[str, list[Column]]
 """By its name in the first file, a column as each of the files has it."""
@@ -93,7 +95,9 @@ def read_files(path: Path, pair: str, read: Callable[[Path], File], notes: list[
     for file in files:
         for note in file.table.notes:
             sources.setdefault(note, []).append(file.table.source)
-    notes += [f"{listed(names, 3)}: {note}" for note, names in sources.items()]
+    notes += [f"{listed(names, 3)}: {note}" for note, names in islice(sources.items(), _MOST_NOTES)]
+    if len(sources) > _MOST_NOTES:
+        notes.append(f"More such remarks on the files: {len(sources) - _MOST_NOTES:,}.")
     return files
 
 

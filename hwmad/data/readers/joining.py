@@ -74,23 +74,38 @@ def _default_part(table: Table, files: list[File], hints: Hints) -> str | None:
     """The part of the paths that holds a training table's labels, unless a column does."""
     if hints.target is not None or table.labels is not None or named_like_target(table.names):
         return None
-    part = labelling_part(files, hints.group)
     last = table.columns[-1]
-    is_numbered = part == FILE_NAME and len({file.unnumbered_stem for file in files}) == 1
-    kind = kind_of(table, last)
-    values = len(np.unique(last.values))
-    if values == 1 or kind not in ("numbers", "categories") or has_fractions(last.numbers.values):
-        return part if len(files) > 1 else None
-
-    # Labels that are the same all through each file would give the class away as a feature.
-    if len(files) == 1 or all(len(np.unique(each.table.columns[-1].values)) == 1 for each in files):
+    holds_labels = _changes_with_files(table, last) and not has_fractions(last.numbers.values)
+    if len(files) == 1 or (holds_labels and last.name != hints.group):
         return None
-    if kind == "categories" or (is_numbered and values <= _FEW_CLASSES):
+
+    # Labels that stayed among the features would give the class away.
+    part = labelling_part(files, hints.group)
+    rivals = [
+        column
+        for column in table.columns
+        if _changes_with_files(table, column) and kind_of(table, column) == "categories"
+    ]
+    values = len(np.unique(last.values))
+    is_numbered = part == FILE_NAME and len({file.unnumbered_stem for file in files}) == 1
+    if values > 1 and (
+        kind_of(table, last) == "categories" or (is_numbered and values <= _FEW_CLASSES)
+    ):
+        rivals.append(last)
+    if rivals := [column.name for column in rivals if column.name != hints.group]:
         raise HwmadError(
-            f"the labels of {table.source} may be in the column {last.name!r}, or in the paths: "
-            f"give --target last, or --target {part}"
+            f"the labels of {table.source} may be in a column, or in the paths: "
+            f"give --target {rivals[0]!r}, or --target {part}"
         )
     return part
+
+
+def _changes_with_files(table: Table, column: Column) -> bool:
+    """Whether a `column` has one value all through each file, and not the same in all."""
+    assert table.files is not None
+    changes = column.values[1:] != column.values[:-1]
+    starts_file = np.diff(table.files.values) != 0
+    return bool(changes.any() and not changes[~starts_file].any())
 
 
 def _for_each_row(name: str, files: list[File], texts: list[str]) -> Column:
