@@ -123,6 +123,11 @@ def test_a_header_may_come_again(form, place, tmp_path):
     assert f"headers: {place + 2}." in table.notes[0]
 
 
+def test_a_header_may_come_every_few_lines(tmp_path):
+    lines = ["ax,ay,label", *lines_of("{},{},{}", ROWS[:4])] * 90
+    assert rows_of(read_table(log(tmp_path, lines), Hints())) == ROWS[:4] * 90
+
+
 def test_no_window_crosses_a_reset(tmp_path):
     lines = lines_of("{},{},{}")
     path = log(tmp_path, ["a,b,label", *lines[:10], "3.2", *BOOT, "a,b,label", *lines[10:]])

@@ -92,10 +92,10 @@ def _default_part(table: Table, files: list[File], hints: Hints) -> str | None:
         kind_of(table, last) == "categories" or (is_numbered and values <= _FEW_CLASSES)
     ):
         rivals.append(last)
-    if rivals := [column.name for column in rivals if column.name != hints.group]:
+    if names := [column.name for column in rivals if column.name != hints.group]:
         raise HwmadError(
             f"the labels of {table.source} may be in a column, or in the paths: "
-            f"give --target {rivals[0]!r}, or --target {part}"
+            f"give --target {names[0]!r}, or --target {part}"
         )
     return part
 

@@ -9,6 +9,7 @@ Every line that is left out is named. None that the caller's model can read is l
 
 import csv
 import io
+import random
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -47,6 +48,7 @@ _UNNAMED = "unnamed"
 
 _LINES_NAMED = 8
 _SAMPLE_LINES = 1000
+_SAMPLE_ROWS = 100
 _FEWEST_WHOLE_ROWS = 3
 _FEWEST_ROWS_FOR_CUT_LABEL = 20
 
@@ -122,7 +124,7 @@ def read_log(source: str, text: str, hints: Hints) -> Log:
             f"Lines left out, as cut short, messages or repeated headers: {_ranges(log.left_out)}. "
             f"The first is {log.left_out[first][:60]!r}."
         )
-    return replace(log, notes=tuple(notes))
+    return replace(log, notes=(*notes, *log.notes))
 
 
 def without_cut_labels(table: Table, hints: Hints) -> Table:
@@ -313,9 +315,10 @@ def _is_reading(cell: str) -> bool:
 
 
 def _usual(lines: _Lines, hints: Hints) -> _Usual:
-    # The lines are taken from all over the log, as its start may be nothing but messages.
-    spread = list(lines.values())[:: len(lines) // 100 + 1]
-    text = "\n".join(line for line in spread if line.count('"') % 2 == 0)
+    # The sample is drawn from all over the log, as its start may be nothing but messages. A line
+    # with an open quote would take in the lines after it.
+    texts = [line for line in lines.values() if line.strip() and line.count('"') % 2 == 0]
+    text = "\n".join(random.Random(0).sample(texts, min(len(texts), _SAMPLE_ROWS)))
     sample = sample_rows(text, whole=True, known=hints.values.union(hints.names))
     rows = [[cell.strip() for cell in row] for row in sample.rows if any(row)]
     width = usual_width(rows or [[""]])
@@ -359,6 +362,7 @@ def _plain_rows(source: str, lines: _Lines, hints: Hints) -> Log:
 
     left_out = {}
     restarts = []
+    notes = []
     for run in runs:
         # A capture may start or stop within a line. A reset may cut one on each of its sides.
         pieces = [number for number in run if number in ragged and number not in messages]
@@ -368,11 +372,12 @@ def _plain_rows(source: str, lines: _Lines, hints: Hints) -> Log:
             padding = [""] * (usual.width - len(cells))
             row = padding + cells if number == first else cells + padding
             is_readable = hints.model_reads(heading.names, row) != "no"
-            if number not in pieces:
+            if number not in pieces:  # It is a message, or a header.
                 is_row = number not in ragged and (is_readable or _renames(cells, heading))
                 can_go = number in copies or not is_row
             elif is_readable and number == last:
                 lines[number] += usual.separator * len(padding)  # It may only lack its label.
+                notes.append(f"Line {last} is short, and its last cells are read as missing.")
                 can_go = False
             else:
                 can_go = bool(padding) and len(pieces) <= most_pieces and not is_readable
@@ -383,7 +388,7 @@ def _plain_rows(source: str, lines: _Lines, hints: Hints) -> Log:
             restarts.append(run[0])
 
     kept = {number: line for number, line in lines.items() if number not in left_out}
-    return Log(lines=kept, left_out=left_out, restarts=restarts)
+    return Log(lines=kept, left_out=left_out, restarts=restarts, notes=tuple(notes))
 
 
 def _heading(
@@ -398,7 +403,7 @@ def _heading(
     )
     start = dict(islice(candidates, _SAMPLE_LINES))
     whole = {number: cells for number, cells in start.items() if len(cells) == usual.width}
-    heading = find_heading(source, list(whole.values())[:100], hints)
+    heading = find_heading(source, list(whole.values())[:_SAMPLE_ROWS], hints)
     above = list(whole.items())[: heading.start]
 
     # Without this, the first sound row would be blamed, or a faulty header be left out.
