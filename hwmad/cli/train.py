@@ -143,6 +143,14 @@ def train(
         ),
     ] = None,
     class_weight: ClassWeightOption = None,
+    recall: Annotated[
+        str | None,
+        _option(
+            "CLASS=PERCENT",
+            "Make a detector that catches this share of a class, such as fault=90, "
+            "with the fewest false alarms.",
+        ),
+    ] = None,
     image: ImageOption = None,
     window: WindowOption = None,
     hop: HopOption = None,
@@ -162,6 +170,7 @@ def train(
     margin: Annotated[str | None, _rule_option("margin")] = None,
     confidence: Annotated[str | None, _rule_option("confidence")] = None,
     noise: Annotated[str | None, _rule_option("noise")] = None,
+    sum_share: Annotated[str | None, _rule_option("sum_share")] = None,
     steps: Annotated[str | None, _rule_option("steps")] = None,
     restarts: Annotated[str | None, _rule_option("restarts")] = None,
     trial_size: Annotated[str | None, _rule_option("trial_size")] = None,
@@ -183,6 +192,7 @@ def train(
     # These are parsed before the slow import, so that a typing mistake is reported at once.
     layer_sizes = hidden_sizes(hidden)
     class_weights = parse_class_weight(class_weight)
+    wanted_recall = _parse_recall(recall)
     image_size = parse_image(image)
     from hwmad.workflows.train import train
 
@@ -204,6 +214,7 @@ def train(
             board=board,
             like=like,
             class_weight=class_weights,
+            recall=wanted_recall,
             image=image_size,
             window=window,
             hop=hop,
@@ -219,6 +230,7 @@ def train(
             margin=margin,
             confidence=confidence,
             noise=noise,
+            sum_share=sum_share,
             steps=steps,
             restarts=restarts,
             trial_size=trial_size,
@@ -280,6 +292,18 @@ def parse_image(text: str | None) -> tuple[int, int] | None:
     if not (height.isdecimal() and width.isdecimal()):
         raise HwmadError(f"--image takes a height and a width, such as 28x28, not {text!r}")
     return int(height), int(width)
+
+
+def _parse_recall(text: str | None) -> dict[str, float] | None:
+    if text is None:
+        return None
+    try:
+        label, percent = text.rsplit("=", 1)
+        return {label.strip(): float(percent.strip().removesuffix("%"))}
+    except ValueError:
+        raise HwmadError(
+            f"--recall takes a class and a percentage, such as fault=90, not {text!r}"
+        ) from None
 
 
 def parse_class_weight(text: str | None) -> str | dict[str, float] | None:

@@ -3,9 +3,10 @@
 from typing import TYPE_CHECKING
 
 from hwmad.cli.scores import class_table, confusion_table, score_lines
-from hwmad.wording import counted, hidden_in_words, joined, window_in_words
+from hwmad.wording import counted, hidden_in_words, joined, percent, window_in_words
 
 if TYPE_CHECKING:
+    from hwmad.learning.record import DetectorRecord, Share
     from hwmad.model.model import Model
     from hwmad.model.scan import Scan
     from hwmad.workflows.train import Trained
@@ -53,6 +54,9 @@ def summary(trained: "Trained", *, size_was_searched: bool, tested: bool) -> lis
         else:
             lines.append(f"Size:     about {size}")
 
+    if "detector" in record:
+        lines += _detector_lines(record["detector"], rows)
+
     classes = model.classes
     scores = trained.held_out or trained.training
     leading = leading_classes(model, scores)
@@ -66,6 +70,19 @@ def summary(trained: "Trained", *, size_was_searched: bool, tested: bool) -> lis
         heading = "Test:     " if tested else "Held out: "
         lines += score_lines(heading, trained.held_out, classes, leading, rows)
     return [*lines, *class_table(scores, classes, rows), *confusion_table(scores, classes)]
+
+
+def _detector_lines(detector: "DetectorRecord", rows: str) -> list[str]:
+    def expected(found: "Share", of: str) -> str:
+        interval = f"{percent(found['low'])} to {percent(found['high'])}"
+        return f"{percent(found['share'])} of {of} ({interval}, from {found['rows']:,} {rows})"
+
+    return [
+        f"Detector: set to catch {100 * detector['asked']:g}% of {detector['label']!r}. "
+        f"On new {rows}, cross-validation expects, with 95% intervals:",
+        f"          recall        {expected(detector['recall'], 'that class')}",
+        f"          false alarms  {expected(detector['false_alarms'], 'the others')}",
+    ]
 
 
 def _inputs(model: "Model") -> str:

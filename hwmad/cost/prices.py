@@ -8,8 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwmad.data.encoding import Cut, Encoding, Field
+from hwmad.data.sums import Sum
 from hwmad.logic.fabric import Fabric
 from hwmad.model.model import Model
+
+_ADDER_SHARE = 0.6
+"""The bits of a field are spread over many columns, so they add up for less than a count's do."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,19 @@ class Prices:
         tables = np.maximum(bits - 1, self.table_inputs / 2) / (self.table_inputs - 1)
         return np.where(bits <= 1, 0, tables)
 
+    def adder(self, terms: Sum, fields: Sequence[Field]) -> float:
+        """Price the sum of some `terms` of the `fields`, without its comparators."""
+        # A weight that is no power of two takes a second copy of the field's bits.
+        bits = sum(
+            (fields[field].width - shift) * min(2, abs(weight).bit_count())
+            for field, weight, shift in terms
+        )
+        return _ADDER_SHARE * self.connection * bits
+
+    def adders(self, encoding: Encoding) -> float:
+        """Price all the sums of an `encoding`."""
+        return sum(self.adder(terms, encoding.fields) for terms in encoding.sums)
+
     def model(self, model: Model) -> int:
         """Price the combinational core of `model`, less any units and cuts that nothing reads."""
         *hidden, readout = (layer.weights for layer in model.network.layers)
@@ -71,7 +88,8 @@ class Prices:
             fan_ins = np.count_nonzero(weights[is_read], axis=1).tolist()
             cells += sum(map(self.unit, fan_ins))
             is_read = weights[is_read].any(axis=0)
-        return round(float(cells + self.cuts(model.encoding)[is_read].sum()))
+        encoder = self.adders(model.encoding) + self.cuts(model.encoding)[is_read].sum()
+        return round(float(cells + encoder))
 
 
 def bits_read(fields: Sequence[Field], cut: Cut) -> int:

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hwmad.arithmetic import ceil_div
 from hwmad.data.encoding import Codes, Cut, Field
@@ -58,9 +57,8 @@ def _category_cuts(index: int, column: Codes) -> list[Cut]:
 
 
 def _number_cuts(index: int, field: Field, column: Codes, most: int) -> list[Cut]:
-    values, counts = np.unique(column, return_counts=True)
-    is_number = values != field.missing
-    thresholds = _thresholds(values[is_number].tolist(), counts[is_number], most)
+    is_number = column != field.missing
+    thresholds = number_thresholds(column[is_number], most)
 
     cuts = [Cut(field=index, test=">=", code=code) for code in thresholds]
     if field.missing is not None and is_number.any() and not is_number.all():
@@ -68,11 +66,10 @@ def _number_cuts(index: int, field: Field, column: Codes, most: int) -> list[Cut
     return cuts
 
 
-def _thresholds(values: list[int], counts: NDArray[np.intp], most: int) -> list[int]:
-    """At most `most` codes near the quantiles, each moved a little to be cheap to compare with.
-
-    `values` are the distinct codes in rising order, and `counts` says how many rows have each.
-    """
+def number_thresholds(column: Codes, most: int) -> list[int]:
+    """At most `most` codes near the quantiles of a `column`, each moved a little to be cheap."""
+    distinct, counts = np.unique(column, return_counts=True)
+    values = distinct.tolist()
     groups = most + 1
     if len(values) <= groups:
         return [roundest(low + 1, high) for low, high in pairwise(values)]

@@ -24,6 +24,7 @@ from hwmad.data.streams.dataset import load_window_dataset
 from hwmad.data.windows import WindowDataset
 from hwmad.errors import HwmadError
 from hwmad.files import PathLike
+from hwmad.learning.detector import Recall
 from hwmad.learning.fit import fit_model, fit_windows
 from hwmad.learning.margin.options import RULE
 from hwmad.learning.record import record_of
@@ -62,6 +63,8 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
         The FPGA family whose cells are counted, and whose lookup tables the units are shaped for.
     class_weight
         "balanced", or a weight for some of the labels.
+    recall
+        Makes a detector: one label, and the percentage of its rows to catch, as in `{"fault": 90}`.
     image
         The height and width of the image whose pixels the columns are, to train on shifted copies.
     window
@@ -92,6 +95,8 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
         weight vector (improved-margin).
     noise
         The noise on training rows, as a share of the span of a column's cuts (improved-margin).
+    sum_share
+        The share of the cells that may go to adders for cuts on several fields (improved-margin).
     steps
         "flip" repeats an update until the unit flips, and "single" takes one step (improved).
     restarts
@@ -140,6 +145,7 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
         cells: int | None = None,
         family: str = "generic",
         class_weight: ClassWeight = None,
+        recall: Mapping[Any, float] | None = None,
         image: tuple[int, int] | None = None,
         window: WindowSize | None = None,
         hop: int | None = None,
@@ -154,6 +160,7 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
         margin: float | None = None,
         confidence: float | None = None,
         noise: float | None = None,
+        sum_share: float | None = None,
         steps: str | None = None,
         restarts: int | None = None,
         trial_size: int | None = None,
@@ -176,6 +183,7 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
         self.cells = cells
         self.family = family
         self.class_weight = class_weight
+        self.recall = recall
         self.image = image
         self.window = window
         self.hop = hop
@@ -190,6 +198,7 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
         self.margin = margin
         self.confidence = confidence
         self.noise = noise
+        self.sum_share = sum_share
         self.steps = steps
         self.restarts = restarts
         self.trial_size = trial_size
@@ -237,6 +246,8 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
         for note in dataset.notes:
             warnings.warn(note, stacklevel=2)
 
+        if detector := record_of(model).get("detector"):
+            detector["label"] = names[int(detector["label"])]
         self.model_ = replace(model, classes=names)
         if record_of(self.model_).get("interrupted"):
             warnings.warn(
@@ -273,6 +284,10 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
             # Training knows the classes by their indices.
             class_weight = dict(enumerate(class_weights(class_weight, names, labels)))
 
+        recall = None if self.recall is None else Recall.of(self.recall)
+        if recall:
+            recall = recall._replace(label=str(recall.class_index(names)))
+
         if isinstance(self.random_state, Integral):
             seed = int(self.random_state)
         else:
@@ -288,6 +303,7 @@ class MadalineClassifier(ClassifierMixin, BaseEstimator):
             cells=self.cells,
             family=self.family,
             class_weight=class_weight,
+            recall=recall,
             image=self.image,
             window=window_shape(window),
             hop=self.hop,

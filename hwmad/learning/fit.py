@@ -11,6 +11,7 @@ from hwmad.data.windows import WindowDataset
 from hwmad.errors import HwmadError
 from hwmad.learning.classic import fit_classic_rule
 from hwmad.learning.margin.cuts import candidate_cuts
+from hwmad.learning.margin.goal import Goal
 from hwmad.learning.margin.kernel_types import Array
 from hwmad.learning.margin.options import RULE
 from hwmad.learning.margin.rows import RowProblem
@@ -60,7 +61,7 @@ def fit_windows(dataset: WindowDataset, settings: Settings, progress: Progress =
     from hwmad.learning.scanning.fit import fit_scanning  # Training on a table has no use for it.
 
     model = replace(fit_scanning(dataset, settings, progress), classes=dataset.classes)
-    if settings.cells:
+    if settings.cells and not settings.recall:
         windows = dataset.training
         weights = class_weights(settings.class_weight, dataset.classes, windows.labels)
         sample = np.random.default_rng(0).permutation(len(windows))[:_CHECKED_WINDOWS]
@@ -131,15 +132,14 @@ def _fit_default_rule(
     training_set = TrainingSet(
         encoding=encoding,
         codes=dataset.codes,
-        targets=targets,
-        weights=weights,
+        goal=Goal.of(targets, weights, dataset.classes, settings),
         outputs=outputs,
         settings=settings,
         groups=dataset.groups,
         fixed_cuts=settings.like is not None,
     )
     result = search(RowProblem(training_set), progress, _held_out_monitor(dataset, target_of_class))
-    if settings.cells:
+    if settings.cells and not settings.recall:
         decisions = class_indices(result.model, dataset.classes, dataset.codes)
         _check_beats_majority(decisions, dataset.labels, weights, settings)
     return result.recorded_model()

@@ -24,6 +24,32 @@ class CurvePoint(TypedDict):
     validation: float | None
 
 
+class Share(TypedDict):
+    """A `share` of so many `rows`, from 0 to 1, with an interval of 95% from `low` to `high`."""
+
+    share: float
+    low: float
+    high: float
+    rows: int
+
+
+class DetectorRecord(TypedDict):
+    """What a detector was asked for, and what cross-validation expects of it.
+
+    Attributes
+    ----------
+    label, asked
+        Its class, and the recall that was asked for, from 0 to 1.
+    recall, false_alarms
+        The share of the rows of that class, and of all others, on which it fires.
+    """
+
+    label: str
+    asked: float
+    recall: Share
+    false_alarms: Share
+
+
 class TrainingRecord(TypedDict, total=False):
     """The keys of `Model.training` that hwmad writes when it trains, and reads afterwards.
 
@@ -51,6 +77,10 @@ class TrainingRecord(TypedDict, total=False):
     analog_bits
         The width that the weights on analog inputs were rounded to. Each is stored times a power of
         two, so the model's own numbers do not show it.
+    sum_share
+        The share of the cells that it allowed for sums of fields.
+    detector
+        Is there if a recall was asked for.
     designs_tried
         How many sets of hyperparameters the search scored.
     interrupted
@@ -80,6 +110,8 @@ class TrainingRecord(TypedDict, total=False):
     confidence: float
     smoothing: float
     analog_bits: int
+    sum_share: float
+    detector: DetectorRecord
     designs_tried: int
     interrupted: bool
     curve: list[CurvePoint]

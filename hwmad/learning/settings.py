@@ -10,6 +10,7 @@ import numpy as np
 from hwmad.cost.prices import Prices
 from hwmad.data.limits import check_network
 from hwmad.errors import HwmadError
+from hwmad.learning.detector import Recall
 from hwmad.learning.margin.options import RULE, UNIT_KINDS
 from hwmad.learning.rules.rule import Option
 from hwmad.learning.rules.table import find_rule
@@ -29,7 +30,7 @@ _RANGES = (
     Option(name="cells", kind=int, default=None, help="", low=1),
     Option(name="seed", kind=int, default=0, help="", high=2**63),
 )
-_ONLY_FOR_THE_DEFAULT_RULE = ("cells", "like", "image", "window")
+_ONLY_FOR_THE_DEFAULT_RULE = ("cells", "like", "recall", "image", "window")
 _SETTINGS_OF_ADALINES = ("hidden", "weight_bits", "like")
 _OPTIONS_OF_ADALINES = ("fan_in", "confidence")
 _BINARY_HIDDEN = (128,)
@@ -63,6 +64,8 @@ class Settings:
         A model whose fields, cuts, classes, shape and widths are to be kept.
     class_weight
         "balanced", or a weight for some of the labels. The others have a weight of 1.
+    recall
+        The class to detect, and the share of its rows to catch.
     image
         The height and width of the image whose pixels the columns are, row by row. Training then
         also shows copies that are shifted by one pixel.
@@ -87,6 +90,7 @@ class Settings:
     stored_bits: int | None = None
     like: Model | None = None
     class_weight: ClassWeight = None
+    recall: Recall | None = None
     image: tuple[int, int] | None = None
     window: tuple[int, ...] | None = None
     hop: int | None = None
@@ -107,6 +111,16 @@ class Settings:
             return tuple(self.hidden)
         # The search sizes sparse networks, and one with 1-bit weights has every connection.
         return _BINARY_HIDDEN if self.weight_bits == 1 else None
+
+    @property
+    def shape_is_given(self) -> bool:
+        """Whether the user has fixed the network's layers or its weights' type."""
+        return self.real or any(getattr(self, name) is not None for name in _SETTINGS_OF_ADALINES)
+
+    @property
+    def stays_real(self) -> bool:
+        """Whether the default rule is to keep real weights."""
+        return self.real or (self.like is not None and self.like.integer is None)
 
     @property
     def unit_kinds(self) -> tuple[str, ...]:
@@ -161,6 +175,10 @@ class Settings:
                 "like cannot retrain a model whose real weights read the fields' values, since it "
                 "has no cuts to keep: run `hwmad quantize` on it first, or leave out like"
             )
+        if self.stays_real and self.recall:
+            raise HwmadError(
+                "recall needs integer weights, since quantizing would move its threshold"
+            )
         if self.like:
             reason = "the model settles that"
             self._refuse_with("like", ("hidden", "weight_bits", "cells", "image"), reason)
@@ -188,6 +206,8 @@ class Settings:
         self._refuse_with(
             "window", ("image",), "a window of HxW is trained on distorted copies by itself"
         )
+        if self.options["sum_share"]:
+            raise HwmadError("a scanning model has no sums of fields: leave out sum_share")
         for_adalines = self._given_for_adalines()
         if self.options["units"] == "adalines":
             for_adalines.append("units=adalines")

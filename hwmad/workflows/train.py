@@ -1,6 +1,6 @@
 """`hwmad train`: from a table, or from recordings, to a model file."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from hwmad.data.readers.table import DataSource, TableOptions
 from hwmad.data.windows import WindowDataset
 from hwmad.errors import HwmadError
 from hwmad.files import PathLike
+from hwmad.learning.detector import Recall
 from hwmad.learning.fit import fit_model, fit_windows
 from hwmad.learning.margin.options import RULE
 from hwmad.learning.metrics import Scores
@@ -71,6 +72,7 @@ def train(
     board: str | None = None,
     like: ModelSource | None = None,
     class_weight: ClassWeight = None,
+    recall: Mapping[Any, float] | None = None,
     image: tuple[int, int] | None = None,
     window: WindowSize | None = None,
     hop: int | None = None,
@@ -119,6 +121,9 @@ def train(
         result can then be loaded into that model's folded core.
     class_weight
         "balanced", or a weight for some of the labels.
+    recall
+        Makes a detector: one label, and the percentage of its rows to catch, as in `{"fault": 90}`.
+        `model.training["detector"]` then has the recall and the false alarms to expect.
     image
         The height and width of the image whose pixels the columns are, to train on shifted copies.
     window
@@ -169,6 +174,7 @@ def train(
         stored_bits=stored_bits,
         like=None if like is None else as_model(like),
         class_weight=class_weight,
+        recall=None if recall is None else Recall.of(recall),
         image=image,
         window=window_shape(window),
         hop=hop,

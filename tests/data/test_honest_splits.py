@@ -12,6 +12,7 @@ from hwmad.data.dataset import load_dataset
 from hwmad.data.encoding import Encoding
 from hwmad.data.streams.dataset import load_window_dataset as load
 from hwmad.learning.margin.folds import validation_folds
+from hwmad.learning.margin.goal import Goal
 from hwmad.learning.margin.training_set import TrainingSet
 from hwmad.learning.settings import Settings
 from tests.recordings import HEADER, recording, write_folder
@@ -143,8 +144,7 @@ def test_the_groups_of_a_table_are_no_feature_and_stay_in_one_fold(tmp_path):
     training_set = TrainingSet(
         encoding=Encoding(dataset.fields, ()),
         codes=dataset.codes,
-        targets=dataset.labels,
-        weights=np.ones(240),
+        goal=Goal(dataset.labels, np.ones(240)),
         outputs=3,
         settings=Settings(),
         groups=dataset.groups,

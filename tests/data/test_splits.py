@@ -8,6 +8,7 @@ import hwmad
 from hwmad.data.encoding import Encoding
 from hwmad.data.splits import first_copies, stratified_split
 from hwmad.learning.margin.folds import validation_folds
+from hwmad.learning.margin.goal import Goal
 from hwmad.learning.margin.training_set import TrainingSet
 from hwmad.learning.settings import Settings
 
@@ -33,7 +34,7 @@ def test_copies_stay_together_and_every_class_keeps_rows(seed, share, columns):
 
 def test_the_searchs_folds_keep_copies_together():
     x, which = copied(0)
-    problem = TrainingSet(Encoding.of_bits(8), x, which % 2, np.ones(len(x)), 2, Settings())
+    problem = TrainingSet(Encoding.of_bits(8), x, Goal(which % 2, np.ones(len(x))), 2, Settings())
     folds = validation_folds(problem, np.random.default_rng(0))
     assert all(set(which[training]).isdisjoint(which[validation]) for training, validation in folds)
     assert sorted(np.concatenate([validation for _, validation in folds])) == list(range(len(x)))

@@ -15,6 +15,8 @@ _FEWEST_ROWS_TO_SPLIT = 50
 SMALL_TABLE_ROWS = 600
 _ENOUGH_VALIDATION_ROWS = 2500
 """No further folds are run once this many rows have been validated on."""
+_ENOUGH_ROWS_OF_A_CLASS = 100
+"""Where a threshold is set, the rarest class needs this many too."""
 _QUICK_CELLS = 300
 """Under such a budget every fold is run, since the trials are quick and vary the most."""
 _MOST_VALIDATION_ROWS = 8000
@@ -28,53 +30,73 @@ class Fold(NamedTuple):
 
 
 def validation_folds(training_set: TrainingSet, random: np.random.Generator) -> list[Fold]:
-    """Split the rows for stratified cross-validation. Copies of a row stay in one fold.
-
-    If the rows have groups, those stay in one fold instead.
+    """Split the rows of a `training_set` for the search's trials, by `random`.
 
     A tiny table or a whole truth table has no rows to spare, so it is validated on itself.
+    """
+    rows = len(training_set.codes)
+    parts = max(FOLDS, rows // _MOST_VALIDATION_ROWS)
+    share = _ENOUGH_VALIDATION_ROWS / rows
+    if training_set.goal.label is not None:
+        share = max(share, _ENOUGH_ROWS_OF_A_CLASS / max(1, training_set.class_sizes.min()))
+
+    is_thorough = training_set.settings.cells or rows < SMALL_TABLE_ROWS
+    most_folds = FOLDS if is_thorough else _FOLDS_WITHOUT_BUDGET
+    count = min(most_folds, math.ceil(share * parts - 1e-9))
+    if (training_set.settings.cells or math.inf) <= _QUICK_CELLS:
+        count = most_folds
+    return split_rows(training_set, parts, count, random) or [
+        Fold(np.arange(rows), np.arange(rows))
+    ]
+
+
+def split_rows(
+    training_set: TrainingSet, parts: int, count: int, random: np.random.Generator
+) -> list[Fold]:
+    """Make folds of the first `count` of so many stratified `parts` of a `training_set`.
+
+    Copies of a row stay in one part. If the rows have groups, those do instead. There are no folds
+    if no rows can be spared. `random` chooses the rows.
     """
     codes = training_set.codes
     rows = np.arange(len(codes))
     if len(rows) < _FEWEST_ROWS_TO_SPLIT or _is_truth_table(codes):
-        return [Fold(rows, rows)]
+        return []
 
     original_of = first_copies(list(codes.T))
     shuffled = random.permutation(rows)
     distinct = shuffled[original_of[shuffled] == shuffled]
     if len(distinct) < _FEWEST_ROWS_TO_SPLIT:
-        return [Fold(rows, rows)]
+        return []
 
     # Sorted by class and then dealt out in turn, each class is spread evenly over the parts.
     first_targets = training_set.targets.reshape(len(rows), -1)[distinct, 0]
     by_class = distinct[np.argsort(first_targets, kind="stable")]
-    parts = min(len(distinct), max(FOLDS, len(rows) // _MOST_VALIDATION_ROWS))
+    parts = min(len(distinct), parts)
 
-    is_thorough = training_set.settings.cells or len(rows) < SMALL_TABLE_ROWS
-    most_folds = FOLDS if is_thorough else _FOLDS_WITHOUT_BUDGET
-    count = min(most_folds, math.ceil(_ENOUGH_VALIDATION_ROWS * parts / len(rows)))
-    if (training_set.settings.cells or math.inf) <= _QUICK_CELLS:
-        count = most_folds
-    masks = _whole_groups(training_set, parts, count, random) or [
-        np.isin(original_of, by_class[part::parts]) for part in range(count)
-    ]
+    masks = []
+    if training_set.groups is not None:
+        labels = np.unique(training_set.targets, axis=0, return_inverse=True)[1].ravel()
+        masks = whole_groups(training_set.groups, labels, parts, count, random)
+    masks = masks or [np.isin(original_of, by_class[part::parts]) for part in range(count)]
+    return folds_of(masks, shuffled)
+
+
+def folds_of(masks: list[Array], shuffled: Array) -> list[Fold]:
+    """A fold for each of the `masks` of validation rows. It learns in the order of `shuffled`."""
     return [
         Fold(training=shuffled[~validates[shuffled]], validation=np.flatnonzero(validates))
         for validates in masks
     ]
 
 
-def _whole_groups(
-    training_set: TrainingSet, parts: int, count: int, random: np.random.Generator
+def whole_groups(
+    groups: Array, labels: Array, parts: int, count: int, random: np.random.Generator
 ) -> list[Array]:
-    """Mark the rows of up to `count` of so many `parts`, each of which has whole groups.
+    """Mark the rows of up to `count` of so many `parts`, each of which has whole `groups`.
 
-    There are none if the rows have no groups, or if each group has a class that no other has.
+    There are none if each group has a class among the `labels` that no other has. `random` chooses.
     """
-    groups = training_set.groups
-    if groups is None:
-        return []
-    labels = np.unique(training_set.targets, axis=0, return_inverse=True)[1].ravel()
     is_free = np.ones(len(groups), dtype=bool)
     masks = []
     for part in range(count):

@@ -12,7 +12,7 @@ from hwmad.learning.margin.kernel_types import Array
 from hwmad.learning.margin.training_set import TrainingSet
 from hwmad.learning.settings import Settings
 
-_USER_OPTIONS = ("fan_in", "noise", "margin", "confidence")
+_USER_OPTIONS = ("fan_in", "noise", "margin", "confidence", "sum_share")
 """The hyperparameters that are options of the rule too. One that the user gives is not searched."""
 
 _SIZES = (20, 60, 200, 600, 1800, 3100, 5400)
@@ -42,6 +42,8 @@ class Hyperparameters:
         The inputs of each hidden unit.
     cut_share
         The share of `size` that the cuts may take.
+    sum_share
+        The share of `size` that the adders of weighted sums of fields may take.
     unit_share
         The share of the remaining cells that the hidden units take, if they are Adalines.
     noise
@@ -59,12 +61,15 @@ class Hyperparameters:
     rebalance
         How much more often the rows of rare classes are shown. A row's weight is divided by the
         size of its class to this power, so 0 changes nothing and 1 would make the classes equal.
+    emphasis
+        For a detector, how often its class is shown, as a multiple of all the others together.
     """
 
     units: str
     size: int
     fan_in: int
     cut_share: float = 0.25
+    sum_share: float = 0.0
     unit_share: float = 0.45
     noise: float = 0.025
     margin: float = 1.0
@@ -73,6 +78,7 @@ class Hyperparameters:
     span: int = 0
     slides: bool = True
     rebalance: float = 0.0
+    emphasis: float = 1.0
 
     @property
     def cut_cells(self) -> float:
@@ -98,13 +104,15 @@ class Space(NamedTuple):
     axes: list[Axis]
 
 
-REBALANCE = Axis("rebalance", (0.0, 0.4, 0.7))
+_REBALANCE = Axis("rebalance", (0.0, 0.4, 0.7))
+_EMPHASIS = Axis("emphasis", (0.1, 0.3, 1.0, 3.0))
 _NOISE = Axis("noise", (0.0, 0.01, 0.025, 0.05, 0.1, 0.2), regularizes=True)
 _MARGIN = Axis("margin", (0.5, 1.0, 2.0, 3.0))
 _TABLE_MARGIN = Axis("margin", (1.2, 1.7, 2.5, 3.6))
 _SMOOTHING = Axis("smoothing", (0.0, 0.12, 0.3, 0.5), regularizes=True)
 _CONFIDENCE = Axis("confidence", (0.4, 0.7))
 _CUT_SHARE = Axis("cut_share", (0.06, 0.12, 0.25, 0.4))
+_SUM_SHARE = Axis("sum_share", (0.0, 0.15, 0.3, 0.5))
 _UNIT_SHARE = Axis("unit_share", (0.3, 0.45, 0.6))
 
 
@@ -120,12 +128,10 @@ def search_space(units: str, training_set: TrainingSet) -> Space:
         fan_in=settings.prices.table_inputs,
         noise=_first_noise(training_set.encoding),
     )
-    axes = []
-
-    if is_skewed(settings, class_sizes):
-        start = replace(start, rebalance=0.4)
-        axes.append(REBALANCE)
+    start, axes = class_balance(start, settings, class_sizes)
     axes.append(_NOISE)
+    if len(training_set.summable_fields) and not settings.shape_is_given:
+        axes.append(_SUM_SHARE)
 
     may_overfit = rows < _MANY_ROWS
     size_axis = Axis("size", sizes if settings.fixed_hidden is None else ())
@@ -169,10 +175,17 @@ def free_space(start: Hyperparameters, axes: list[Axis], settings: Settings) -> 
     return Space(replace(start, **given), free_axes)
 
 
-def is_skewed(settings: Settings, class_sizes: Array) -> bool:
-    """Whether the `class_sizes` differ widely, and the `settings` give the classes no weights."""
+def class_balance(start: Hyperparameters, settings: Settings, class_sizes: Array) -> Space:
+    """How to search from `start` for how often each class is shown, if the `settings` leave it.
+
+    That is for a detector, and where the `class_sizes` differ widely.
+    """
+    if settings.recall:
+        return Space(start, [_EMPHASIS])
     has_rare_class = class_sizes.max() > _SKEWED_RATIO * class_sizes.min()
-    return settings.class_weight is None and bool(has_rare_class)
+    if has_rare_class and settings.class_weight is None:
+        return Space(replace(start, rebalance=0.4), [_REBALANCE])
+    return Space(start, [])
 
 
 def smaller_sizes(size: int, space: Space) -> list[int]:

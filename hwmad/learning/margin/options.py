@@ -77,5 +77,13 @@ RULE = Rule(
             "range.",
             high=1,
         ),
+        Option(
+            name="sum_share",
+            kind=float,
+            default=None,
+            help="The share of the cells that may go to adders for cuts on several fields. "
+            "With 0, every cut reads one field.",
+            high=0.8,
+        ),
     ),
 )

@@ -6,6 +6,7 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from hwmad.learning.margin.folds import Fold
+from hwmad.learning.margin.goal import Goal
 from hwmad.learning.margin.hyperparameters import Hyperparameters, Space
 from hwmad.learning.margin.kernel_types import Array
 from hwmad.learning.margin.run import TrainingRun
@@ -21,11 +22,14 @@ class Problem(Protocol[KernelSamples]):
     ----------
     settings
         What the user asked for.
+    goal
+        What is wanted for each training row.
     rows
         The number of training rows.
     """
 
     settings: Settings
+    goal: Goal
     rows: int
 
     def spaces(self) -> list[Space]:
@@ -33,6 +37,12 @@ class Problem(Protocol[KernelSamples]):
 
     def folds(self, random: np.random.Generator) -> list[Fold]:
         """Split the rows for validation, by `random`."""
+
+    def threshold_folds(self, random: np.random.Generator) -> list[Fold]:
+        """Split the rows by `random`, so that each validates once. Too few rows give no folds."""
+
+    def some_of(self, rows: Array) -> Array:
+        """Return as many of these `rows` as are quick to score, in a fixed random order."""
 
     def samples_key(self, hyperparameters: Hyperparameters) -> Hashable:
         """Return the part of the `hyperparameters` on which `samples` depends."""

@@ -1,7 +1,9 @@
 """Learning from the rows of a table, as the search and its runs see it."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from itertools import tee
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -12,20 +14,21 @@ from hwmad.data.encoding import Codes, Encoding
 from hwmad.learning.margin.adalines.recipe import declared_widths, make_recipe
 from hwmad.learning.margin.adalines.trainer import AdalineTrainer
 from hwmad.learning.margin.batch import BATCH
-from hwmad.learning.margin.folds import SMALL_TABLE_ROWS, Fold, validation_folds
+from hwmad.learning.margin.folds import FOLDS, SMALL_TABLE_ROWS, Fold, split_rows, validation_folds
 from hwmad.learning.margin.hyperparameters import Hyperparameters, Space, search_space
 from hwmad.learning.margin.kernel_types import Array
-from hwmad.learning.margin.loss import brier_losses
 from hwmad.learning.margin.run import RunLength, TrainingRun, run_length
-from hwmad.learning.margin.samples import Samples, arrange
+from hwmad.learning.margin.samples import Samples
+from hwmad.learning.margin.shown import ShownRows
+from hwmad.learning.margin.sums import FoundSum, find_sums
 from hwmad.learning.margin.tables.recipe import make_table_recipe
 from hwmad.learning.margin.tables.trainer import TableTrainer
 from hwmad.learning.margin.training_set import TrainingSet
-from hwmad.learning.weighting import resampled
 from hwmad.model.model import Model
 from hwmad.model.network import Layer, Network
 
 _FEWEST_FINAL_EPOCHS = 3
+_SCORED_ROWS = 20_000
 
 
 class RowProblem:
@@ -34,7 +37,9 @@ class RowProblem:
     def __init__(self, training_set: TrainingSet) -> None:
         self.training_set = training_set
         self.settings = training_set.settings
+        self.goal = training_set.goal
         self.rows = len(training_set.codes)
+        self._sums: dict[bytes, Iterator[FoundSum]] = {}
 
     def spaces(self) -> list[Space]:
         """See `Problem.spaces`."""
@@ -44,9 +49,17 @@ class RowProblem:
         """See `Problem.folds`."""
         return validation_folds(self.training_set, random)
 
+    def threshold_folds(self, random: np.random.Generator) -> list[Fold]:
+        """See `Problem.threshold_folds`."""
+        return split_rows(self.training_set, FOLDS, FOLDS, random)
+
+    def some_of(self, rows: Array) -> Array:
+        """See `Problem.some_of`."""
+        return self.goal.some_of(rows, _SCORED_ROWS)
+
     def samples_key(self, hyperparameters: Hyperparameters) -> Hashable:
         """See `Problem.samples_key`."""
-        return hyperparameters.rebalance
+        return hyperparameters.rebalance, hyperparameters.emphasis
 
     def samples(
         self,
@@ -55,21 +68,13 @@ class RowProblem:
         random: np.random.Generator,
         *,
         final: bool,
-    ) -> Samples:
+    ) -> ShownRows:
         """See `Problem.samples`. The rows are repeated as their weights ask, and shuffled."""
-        training_set = self.training_set
-        targets = training_set.targets[rows]
-        weights = training_set.weights[rows]
-        if hyperparameters.rebalance:
-            weights = weights / training_set.class_sizes[targets] ** hyperparameters.rebalance
-        return arrange(
-            training_set.encoding,
-            training_set.codes,
-            training_set.targets,
-            classes=training_set.outputs if training_set.has_classes else 0,
-            rows=random.permutation(rows[resampled(weights, targets)]),
-            image=self.settings.image,
-        )
+        order = random.permutation(self.goal.shown(rows, hyperparameters))
+        key = rows.tobytes()
+        if key not in self._sums:
+            self._sums[key] = tee(find_sums(self.training_set, rows), 1)[0]
+        return ShownRows(self.training_set, order, self._sums[key])
 
     def starts(self, hyperparameters: Hyperparameters) -> int:
         """See `Problem.starts`. Small networks depend most on theirs, and cost least to repeat."""
@@ -80,16 +85,15 @@ class RowProblem:
     def new_run(
         self,
         hyperparameters: Hyperparameters,
-        samples: Samples,
+        samples: ShownRows,
         *,
         seed: int,
         final: bool,
         exact: bool,
     ) -> TrainingRun:
         """See `Problem.new_run`."""
-        return _RowRun(
-            self.training_set, hyperparameters, samples, seed=seed, final=final, exact=exact
-        )
+        training_set, arranged = samples.with_sums(hyperparameters)
+        return _RowRun(training_set, hyperparameters, arranged, seed=seed, final=final, exact=exact)
 
 
 class _RowRun(TrainingRun):
@@ -108,12 +112,14 @@ class _RowRun(TrainingRun):
         cut_costs = training_set.cut_costs
         random = np.random.default_rng([settings.seed, seed])
         self._network: TableTrainer | AdalineTrainer
+        adder_cells = settings.prices.adders(training_set.encoding)
+        after_adders = replace(hyperparameters, size=round(hyperparameters.size - adder_cells))
         if hyperparameters.units == "tables":
-            tables = make_table_recipe(hyperparameters, training_set, exact=exact)
+            tables = make_table_recipe(after_adders, training_set, exact=exact)
             self._network = TableTrainer(samples, tables, cut_costs, random)
         else:
             recipe = make_recipe(
-                hyperparameters,
+                after_adders,
                 settings,
                 outputs=training_set.outputs,
                 cuts=len(cut_costs),
@@ -121,13 +127,13 @@ class _RowRun(TrainingRun):
             )
             self._network = AdalineTrainer(samples, recipe, cut_costs, random)
         length = _length(training_set, hyperparameters, final=final)
-        super().__init__(self._network, hyperparameters, settings, length, exact=exact)
+        super().__init__(
+            self._network, hyperparameters, training_set.goal, settings, length, exact=exact
+        )
 
-    def losses(self, rows: Array) -> Array:
-        """See `TrainingRun.losses`."""
-        training_set = self.training_set
-        sums = self._sums(training_set.codes[rows])
-        return brier_losses(sums, training_set.targets[rows], training_set.weights[rows])
+    def sums(self, rows: Array) -> Array:
+        """See `TrainingRun.sums`."""
+        return self._sums(self.training_set.codes[rows])
 
     def rough_cells(self) -> float:
         """See `TrainingRun.rough_cells`."""
@@ -135,6 +141,7 @@ class _RowRun(TrainingRun):
         if self.hyperparameters.units == "adalines":
             return prices.model(self.current_model())
         cut_cells = float(self.training_set.cut_costs[self._network.signals].sum())
+        cut_cells += prices.adders(self._encoding(self._network.signals))
         argmax_cells = prices.argmax_class * (self.training_set.outputs - 1)
         return cut_cells + prices.table_unit * self._network.connections + argmax_cells
 

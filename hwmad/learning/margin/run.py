@@ -2,12 +2,14 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from threading import Event
 from typing import NamedTuple
 
 import numpy as np
 
 from hwmad.data.encoding import Codes
+from hwmad.learning.margin.goal import Goal
 from hwmad.learning.margin.hyperparameters import Hyperparameters
 from hwmad.learning.margin.kernel_types import Array
 from hwmad.learning.margin.trainer import PRUNING_ENDS, Trainer
@@ -74,6 +76,8 @@ class TrainingRun(ABC):
         The network.
     hyperparameters
         What the search chose, or is trying.
+    goal
+        What it should give for the training rows.
     settings
         What the user asked for.
     length
@@ -93,6 +97,7 @@ class TrainingRun(ABC):
         self,
         trainer: Trainer,
         hyperparameters: Hyperparameters,
+        goal: Goal,
         settings: Settings,
         length: RunLength,
         *,
@@ -103,6 +108,7 @@ class TrainingRun(ABC):
         self.done = 0.0
         self.curve: list[CurvePoint] = []
         self._trainer = trainer
+        self._goal = goal
         self._settings = settings
         self._length = length
         options = settings.options
@@ -167,9 +173,13 @@ class TrainingRun(ABC):
                 schedule = [max(self.done, point) for point in _EARLY_ENDING]
         self.done = 1.0
 
-    @abstractmethod
     def losses(self, rows: Array) -> Array:
         """Return the loss of the network as it stands on each of these training `rows`."""
+        return self._goal.losses(self.sums(rows), rows)
+
+    @abstractmethod
+    def sums(self, rows: Array) -> Array:
+        """Return what the readout sees for these training `rows`, as the network stands."""
 
     @abstractmethod
     def rough_cells(self) -> float:
@@ -179,18 +189,20 @@ class TrainingRun(ABC):
     def current_model(self) -> Model:
         """Return the network as it stands, with its classes named by their indices."""
 
-    def finish(self) -> Model:
+    def finish(self, calibrate: "Callable[[TrainingRun], Model] | None" = None) -> Model:
         """Return the model, cut down if need be until the planner's count is within the budget.
 
         The readout's weakest connections go, and with them the units and cuts that only they read.
+        `calibrate` gives the model with its threshold set, which can change the count.
         """
+        model_of = calibrate or type(self).current_model
         if not self._settings.cells:
-            return self.current_model()
+            return model_of(self)
 
         # A connection takes units and cuts with it, so at first fewer go than its price suggests.
         drop_factor = 0.6
         while True:
-            model = self.current_model()
+            model = model_of(self)
             cells = self._exact_cells(model)
             budget = self._budget(model)
             excess = cells - _with_headroom(budget)

@@ -1,43 +1,29 @@
-"""Choose the hyperparameters on validation rows, and then train with them on all the rows.
+"""The default rule from end to end: choose the hyperparameters, and train on all the rows."""
 
-The search is coordinate descent: it varies one hyperparameter at a time, and keeps the best value.
-Each kind of unit has a descent of its own, and a kind that falls clearly behind is given up.
-Networks train side by side, one to a thread. Each has its own seed, so the number of threads
-changes no result.
-"""
-
-import math
-from collections.abc import Callable, Hashable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass, replace
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import partial
-from threading import Event
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from hwmad.learning.margin.folds import FOLDS, SMALL_TABLE_ROWS, Fold
-from hwmad.learning.margin.hyperparameters import Axis, Hyperparameters, Space, smaller_sizes
+from hwmad.learning.margin.calibration import Calibration, Leads, validate
+from hwmad.learning.margin.folds import FOLDS, Fold
+from hwmad.learning.margin.hyperparameters import Hyperparameters
 from hwmad.learning.margin.kernel_types import Array
 from hwmad.learning.margin.problem import Problem
 from hwmad.learning.margin.run import Monitor, TrainingRun
+from hwmad.learning.margin.threads import Threads
+from hwmad.learning.margin.tuning import Tuner
 from hwmad.learning.record import CurvePoint, TrainingRecord, with_record
 from hwmad.model.model import Model
 from hwmad.progress import Progress
 
-_MOST_TRIAL_ROWS = 200_000
 _MOST_ROWS_FOR_FINALISTS = 30_000
-_SMALL_BUDGET = 100
-"""Below this many cells, rough prices are too far out to rule out a kind of unit."""
-_CLEARLY_WORSE = 1.1
 _FAR_WORSE = 2
 _NEGLIGIBLE_LOSS = 0.005
-_SEARCH_PROGRESS = 0.6
-"""The share of the progress bar that the trials take."""
-
-_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,37 +60,13 @@ class SearchResult:
             interrupted=self.interrupted,
             curve=self.curve,
         )
+        if chosen.sum_share:
+            record["sum_share"] = chosen.sum_share
         if chosen.units == "tables":
             record["smoothing"] = chosen.smoothing
         else:
             record["confidence"] = chosen.confidence
         return with_record(self.model, record)
-
-
-class _Trial(NamedTuple):
-    """How some hyperparameters did.
-
-    Attributes
-    ----------
-    losses
-        The loss on each validation row.
-    cells
-        The rough size of the network.
-    penalty
-        What that size adds to the score.
-    run
-        The run on the first fold.
-    """
-
-    losses: Array
-    cells: float
-    penalty: float
-    run: TrainingRun
-
-    @property
-    def score(self) -> float:
-        """The root of the mean loss, plus the penalty. Lower is better."""
-        return math.sqrt(self.losses.mean()) + self.penalty
 
 
 class _Finalist(NamedTuple):
@@ -120,201 +82,90 @@ def search(
     The final network is scored on the `monitor` now and then, for its learning curve. Ctrl-C ends
     the search soon with the best network so far, and a second Ctrl-C raises `KeyboardInterrupt`.
     """
-    with threadpool_limits(1), ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as threads:
-        return _Search(problem, progress, threads).run(monitor)
+    with threadpool_limits(1), ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as executor:
+        return _Search(problem, Threads(executor, progress)).run(monitor)
 
 
 class _Search:
-    def __init__(
-        self, problem: Problem[Any], progress: Progress, threads: ThreadPoolExecutor
-    ) -> None:
+    def __init__(self, problem: Problem[Any], threads: Threads) -> None:
         self.problem = problem
         self.settings = problem.settings
-        self.progress = progress
         self.threads = threads
-        self.stop = Event()
+        self.stop = threads.stop
         self.random = np.random.default_rng(self.settings.seed)
-        self.folds = problem.folds(self.random)
-        self.trials: dict[Hyperparameters, _Trial] = {}
-        self.samples: dict[Hashable, list[Any]] = {}
-        # The part of the progress bar that the runs now under way fill.
-        self.progress_span = (0.0, 0.0)
+        self.tuner = Tuner(problem, threads, self.random)
+        self.threshold_folds = threshold_folds(problem, self.random)
+        self.calibration: Calibration | None = None
 
     def run(self, monitor: Monitor | None) -> SearchResult:
+        trials = self.tuner.trials
         finalists: list[_Finalist] = []
         try:
-            hyperparameters = self._choose_hyperparameters()
+            hyperparameters = self.tuner.choose()
+            if self.threshold_folds and not self.stop.is_set():
+                calibration = self._calibrate(hyperparameters)
+                self.calibration = None if self.stop.is_set() else calibration
             if not self.stop.is_set():
                 finalists = self._train_finalists(hyperparameters, monitor)
                 finalists += self._trial_if_far_better(hyperparameters, finalists)
         except KeyboardInterrupt:
-            if not self.trials:
+            if not trials or self.threads.given_up:
                 raise
             self.stop.set()
 
-        if self.stop.is_set() and self.trials:
+        if self.settings.recall and self.calibration is None:
+            raise KeyboardInterrupt  # With no threshold, there is no detector to keep.
+        if self.stop.is_set() and trials:
             # A finished trial may well be better than a final run that was cut short.
-            best_trial = min(self.trials.values(), key=lambda trial: trial.score)
-            finalists.append(_Finalist(best_trial.run, best_trial.run.finish()))
+            finalists.append(
+                self._finished(min(trials.values(), key=lambda trial: trial.score).run)
+            )
+        if not finalists:
+            raise KeyboardInterrupt
 
         winner = self._best_of(finalists)
         return SearchResult(
             model=winner.model,
             hyperparameters=winner.run.hyperparameters,
             curve=winner.run.curve,
-            tried=len(self.trials),
+            tried=len(trials),
             interrupted=self.stop.is_set(),
         )
 
-    def _choose_hyperparameters(self) -> Hyperparameters:
-        spaces = {space.start.units: space for space in self.problem.spaces()}
-        leaders = [space.start for space in spaces.values()]
+    def _finished(self, run: TrainingRun) -> _Finalist:
+        return _Finalist(run, run.finish(self.calibration))
 
-        turns = max(len(space.axes) for space in spaces.values())
-        for turn in range(turns):
-            # An axis takes an unknown number of trials, so they fill only half of its share.
-            start = _SEARCH_PROGRESS * turn / turns
-            end = _SEARCH_PROGRESS * (turn + 0.5) / turns
-            self.progress_span = (start, end)
+    def _calibrate(self, hyperparameters: Hyperparameters) -> Calibration:
+        """Train a network like the final one on each fold, to learn where its threshold belongs."""
+        problem = self.problem
 
-            leaders = self._without_laggards(leaders)
-            for index, leader in enumerate(leaders):
-                axes = spaces[leader.units].axes
-                if turn < len(axes):
-                    leaders[index] = self._descend(leader, axes[turn])
-
-        if not self.settings.cells:
-            self._run_trials(leaders if len(leaders) > 1 else [])
-            chosen = self._smallest_as_good(leaders, spaces)
-        elif len(leaders) > 1:
-            # Rough prices may favour one kind, so the two meet at the planner's count.
-            self._run_trials(leaders, exact=True)
-            chosen = min(leaders, key=lambda choice: self.trials[choice].score)
-        else:
-            (chosen,) = leaders
-        self.progress_span = (_SEARCH_PROGRESS if self.trials else 0.0, 1.0)
-        return chosen
-
-    def _without_laggards(self, leaders: list[Hyperparameters]) -> list[Hyperparameters]:
-        """Drop the kinds of unit that are behind. With no budget, the search is less patient."""
-        if len(leaders) == 1 or (self.settings.cells or math.inf) < _SMALL_BUDGET:
-            return leaders
-        self._run_trials(leaders)
-        best = min(leaders, key=lambda choice: self.trials[choice].score)
-        if not self.settings.cells:
-            return [choice for choice in leaders if self._is_as_good(choice, best)]
-        bar = _CLEARLY_WORSE * self.trials[best].losses
-        return [
-            choice
-            for choice in leaders
-            if _is_within(self.trials[choice].losses, bar, standard_errors=2)
-        ]
-
-    def _smallest_as_good(
-        self, leaders: list[Hyperparameters], spaces: dict[str, Space]
-    ) -> Hyperparameters:
-        """Find the smallest network that is as good as the best."""
-        if leaders[0] not in self.trials:
-            return leaders[0]  # The user has left nothing to search.
-        best = min(leaders, key=lambda choice: self.trials[choice].score)
-        as_good = [best]
-        for leader in leaders:
-            for size in smaller_sizes(leader.size, spaces[leader.units]):
-                choice = replace(leader, size=size)
-                self._run_trials([choice])
-                if not self._is_as_good(choice, best):
-                    break
-                as_good.append(choice)
-        return min(as_good, key=lambda choice: self.trials[choice].cells)
-
-    def _is_as_good(self, choice: Hyperparameters, best: Hyperparameters) -> bool:
-        """Tell whether one trial's score is within the validation's noise of another's."""
-        # Scale the best one's losses to those with which `choice` would have the same score.
-        losses = self.trials[best].losses
-        equal_root_loss = max(0.0, self.trials[best].score - self.trials[choice].penalty)
-        bar = losses * equal_root_loss**2 / (losses.mean() + 1e-30)
-
-        # Where mistakes are rare, the standard error is too small to trust. So three more mistakes
-        # count as chance too, unless that is more than one row in a thousand.
-        few_mistakes = min(3 / len(losses), 0.001)
-        own = self.trials[choice].losses
-        return own.mean() <= bar.mean() + few_mistakes or _is_within(own, bar, standard_errors=1)
-
-    def _descend(self, current: Hyperparameters, axis: Axis) -> Hyperparameters:
-        """Move along one axis for as long as a neighbouring value scores better."""
-        # A small table's scores are noisy and cheap, so there every value counts as a neighbour.
-        is_small = self.problem.rows < SMALL_TABLE_ROWS
-        reach = len(axis.values) if is_small else 1
-        while not self.stop.is_set():
-            distances = [abs(value - getattr(current, axis.name)) for value in axis.values]
-            index = distances.index(min(distances))
-            values = axis.values[max(0, index - reach) : index + reach + 1]
-            nearby = [replace(current, **{axis.name: value}) for value in values]
-            self._run_trials(nearby)
-
-            # On a tie, the current value stays.
-            best = min(nearby, key=lambda choice: (self.trials[choice].score, choice != current))
-            if best == current:
-                break
-            current = best
-        return self._strongest_as_good(current, axis) if axis.regularizes else current
-
-    def _strongest_as_good(self, best: Hyperparameters, axis: Axis) -> Hyperparameters:
-        """Take the highest value that was tried and did as well as the best, but for chance.
-
-        The final run is longer than a trial, so it overfits more, and gains more from such a value.
-        Under a budget it is many times longer, so more is allowed for chance.
-        """
-        allowed = 2 if self.settings.cells else 1
-        for value in reversed(axis.values):
-            choice = replace(best, **{axis.name: value})
-            if choice not in self.trials or best not in self.trials:
-                continue
-            losses = self.trials[choice].losses
-            if _is_within(losses, self.trials[best].losses, standard_errors=allowed):
-                return choice
-        return best
-
-    def _run_trials(self, choices: list[Hyperparameters], *, exact: bool = False) -> None:
-        """Score each choice that `trials` lacks by cross-validation, and add it there.
-
-        With `exact`, every choice is scored afresh, on networks that truly meet the budget.
-        """
-
-        def validation_losses(run: TrainingRun, fold: Fold) -> Array:
+        def train(run: TrainingRun, fold: Fold) -> Leads:
             run.run(self.stop)
-            if exact:
-                run.finish()
-            return run.losses(fold.validation)
+            run.finish()
+            return validate(run, problem.goal, *map(problem.some_of, fold))
 
-        choices = [choice for choice in choices if exact or choice not in self.trials]
         runs = []
         tasks = []
-        for choice in choices:
-            for index, samples in enumerate(self._fold_samples(choice)):
-                run = self.problem.new_run(choice, samples, seed=index, final=False, exact=exact)
-                runs.append(run)
-                tasks.append(partial(validation_losses, run, self.folds[index]))
-
-        results = self._in_threads("Choosing the hyperparameters", runs, tasks)
-        for choice, first in zip(choices, range(0, len(runs), len(self.folds)), strict=True):
-            own = slice(first, first + len(self.folds))
-            cells = float(np.mean([run.rough_cells() for run in runs[own]]))
-            self.trials[choice] = _Trial(
-                losses=np.concatenate(results[own]),
-                cells=cells,
-                penalty=0.0 if self.settings.cells else _size_penalty(choice, cells),
-                run=runs[first],
+        for seed, fold in enumerate(self.threshold_folds):
+            samples = problem.samples(fold.training, hyperparameters, self.random, final=True)
+            runs.append(
+                problem.new_run(hyperparameters, samples, seed=seed, final=True, exact=True)
             )
+            tasks.append(partial(train, runs[-1], fold))
+
+        start, end = self.threads.span
+        self.threads.span = (start, (start + end) / 2)
+        folds = self.threads.do("Finding the threshold", runs, tasks)
+        self.threads.span = ((start + end) / 2, end)
+        return Calibration.of(problem.goal, folds, problem.some_of(np.arange(problem.rows)))
 
     def _train_finalists(
         self, hyperparameters: Hyperparameters, monitor: Monitor | None
     ) -> list[_Finalist]:
         """Train at length, from one or more random starts."""
-        self.samples.clear()  # The trials are over, so free their memory.
         validation: Array | None = None
         if self.settings.options["patience"]:
-            rows, validation = self.folds[0]
+            rows, validation = self.tuner.folds[0]
         else:
             rows = np.arange(self.problem.rows)
         samples = self.problem.samples(rows, hyperparameters, self.random, final=True)
@@ -322,81 +173,54 @@ class _Search:
 
         def train(run: TrainingRun) -> _Finalist:
             run.run(self.stop, monitor, validation)
-            return _Finalist(run, run.finish())
+            return self._finished(run)
 
         runs = [
             self.problem.new_run(hyperparameters, samples, seed=seed, final=True, exact=True)
-            for seed in range(FOLDS, FOLDS + starts)  # The trials had the seeds below these.
+            for seed in range(FOLDS, FOLDS + starts)  # The folds had the seeds below these.
         ]
-        return self._in_threads("Training", runs, [partial(train, run) for run in runs])
+        return self.threads.do("Training", runs, [partial(train, run) for run in runs])
 
     def _trial_if_far_better(
         self, hyperparameters: Hyperparameters, finalists: list[_Finalist]
     ) -> list[_Finalist]:
         """A long run can settle on bad wiring. Then the network of its short trial competes too."""
-        trial = self.trials.get(hyperparameters)
+        trial = self.tuner.trials.get(hyperparameters)
         if trial is None or self.settings.options["epochs"] or self.stop.is_set():
             return []
-        rows = self.folds[0].validation
+        rows = self.tuner.folds[0].validation
         final_loss = min(finalist.run.losses(rows).mean() for finalist in finalists)
         if final_loss <= _FAR_WORSE * trial.losses.mean() + _NEGLIGIBLE_LOSS:
             return []
-        return [_Finalist(trial.run, trial.run.finish())]
+        return [self._finished(trial.run)]
 
     def _best_of(self, finalists: list[_Finalist]) -> _Finalist:
         if len(finalists) == 1:
             return finalists[0]
         if self.stop.is_set():
-            rows = self.folds[0].validation
+            rows = self.tuner.folds[0].validation
         else:
             shuffled = self.random.permutation(self.problem.rows)
             rows = shuffled[:_MOST_ROWS_FOR_FINALISTS]
         return min(finalists, key=lambda finalist: finalist.run.losses(rows).mean())
 
-    def _in_threads(
-        self, doing: str, runs: Sequence[TrainingRun], tasks: Sequence[Callable[[], _Result]]
-    ) -> list[_Result]:
-        """Do the tasks, and show the progress of their runs. Ctrl-C makes the runs end early."""
-        futures = [self.threads.submit(task) for task in tasks]
-        start, end = self.progress_span
-        pending = set(futures)
-        while pending:
-            try:
-                done = sum(run.done for run in runs) / len(runs)
-                self.progress(doing, start + (end - start) * done)
-                pending = wait(pending, timeout=0.2).not_done
-            except BaseException as error:
-                is_first_ctrl_c = isinstance(error, KeyboardInterrupt) and not self.stop.is_set()
-                self.stop.set()
-                if not is_first_ctrl_c:
-                    self.trials.clear()  # With no trial to fall back on, `run` gives up too.
-                    raise
-                doing = "Keeping the best network so far"
-        return [future.result() for future in futures]
 
-    def _fold_samples(self, choice: Hyperparameters) -> list[Any]:
-        """Return each fold's training samples, which trials share where they can."""
-        key = self.problem.samples_key(choice)
-        if key not in self.samples:
-            self.samples[key] = [
-                self.problem.samples(
-                    fold.training[:_MOST_TRIAL_ROWS], choice, self.random, final=False
-                )
-                for fold in self.folds
-            ]
-        return self.samples[key]
+def threshold_folds(problem: Problem[Any], random: np.random.Generator) -> list[Fold]:
+    """The folds on which a threshold is set, if there is one and the rows can be split.
 
-
-def _is_within(losses: Array, bar: Array, *, standard_errors: float) -> bool:
-    """Tell whether chance could explain any excess of `losses` over the `bar`, row for row."""
-    excess = losses - bar
-    return bool(excess.mean() <= standard_errors * excess.std() / math.sqrt(len(excess)))
-
-
-def _size_penalty(hyperparameters: Hyperparameters, cells: float) -> float:
-    """Penalize size, so that with no budget a larger network must be clearly better to win.
-
-    At 5% of errors, going from 600 cells to 1,800 must gain about 0.15 points of accuracy, and
-    going on to 5,400 must gain another 0.6.
+    It refuses a recall that their rows cannot show.
     """
-    return 0.002 * math.log1p(cells) + 4e-10 * hyperparameters.size**2
+    goal = problem.goal
+    if goal.label is None:
+        return []
+    is_own = goal.targets == goal.label
+    folds = [
+        fold
+        for fold in problem.threshold_folds(random)
+        if is_own[fold.training].any() and not is_own[fold.training].all()
+    ]
+    validated = [is_own[problem.some_of(fold.validation)] for fold in folds]
+    own_rows = sum(int(rows.sum()) for rows in validated)
+    if goal.recall:
+        goal.recall.check_support(own_rows)
+    return folds if 0 < own_rows < sum(map(len, validated)) else []

@@ -7,8 +7,12 @@ import numpy as np
 
 from hwmad.data.encoding import Codes, Encoding
 from hwmad.errors import HwmadError
+from hwmad.learning.margin.goal import Goal
 from hwmad.learning.margin.kernel_types import Array
 from hwmad.learning.settings import Settings
+
+_MOST_SUMMABLE_FIELDS = 128
+"""Every pair of them is tried as a sum."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,10 +25,8 @@ class TrainingSet:
         The fields, and the candidate cuts.
     codes
         The training rows.
-    targets
-        A class index for each row or, for a readout of signs, a row of ±1.
-    weights
-        How much each row counts.
+    goal
+        What is wanted for each row.
     outputs
         The units of the readout.
     settings
@@ -37,12 +39,16 @@ class TrainingSet:
 
     encoding: Encoding
     codes: Codes
-    targets: Array
-    weights: Array
+    goal: Goal
     outputs: int
     settings: Settings
     groups: Array | None = None
     fixed_cuts: bool = False
+
+    @property
+    def targets(self) -> Array:
+        """As in `Goal`."""
+        return self.goal.targets
 
     @property
     def has_classes(self) -> bool:
@@ -55,6 +61,25 @@ class TrainingSet:
         if self.fixed_cuts:
             return np.zeros(len(self.encoding.cuts))
         return self.settings.prices.cuts(self.encoding)
+
+    @cached_property
+    def summable_fields(self) -> Array:
+        """The indices of the fields that sums may read. There are none, or at least two."""
+        numbers = np.flatnonzero(
+            [
+                field.categories is None and field.missing is None and field.width > 1
+                for field in self.encoding.fields
+            ]
+        )
+        may_add_cuts = self.has_classes and not self.fixed_cuts and not self.settings.image
+        if may_add_cuts and 2 <= len(numbers) <= _MOST_SUMMABLE_FIELDS:
+            return numbers
+        if self.settings.options["sum_share"]:
+            raise HwmadError(
+                f"sums need classes, 2 to {_MOST_SUMMABLE_FIELDS} columns of numbers with no "
+                "missing value, and neither like nor image: leave out sum_share"
+            )
+        return numbers[:0]
 
     @cached_property
     def class_sizes(self) -> Array:

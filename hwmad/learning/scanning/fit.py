@@ -9,10 +9,10 @@ from hwmad.cost.scan import scan_size
 from hwmad.data.encoding import Codes, Encoding
 from hwmad.data.splits import group_split, stratified_split
 from hwmad.data.windows import WindowDataset
-from hwmad.learning.margin.folds import Fold
+from hwmad.learning.margin.folds import FOLDS, Fold, folds_of, whole_groups
+from hwmad.learning.margin.goal import Goal
 from hwmad.learning.margin.hyperparameters import Hyperparameters, Space
 from hwmad.learning.margin.kernel_types import Array
-from hwmad.learning.margin.loss import brier_losses
 from hwmad.learning.margin.run import Monitor, RunLength, TrainingRun, run_length
 from hwmad.learning.margin.search import search
 from hwmad.learning.margin.tables.recipe import TableRecipe
@@ -23,7 +23,7 @@ from hwmad.learning.scanning.space import scan_space
 from hwmad.learning.scanning.streams import Pool, make_pool, most_windows, pack_windows
 from hwmad.learning.scanning.trainer import ScanTrainer
 from hwmad.learning.settings import Settings
-from hwmad.learning.weighting import class_weights, resampled
+from hwmad.learning.weighting import class_weights
 from hwmad.model.model import Model
 from hwmad.progress import Progress, silent
 
@@ -56,7 +56,9 @@ def fit_scanning(dataset: WindowDataset, settings: Settings, progress: Progress 
     progress("Choosing the cuts", None)
     problem = _WindowProblem(dataset, settings)
     known = np.flatnonzero(dataset.held.labels >= 0)
-    monitored = problem.some_of(known)[:_MONITORED_WINDOWS]
+    monitored = np.random.default_rng(0).permutation(known)[
+        : min(_MONITORED_WINDOWS, problem.most_scored)
+    ]
     monitor = Monitor(dataset.held.codes(monitored), dataset.held.labels[monitored])
     return search(problem, progress, monitor if len(known) else None).recorded_model()
 
@@ -71,10 +73,12 @@ class _WindowProblem:
         self.classes = dataset.classes
         self.rows = len(self.windows)
         self.cuts = candidate_cuts(dataset.fields, self.windows, settings.hop)
+        self.most_scored = ceil_div(_SCORED_SAMPLES, self.cuts.samples)
         self.fixed_cells = fixed_cells(self.cuts, len(self.classes), settings)
 
         labels = self.windows.labels
-        self.weights = class_weights(settings.class_weight, self.classes, labels)[labels]
+        weights = class_weights(settings.class_weight, self.classes, labels)[labels]
+        self.goal = Goal.of(labels, weights, self.classes, settings)
         self._class_sizes = np.bincount(labels, minlength=len(self.classes))
 
     def spaces(self) -> list[Space]:
@@ -99,8 +103,13 @@ class _WindowProblem:
             validated += len(held)
         return folds
 
+    def threshold_folds(self, random: np.random.Generator) -> list[Fold]:
+        windows = self.windows
+        masks = whole_groups(windows.groups, windows.labels, FOLDS, FOLDS - 1, random)
+        return folds_of(masks, random.permutation(self.rows))
+
     def samples_key(self, hyperparameters: Hyperparameters) -> Hashable:
-        return hyperparameters.noise, hyperparameters.rebalance
+        return hyperparameters.noise, hyperparameters.rebalance, hyperparameters.emphasis
 
     def samples(
         self,
@@ -111,9 +120,7 @@ class _WindowProblem:
         final: bool,
     ) -> Pool:
         """The windows are repeated as their weights ask, and each copy is distorted afresh."""
-        labels = self.windows.labels[rows]
-        weights = self.weights[rows] / self._class_sizes[labels] ** hyperparameters.rebalance
-        weighted = random.permutation(rows[resampled(weights, labels)])
+        weighted = random.permutation(self.goal.shown(rows, hyperparameters))
 
         shown = round(self.length(final=final).steps * WINDOWS)
         count = max(min(len(weighted), shown), shown // _SHOWINGS, WINDOWS)
@@ -142,9 +149,7 @@ class _WindowProblem:
         return run_length(steps, WINDOWS, self.rows, self.settings, final=final)
 
     def some_of(self, rows: Array) -> Array:
-        """As many of these `rows` as are quick to score, in a fixed random order."""
-        count = ceil_div(_SCORED_SAMPLES, self.cuts.samples)
-        return np.random.default_rng(0).permutation(rows)[:count]
+        return self.goal.some_of(rows, self.most_scored)
 
 
 class _ScanRun(TrainingRun):
@@ -178,12 +183,12 @@ class _ScanRun(TrainingRun):
         random = np.random.default_rng([settings.seed, seed])
         self._network = ScanTrainer(pool, cuts, taps, recipe, prices, len(problem.classes), random)
         length = problem.length(final=final)
-        super().__init__(self._network, hyperparameters, settings, length, exact=exact)
+        super().__init__(
+            self._network, hyperparameters, problem.goal, settings, length, exact=exact
+        )
 
-    def losses(self, rows: Array) -> Array:
-        windows = self._problem.windows
-        sums = self._sums(windows.codes(rows))
-        return brier_losses(sums, windows.labels[rows], self._problem.weights[rows])
+    def sums(self, rows: Array) -> Array:
+        return self._sums(self._problem.windows.codes(rows))
 
     def rough_cells(self) -> float:
         unit_cells = self._settings.prices.table_unit * self._network.connections

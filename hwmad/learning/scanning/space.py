@@ -3,12 +3,11 @@
 from dataclasses import replace
 
 from hwmad.learning.margin.hyperparameters import (
-    REBALANCE,
     Axis,
     Hyperparameters,
     Space,
+    class_balance,
     free_space,
-    is_skewed,
 )
 from hwmad.learning.margin.kernel_types import Array
 from hwmad.learning.settings import Settings
@@ -62,9 +61,8 @@ def scan_space(
         start = replace(start, span=min(24, spans[-1]), noise=0.12, cut_share=0.35)
         axes = [Axis("span", tuple(spans)), _SLIDES, _MARGIN, _NOISE, _TAP_SHARE]
 
-    if is_skewed(settings, class_sizes):
-        start = replace(start, rebalance=0.4)
-        axes.append(REBALANCE)
+    start, balance_axes = class_balance(start, settings, class_sizes)
+    axes += balance_axes
     if not settings.cells:
         axes.append(Axis("size", _SIZES))
     return free_space(start, axes, settings)

@@ -108,11 +108,10 @@ def make_recipe(
 
     # A 1-bit weight is ±1 and cannot be zero, so such a layer has every connection.
     widths = declared_widths(settings, len(hidden) + 1)
-    stays_real = settings.real or (settings.like is not None and settings.like.integer is None)
     return Recipe(
         hidden=hidden,
         fan_in=hyperparameters.fan_in,
-        magnitudes=None if stays_real else _magnitudes(widths, hyperparameters.fan_in),
+        magnitudes=None if settings.stays_real else _magnitudes(widths, hyperparameters.fan_in),
         connections=_EVERY_CONNECTION if widths[-1] == 1 else connections,
         cut_cells=max(cut_cells, 1e-9),
         margin=hyperparameters.margin,

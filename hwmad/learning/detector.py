@@ -1,0 +1,106 @@
+"""A detector's threshold, and what to expect of it.
+
+A row's *lead* is the score of the detected class, less that of the best other class. The core gives
+that class where the lead is at least 0. So a threshold on the lead is taken off the class's bias.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import bdtrc, betaincinv
+
+from hwmad.data.cells import find_names
+from hwmad.errors import HwmadError
+from hwmad.learning.record import Share
+from hwmad.model.layer import Layer
+from hwmad.model.model import Model
+from hwmad.model.network import Network
+from hwmad.wording import counted, listed
+
+CONFIDENCE = 0.8
+"""How sure the validation rows must make it that the recall on new rows is as high as was asked."""
+_INTERVAL = (0.025, 0.975)
+
+
+class Recall(NamedTuple):
+    """A request to catch this `share`, from 0 to 1, of the rows of the class `label`."""
+
+    label: str
+    share: float
+
+    @classmethod
+    def of(cls, request: Mapping[Any, float]) -> "Recall":
+        """Check a user's `request`, which maps one label to a percentage."""
+        if not isinstance(request, Mapping) or len(request) != 1:
+            raise HwmadError(f"recall takes one class and its percentage, not {request!r}")
+        ((label, percent),) = request.items()
+        # A value up to 1 was surely meant as a share.
+        if not isinstance(percent, int | float | np.number) or not 1 < percent < 100:
+            raise HwmadError(
+                f"the recall must be a percentage above 1 and below 100, such as 90, not {percent}"
+            )
+        return cls(str(label), float(percent) / 100)
+
+    def class_index(self, classes: Sequence[str]) -> int:
+        """The index of its class among the `classes`."""
+        (index,) = find_names([self.label], classes)
+        if index < 0:
+            raise HwmadError(
+                f"there is no class {self.label!r} to set a recall for. "
+                f"The classes are {listed(classes)}"
+            )
+        return int(index)
+
+    def check_support(self, rows: int) -> None:
+        """Refuse it if catching every one of so many validation `rows` would not show it."""
+        needed = math.ceil(math.log(1 - CONFIDENCE) / math.log(self.share))
+        if rows >= needed:
+            return
+        remedy = "give more rows"
+        if rows:
+            most = math.floor(1000 * (1 - CONFIDENCE) ** (1 / rows)) / 10
+            remedy += f", or ask for at most {most:g}%"
+        raise HwmadError(
+            f"a recall of {100 * self.share:g}% takes {needed:,} rows of its class to validate on, "
+            f"and training has {counted(rows, 'such row')}: {remedy}"
+        )
+
+    def is_shown_by(self, caught: NDArray[Any], rows: int) -> NDArray[np.bool_]:
+        """Whether each count of `caught` rows, out of so many `rows`, shows this recall."""
+        # This is the chance of catching as many, if the true recall were only just what is asked.
+        return np.asarray(bdtrc(caught - 1, rows, self.share) <= 1 - CONFIDENCE)
+
+
+def class_leads(sums: NDArray[Any], label: int) -> NDArray[Any]:
+    """The lead of the class `label` in each row of `sums`. From 0 up, the class wins."""
+    rivals = np.delete(sums, label, axis=1)
+    if sums.dtype.kind == "i":
+        rivals[:, :label] += 1  # A tie goes to the lower class.
+    return np.asarray(sums[:, label] - rivals.max(axis=1))
+
+
+def with_threshold(model: Model, label: int, threshold: float) -> Model:
+    """The integer `model`, changed to give the class `label` from this `threshold` on its lead."""
+    shift = math.ceil(threshold) * (np.arange(len(model.classes)) == label)
+    if model.scan:
+        biases = tuple((model.scan.biases - shift).tolist())
+        return replace(model, scan=replace(model.scan, biases=biases))
+
+    *hidden, last = model.hardware.layers
+    moved = Layer(last.connections, last.biases - shift, last.weight_bits)
+    return replace(model, integer=Network((*hidden, moved), "argmax"))
+
+
+def measured_share(count: int, rows: int) -> Share:
+    """The share that a `count` is of so many `rows`, with its Clopper-Pearson interval of 95%."""
+    low, high = _INTERVAL
+    return Share(
+        share=count / rows,
+        low=float(betaincinv(count, rows - count + 1, low)) if count else 0.0,
+        high=float(betaincinv(count + 1, rows - count, high)) if count < rows else 1.0,
+        rows=rows,
+    )
