@@ -1,7 +1,7 @@
 """A detector's threshold, and what to expect of it.
 
-A row's *lead* is the score of the detected class, less that of the best other class. The core gives
-that class where the lead is at least 0. So a threshold on the lead is taken off the class's bias.
+A row's *lead* is the score of the detected class, less that of the best other class. Ties aside,
+the core gives that class from a lead of 0 up. So a threshold is taken off the class's bias.
 """
 
 import math
@@ -76,15 +76,22 @@ class Recall(NamedTuple):
 
 
 def class_leads(sums: NDArray[Any], label: int) -> NDArray[Any]:
-    """The lead of the class `label` in each row of `sums`. From 0 up, the class wins."""
-    rivals = np.delete(sums, label, axis=1)
-    if sums.dtype.kind == "i":
-        rivals[:, :label] += 1  # A tie goes to the lower class.
-    return np.asarray(sums[:, label] - rivals.max(axis=1))
+    """The lead of the class `label` in each row of `sums`."""
+    return np.asarray(sums[:, label] - np.delete(sums, label, axis=1).max(axis=1))
+
+
+def deciding_leads(sums: NDArray[Any], label: int) -> NDArray[Any]:
+    """As `class_leads` for integer `sums`, less 1 where the class `label` would lose a tie."""
+    return class_leads(sums + (np.arange(sums.shape[1]) < label), label)
+
+
+def count_reaching(leads: NDArray[Any], thresholds: Any) -> Any:
+    """How many of the `leads`, which are in rising order, reach each of the `thresholds`."""
+    return len(leads) - leads.searchsorted(thresholds)
 
 
 def with_threshold(model: Model, label: int, threshold: float) -> Model:
-    """The integer `model`, changed to give the class `label` from this `threshold` on its lead."""
+    """The integer `model`, moved to give `label` where `deciding_leads` reach the `threshold`."""
     shift = math.ceil(threshold) * (np.arange(len(model.classes)) == label)
     if model.scan:
         biases = tuple((model.scan.biases - shift).tolist())

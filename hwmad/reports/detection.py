@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwmad.data.windows import Windows
+from hwmad.learning.detector import class_leads, count_reaching
 from hwmad.model.model import Model
 from hwmad.model.streams import window_scores
 from hwmad.reports.labelled import Labelled
@@ -65,9 +66,7 @@ def detection(model: Model, data: Labelled, index: int) -> Detection | None:
 
     def counts(thresholds: Any) -> tuple[Any, Any]:
         """The rows of the class, and the other rows, whose lead reaches each threshold."""
-        return len(own) - own.searchsorted(thresholds), len(others) - others.searchsorted(
-            thresholds
-        )
+        return count_reaching(own, thresholds), count_reaching(others, thresholds)
 
     def point(threshold: float) -> OperatingPoint:
         found, false_alarms = map(int, counts(threshold))
@@ -108,7 +107,7 @@ def _leads(model: Model, data: Labelled, index: int) -> NDArray[Any]:
 def _lead_in(sums: NDArray[Any], model: Model, index: int) -> NDArray[Any]:
     if model.network.readout == "sign":
         return sums[:, 0] if index == 1 else -sums[:, 0]
-    return np.asarray(sums[:, index] - np.delete(sums, index, axis=1).max(axis=1))
+    return class_leads(sums, index)
 
 
 def _built_in_threshold(model: Model, index: int) -> int | None:

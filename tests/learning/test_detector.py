@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 import hwmad
 from hwmad.cli import app
-from hwmad.learning.detector import Recall, class_leads, measured_share, with_threshold
+from hwmad.learning.detector import Recall, deciding_leads, measured_share, with_threshold
 from tests.networks import random_model
 
 QUICK = {"cells": 60, "family": "xc7", "effort": 0.05, "noise": 0.05, "units": "tables"}
@@ -70,7 +70,7 @@ def test_a_moved_model_fires_just_where_the_lead_reaches_the_threshold(label, th
     model = random_model((9, 4), seed=label)
     codes = model.encoding.unpack(list(range(512)))
     fires = with_threshold(model, label, threshold).decide(codes) == label
-    assert (fires == (class_leads(model.scores(codes), label) >= threshold)).all()
+    assert (fires == (deciding_leads(model.scores(codes), label) >= threshold)).all()
 
 
 @pytest.mark.parametrize(("count", "rows"), [(0, 9), (9, 9), (41, 45), (3, 5000)])

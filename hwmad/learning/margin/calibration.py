@@ -13,7 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hwmad.learning.detector import Recall, class_leads, measured_share, with_threshold
+from hwmad.learning.detector import (
+    Recall,
+    count_reaching,
+    deciding_leads,
+    measured_share,
+    with_threshold,
+)
 from hwmad.learning.margin.goal import Goal
 from hwmad.learning.margin.kernel_types import Array
 from hwmad.learning.margin.loss import weighted_threshold
@@ -35,7 +41,9 @@ class Leads(NamedTuple):
     def of(cls, run: TrainingRun, goal: Goal, rows: Array) -> "Leads":
         """The leads of the network of a `run`, as it stands, for the class of a `goal`."""
         assert goal.label is not None
-        return cls(class_leads(run.sums(rows), goal.label), rows, goal.targets[rows] == goal.label)
+        return cls(
+            deciding_leads(run.sums(rows), goal.label), rows, goal.targets[rows] == goal.label
+        )
 
     def standardized(self, leads: Array) -> Array:
         """Some `leads` of the same network, on a scale from about 0 to 1 that these rows set.
@@ -106,8 +114,8 @@ class Calibration:
             chosen = int(np.abs(standardized - wanted).argmin())
         else:
             # Rows that the network has learned from must not fall short either.
-            training_recall = _count_from(own.leads[own.is_own], thresholds) / own.is_own.sum()
-            allowed = standardized[training_recall >= goal.recall.share]
+            caught = count_reaching(np.sort(own.leads[own.is_own]), thresholds)
+            allowed = standardized[caught >= goal.recall.share * own.is_own.sum()]
             chosen, record = self._for_recall(goal.recall, allowed)
             model = with_record(model, {"detector": record})
         return with_threshold(model, goal.label, thresholds[chosen])
@@ -116,8 +124,8 @@ class Calibration:
         """Choose among rising, standardized `thresholds`, and say what to expect of the choice."""
         leads, _, is_own = self.validated
         thresholds = np.append(-np.inf, thresholds[1:])  # The lowest fires on every row.
-        caught = _count_from(leads[is_own], thresholds)
-        alarms = _count_from(leads[~is_own], thresholds)
+        caught = count_reaching(np.sort(leads[is_own]), thresholds)
+        alarms = count_reaching(np.sort(leads[~is_own]), thresholds)
 
         highest = np.flatnonzero(recall.is_shown_by(caught, int(is_own.sum())))[-1]
         # Where a lower threshold raises no more false alarms, half of that room goes to the recall.
@@ -129,8 +137,3 @@ class Calibration:
             recall=measured_share(int(caught[chosen]), int(is_own.sum())),
             false_alarms=measured_share(int(alarms[chosen]), int((~is_own).sum())),
         )
-
-
-def _count_from(leads: Array, thresholds: Array) -> Array:
-    """How many of the `leads` reach each of the `thresholds`."""
-    return np.asarray(len(leads) - np.searchsorted(np.sort(leads), thresholds))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hwmad.errors import HwmadError
-from hwmad.learning.detector import Recall, class_leads
+from hwmad.learning.detector import Recall, deciding_leads
 from hwmad.learning.margin.kernel_types import Array
 from hwmad.learning.margin.loss import alarm_chances, brier_losses, weighted_threshold
 from hwmad.learning.settings import Settings
@@ -98,7 +98,7 @@ class Goal:
             return brier_losses(sums, targets, weights)
 
         # The threshold is yet to be set, so the network is judged at the one that it should have.
-        leads = class_leads(sums, self.label)
+        leads = deciding_leads(sums, self.label)
         is_own = targets == self.label
         if self.recall is None:
             return weighted_threshold(leads, is_own, weights).losses
