@@ -89,12 +89,14 @@ class Hyperparameters:
 class Axis(NamedTuple):
     """The `name` of a hyperparameter, and the `values` to try for it, in rising order.
 
-    It `regularizes` if a higher value works against overfitting.
+    It `regularizes` if a higher value works against overfitting. If it `must_pay`, its first value
+    is kept unless another is clearly better.
     """
 
     name: str
     values: tuple[Any, ...]
     regularizes: bool = False
+    must_pay: bool = False
 
 
 class Space(NamedTuple):
@@ -112,7 +114,7 @@ _TABLE_MARGIN = Axis("margin", (1.2, 1.7, 2.5, 3.6))
 _SMOOTHING = Axis("smoothing", (0.0, 0.12, 0.3, 0.5), regularizes=True)
 _CONFIDENCE = Axis("confidence", (0.4, 0.7))
 _CUT_SHARE = Axis("cut_share", (0.06, 0.12, 0.25, 0.4))
-_SUM_SHARE = Axis("sum_share", (0.0, 0.15, 0.3, 0.5))
+_SUM_SHARE = Axis("sum_share", (0.0, 0.15, 0.3, 0.5), must_pay=True)
 _UNIT_SHARE = Axis("unit_share", (0.3, 0.45, 0.6))
 
 

@@ -168,7 +168,17 @@ class Tuner:
             if best == current:
                 break
             current = best
+        if axis.must_pay:
+            return self._first_if_as_good(current, axis)
         return self._strongest_as_good(current, axis) if axis.regularizes else current
+
+    def _first_if_as_good(self, best: Hyperparameters, axis: Axis) -> Hyperparameters:
+        """Go back to the first value of an axis, if chance could explain the best one's gain."""
+        first = replace(best, **{axis.name: axis.values[0]})
+        if first not in self.trials or best not in self.trials:
+            return first
+        losses = self.trials[first].losses
+        return first if _is_within(losses, self.trials[best].losses, standard_errors=2) else best
 
     def _strongest_as_good(self, best: Hyperparameters, axis: Axis) -> Hyperparameters:
         """Take the highest value that was tried and did as well as the best, but for chance.
