@@ -5,6 +5,7 @@ one level, which is read in binary (`passes/levels.py`).
 """
 
 from collections import defaultdict
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -94,19 +95,24 @@ def over_levels(weights: IntMatrix, bases: IntMatrix, table_inputs: int) -> Over
             count = len(inputs)
             crowding = count / (2 ** (table_inputs // 2) - 1)
             saved += count - max(width, count.bit_length() * crowding)
-    return OverLevels(np.column_stack([weights[:, is_kept], *columns]), offsets, saved)
+
+    if columns:
+        weights = np.column_stack([weights[:, is_kept], *columns])
+    return OverLevels(weights, offsets, saved)
 
 
 def _parallel(rows: IntMatrix, labels: IntMatrix) -> tuple[IntMatrix, list[list[int]]]:
     """Group the rows that have one label and are multiples of one row. Return each multiple too."""
+    # Most weights of a large layer are 0, so this works on the others.
+    owners, places = np.nonzero(rows != 0)
+    values = rows[owners, places]
+    filled, starts = np.unique(owners, return_index=True)
     scales = np.ones(len(rows), dtype=np.int64)
-    if rows.size:
-        leading = rows[np.arange(len(rows)), (rows != 0).argmax(axis=1)]
-        scales = np.where(leading, np.sign(leading) * np.gcd.reduce(rows, axis=1), 1)
+    scales[filled] = np.sign(values[starts]) * np.gcd.reduceat(abs(values), starts)
+    entries = np.column_stack([places, values // scales[owners]])
 
     groups = defaultdict(list)
-    for index, (label, row) in enumerate(
-        zip(labels.tolist(), rows // scales[:, None], strict=True)
-    ):
-        groups[label, row.tobytes()].append(index)
+    spans = pairwise(np.searchsorted(owners, np.arange(len(rows) + 1)).tolist())
+    for index, (label, (start, end)) in enumerate(zip(labels.tolist(), spans, strict=True)):
+        groups[label, entries[start:end].tobytes()].append(index)
     return scales, list(groups.values())

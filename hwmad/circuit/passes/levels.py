@@ -73,7 +73,7 @@ def read_levels(gates: Gates, forms: Sequence[Form], fabric: Fabric) -> list[Rew
 
     rewritten = []
     for form, applied in zip(forms, steps, strict=True):
-        restated = Form(dict(form.coefficients), form.constant)
+        restated = Form(dict(form.coefficients), form.constant) if applied else form
         for step, factor in applied:
             restated.add(step.old, -factor)
             restated.add(step.new, factor)

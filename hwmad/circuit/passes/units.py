@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from hwmad.circuit.passes.decompose import Split, build_split, decompose, most_inputs
 from hwmad.circuit.passes.heap import Heap
-from hwmad.circuit.passes.levels import read_levels
+from hwmad.circuit.passes.levels import FEWEST_THRESHOLDS, read_levels
 from hwmad.circuit.passes.search import cheapest
 from hwmad.circuit.passes.shrink import MOST_SHRUNK_INPUTS, shrink
 from hwmad.circuit.passes.sums import shared_heaps
@@ -94,11 +94,12 @@ def build_signs(gates: Gates, forms: Sequence[Form], fabric: Fabric) -> list[Sig
     built = dict(zip(thresholds, _build_tests(gates, tested, fabric), strict=True))
 
     signs = []
-    for form, (terms, threshold, divisor, inverted) in zip(forms, canonical, strict=True):
-        sign = built.get(terms, {}).get(threshold)
-        if sign is None:
-            signs.append(Sign(TRUE if form.constant >= 0 else FALSE))  # It is a constant.
+    for form, unit in zip(forms, canonical, strict=True):
+        if unit is None:
+            signs.append(Sign(TRUE if form.constant >= 0 else FALSE))
             continue
+        terms, threshold, divisor, inverted = unit
+        sign = built[terms][threshold]
         steps = restated[terms].steps + sign.steps
         signs.append(Sign(negate(sign.literal, inverted), steps, divisor, inverted))
     return signs
@@ -128,12 +129,13 @@ def sum_cost(forms: Sequence[Form], fabric: Fabric) -> float:
     return cost
 
 
-def _thresholds_by_sum(canonical: Iterable[_Canonical]) -> dict[Terms, list[int]]:
-    """The distinct thresholds on each sum, without those that it always or never reaches."""
-    thresholds = defaultdict(list)
-    for terms, threshold in dict.fromkeys((unit.terms, unit.threshold) for unit in canonical):
-        if _constant_sign(_less(Form.of(terms), threshold)) is None:
-            thresholds[terms].append(threshold)
+def _thresholds_by_sum(canonical: Iterable[_Canonical | None]) -> dict[Terms, list[int]]:
+    """The distinct thresholds on each sum."""
+    thresholds: dict[Terms, list[int]] = defaultdict(list)
+    for unit in filter(None, canonical):
+        known = thresholds[unit.terms]
+        if unit.threshold not in known:
+            known.append(unit.threshold)
     return thresholds
 
 
@@ -158,7 +160,7 @@ def _build_tests(gates: Gates, tested: Sequence[_Tested], fabric: Fabric) -> lis
                 lone.append((signs, threshold, simple))
 
         # So far, the signs are tables of the sum's own wires.
-        if len(signs) == len(thresholds):
+        if len(signs) == len(thresholds) >= FEWEST_THRESHOLDS:
             by_weight = sorted(form.coefficients, key=lambda wire: abs(form.coefficients[wire]))
             gates.note_base((sign.literal for sign in signs.values()), map(literal_of, by_weight))
 
@@ -173,8 +175,9 @@ def _build_tests(gates: Gates, tested: Sequence[_Tested], fabric: Fabric) -> lis
     # A heap may read other wires than its sum's, by way of a reference. So the signs of a sum that
     # has no base yet are their own.
     for signs in built:
-        literals = [sign.literal for sign in signs.values()]
-        gates.note_base(literals, literals)
+        if len(signs) >= FEWEST_THRESHOLDS:
+            literals = [sign.literal for sign in signs.values()]
+            gates.note_base(literals, literals)
     return built
 
 
@@ -213,11 +216,15 @@ def _enumerated(form: Form, literal: int) -> tuple[Step, int]:
     return Step(old=form.terms(), new=((1, literal), (-1, TRUE))), 1
 
 
-def _canonical(form: Form) -> _Canonical:
-    """Make the first coefficient positive, and divide out any factor common to all of them."""
-    first_coefficient, _ = form.terms()[0]
-    inverted = first_coefficient < 0
-    divisor = form.divisor() or 1
+def _canonical(form: Form) -> _Canonical | None:
+    """Make the first coefficient positive, and divide out any factor common to all of them.
+
+    The result is None if the form's sign never changes.
+    """
+    if _constant_sign(form) is not None:
+        return None
+    inverted = form.coefficients[min(form.coefficients)] < 0
+    divisor = form.divisor()
 
     if inverted:
         form = form.complement()
