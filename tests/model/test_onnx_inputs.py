@@ -164,7 +164,10 @@ def test_real_weights_on_whole_numbers_give_analog_inputs(tmp_path):
     rows = random.integers(-512, 512, (2000, 6)) / 64
     assert (len(imported.model.analog), imported.model.integer) == (6, None)
     assert "run `hwmad quantize`" in imported.notes[-1]
-    assert (labels(imported.model, rows) == graph_labels(g, single(rows))).all()
+    wanted = graph_labels(g, single(rows))
+    assert (labels(imported.model, rows) == wanted).all()
+    quantized = hwmad.quantize(imported.model, rows[:50], weight_bits=12).model
+    assert (labels(quantized, rows) == wanted).mean() > 0.99
 
 
 def test_an_npz_of_real_weights_is_a_real_model(tmp_path):

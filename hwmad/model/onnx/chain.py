@@ -43,11 +43,16 @@ class Product:
     example: Tensor
     matrix: Tensor
 
-    def run(self, values: Tensor) -> Tensor:
-        """The graph's own product of the flat `values`."""
-        tensor = values.astype(self.example.dtype).reshape(self.example.shape)
-        (result,) = self.step.run({self.operand: tensor}).values()
-        return result
+    def run(self, rows: Tensor) -> Tensor:
+        """The graph's own product of each of the `rows`. The rows of both arrays are flat."""
+        node = self.step.node
+        rows = rows.astype(self.example.dtype)
+        # In the usual `x @ W`, x may have any number of rows.
+        is_usual = node.inputs[0] == self.operand and not node.attributes.get("transA")
+        takes_all = is_usual and self.example.ndim == 2
+        batches = [rows] if takes_all else rows.reshape(-1, *self.example.shape)
+        results = [self.step.run({self.operand: batch})[node.outputs[0]] for batch in batches]
+        return np.stack(results).reshape(len(rows), -1)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -40,8 +40,8 @@ def check_against_graph(entry: ImportedInput, layers: Sequence[ImportedLayer]) -
     for imported in layers:
         stage = imported.sums.stage
         assert stage.product is not None
-        products = [stage.product.run(row).ravel() for row in imported.sums.inputs.values(inputs)]
-        results = stage.after_steps(np.stack(products)[:, stage.order])
+        products = stage.product.run(imported.sums.inputs.values(inputs))
+        results = stage.after_steps(products[:, stage.order])
 
         # Double precision keeps these exact, for inputs wider than ±1 too.
         totals = inputs @ imported.layer.weights.T.astype(np.float64) + imported.layer.biases

@@ -78,6 +78,8 @@ class Levels:
         return float(ROUNDING / 2 * (self.largest[self.owner] / swings)[swings > 0].max())
 
     def _totals(self, parts: Tensor) -> Reals:
+        if self.owner[-1] + 1 == len(self.owner):  # Each value has just one part.
+            return parts
         _, starts = np.unique(self.owner, return_index=True)
         return np.asarray(np.add.reduceat(parts, starts, axis=-1))
 
@@ -140,7 +142,7 @@ class StageSums:
             is_real=is_real,
             scale=scale,
             shift=np.dot(weights, np.where(is_ignored, 0, inputs.middle / inputs.amplitude)),
-            bias=product.run(at_rest).astype(np.float64).ravel()[stage.order],
+            bias=product.run(at_rest[None]).astype(np.float64)[0, stage.order],
         )
 
     @cached_property

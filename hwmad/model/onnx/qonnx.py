@@ -69,9 +69,9 @@ def _multi_threshold(attributes: Attributes, x: Tensor, thresholds: Tensor) -> A
     channel_axis = min(layout.index(b"C"), x.ndim - 1)
 
     # The thresholds have the shape (channels, steps), so x is given the shape (..., channels, 1).
-    values = np.moveaxis(x, channel_axis, -1)[..., None]
+    values = x.swapaxes(channel_axis, -1)[..., None]
     check_size(np.broadcast_shapes(values.shape, thresholds.shape))
-    reached = np.moveaxis((values >= thresholds).sum(axis=-1), -1, channel_axis)
+    reached = (values >= thresholds).sum(axis=-1).swapaxes(channel_axis, -1)
     return attributes.get("out_scale", 1.0) * reached + attributes.get("out_bias", 0.0)
 
 

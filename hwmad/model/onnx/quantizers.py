@@ -63,8 +63,9 @@ def find_quantizers(functions: Functions, ends: Reals) -> list[Quantizer] | None
     if switches is None:
         return _staircases(by_rank, first, last)
     edges = np.where(switches.is_constant, 0, _values(first[switches.owner] + switches.at))
-    groups = np.split(edges, np.flatnonzero(switches.is_first)[1:])
-    return [Quantizer(0, len(group), edges=_short(group)) for group in groups]
+    groups = [tuple(each) for each in np.split(edges, np.flatnonzero(switches.is_first)[1:])]
+    made = {group: Quantizer(0, len(group), edges=_short(np.array(group))) for group in set(groups)}
+    return [made[group] for group in groups]
 
 
 def _staircases(

@@ -63,7 +63,8 @@ def import_readout(stage: Stage, inputs: Levels) -> tuple[ImportedLayer, str]:
             return _sign_readout(sums, switches), note
     raise (bend.node if bend else stage.product_node).refusal(
         "bends or rounds the class scores, and a Madaline's are plain sums. "
-        "Export the network without an activation or a quantizer after its last layer"
+        "Export the network without an activation or a quantizer after its last layer, or with "
+        "one of just two levels"
     )
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwmad.model.onnx.integers import Integers, Reals
+from hwmad.model.onnx.tensors import MAX_VALUES
 
 MAX_LEVELS = 8
 """The most levels of an activation, as the mean over a layer, of those that a sum can reach."""
@@ -82,11 +83,13 @@ def find_switches(
 
     found = []
     allowed = (most_levels - 1) * len(last)
+    is_constant = np.ones(len(last), bool)
     reached = np.zeros_like(last)
     level = results[0]
     # Each round finds the next switch of every function that has one.
     while (is_other := (indices > reached) & differ(results, level, largest)).any():
         is_active = is_other.any(axis=0)
+        is_constant &= ~is_active
         allowed -= int(is_active.sum())
         if allowed < 0:
             return None
@@ -100,7 +103,6 @@ def find_switches(
         before, level = functions(np.stack([np.maximum(at - 1, 0), reached]))
         found.append([part[is_active] for part in (owners, at, before, level)])
 
-    is_constant = ~differ(results, results[0], largest).any(axis=0)
     usual = np.median(results[:, is_constant], axis=0)
     found.append([owners[is_constant], np.zeros_like(last[is_constant]), usual, usual])
     owner, at, before, after = map(np.concatenate, zip(*found, strict=True))
@@ -125,10 +127,10 @@ def sampled_indices(last: Integers, *, is_centred: bool = True) -> Integers:
 
     Sums gather round the middle of their range, so if `is_centred` the samples are closest there.
     """
-    every = np.minimum(np.arange(min(last.max() + 1, _SAMPLES))[:, None], last)
-    if last.max() < _SAMPLES:
-        return np.asarray(every)
-    shares = (1 + np.linspace(-1, 1, _SAMPLES) ** (3 if is_centred else 1)) / 2
-    spread = np.minimum(np.rint(shares[:, None] * last).astype(np.int64), last)
-    spread[-1] = last
-    return np.where(last < _SAMPLES, every, spread)
+    samples = min(_SAMPLES, max(3, MAX_VALUES // 2 // len(last)))
+    indices = np.minimum(np.arange(min(last.max() + 1, samples))[:, None], last)
+    shares = (1 + np.linspace(-1, 1, samples) ** (3 if is_centred else 1)) / 2
+    if (is_long := last >= samples).any():
+        spread = np.rint(np.outer(shares, last)).astype(np.int64)
+        np.copyto(indices, np.minimum(spread, last), where=is_long)
+    return np.asarray(indices)
