@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.2.0"  # The build reads the package's version from this line.
+__version__ = "0.3.0"  # The build reads the package's version from this line.
 
 # The module of each public name. They load on first use, so `hwmad --help` imports nothing heavy.
 _MODULES = {

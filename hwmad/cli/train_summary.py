@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from hwmad.model.scan import Scan
     from hwmad.workflows.train import Trained
 
+_MOST_SUMS_SHOWN = 4
+
 
 def summary(trained: "Trained", *, size_was_searched: bool, tested: bool) -> list[str]:
     """Describe a newly trained model, as lines of text.
@@ -35,6 +37,7 @@ def summary(trained: "Trained", *, size_was_searched: bool, tested: bool) -> lis
     lines = [
         f"Rule:     {record['rule']}",
         *(_scan_lines(model, model.scan) if model.scan else [f"Inputs:   {_inputs(model)}"]),
+        *_sum_lines(model),
         f"Network:  {_layers(model)}",
         f"Weights:  {_weights(model)}",
         *line_lines(model),
@@ -97,6 +100,18 @@ def _inputs(model: "Model") -> str:
     cuts = model.encoding.cuts
     columns_read = len(model.encoding.fields_read)
     return f"{counted(len(cuts), 'yes-or-no test')}, made on {columns_read:,} of {columns}"
+
+
+def _sum_lines(model: "Model") -> list[str]:
+    """The first few sums of fields that the default rule learned."""
+    from hwmad.data.sums import sum_text
+
+    sums = () if model.analog else model.encoding.sums
+    names = [field.name for field in model.encoding.fields]
+    lines = [f"          {sum_text(terms, names)}" for terms in sums[:_MOST_SUMS_SHOWN]]
+    if len(sums) > _MOST_SUMS_SHOWN:
+        lines.append(f"          and {len(sums) - _MOST_SUMS_SHOWN:,} more")
+    return ["Sums:     some tests are on these sums of the columns' codes", *lines] if sums else []
 
 
 def _scan_lines(model: "Model", scan: "Scan") -> list[str]:
