@@ -1,6 +1,6 @@
 """Give a model integer weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hwmad.data.readers.table import DataSource, TableOptions
 from hwmad.errors import HwmadError
@@ -80,6 +80,9 @@ def quantize(
         labels=rows.labels,
         progress=progress,
     )
+    if model.encoding.sums and not model.analog:
+        note = "The cuts on sums of fields keep their weights: only the layers were rounded."
+        rows = replace(rows, notes=(*rows.notes, note))
     if output is not None:
         save_model(model, output)
     return Quantized(model, compare_networks(model, rows, tolerance))

@@ -14,11 +14,18 @@ from hwmad.cli import app
 from hwmad.data.encoding import Cut, Encoding, Field
 from hwmad.data.sums import Term
 from hwmad.errors import HwmadError
-from hwmad.learning.quantization import quantize_model
+from hwmad.learning.quantization import quantize_model, repair
 from hwmad.learning.rules.standardised import Standardised
 from hwmad.model.analog import Reading, on_signals
 from hwmad.model.model import Model
 from hwmad.model.network import Layer, Network
+
+
+@pytest.fixture(autouse=True, scope="module")
+def short_repairs():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(repair, "_MOST_STEPS", 30)
+        yield
 
 
 def analog_model(fields, inputs, codes, sizes, *, readout="argmax", steps=1, seed=0):
@@ -198,7 +205,9 @@ def test_exact_on_real_weights_that_read_cuts_on_sums(width):
     encoding = Encoding(fields, cuts, ((Term(0, 1), Term(1, -1)),))
     real = Network((Layer([[0.9, 0.8], [0.9, 0.1]], [-0.5, 0]),), "sign")
     integer = Network((Layer([[1, 1], [1, 1]], [-1, 0]),), "sign")
-    equal, differs = hwmad.check(Model(encoding, (), integer, real), [[0, 0]], exact=True).exact
+    model = Model(encoding, (), integer, real)
+    assert "keep their weights" in hwmad.quantize(model, [[0, 0]], weight_bits=2).check.notes[-1]
+    equal, differs = hwmad.check(model, [[0, 0]], exact=True).exact
     ((a, b),) = encoding.unpack([differs.word])
     assert equal.answer == "equal" and 4 <= a < b
 

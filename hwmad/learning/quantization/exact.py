@@ -21,11 +21,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 
 from hwmad.data.encoding import Codes, Cut, Encoding, Field
 from hwmad.errors import HwmadError
-from hwmad.learning.quantization.first_layers import (
-    MOST_ENUMERATED,
-    FirstLayers,
-    integer_counterparts,
-)
+from hwmad.learning.quantization.first_layers import FirstLayers, integer_counterparts
 from hwmad.learning.quantization.slots import is_large_and_sparse
 from hwmad.learning.rules.task import to_signs
 from hwmad.model.model import Model
@@ -36,6 +32,8 @@ Answer = Literal["equal", "differs", "unknown"]
 
 _PROBE_VALUES = 1 << 23
 """The most values in one array while inputs are tried, which sets how many are tried."""
+_LONE_PROBES = 4096
+"""The most random inputs that are tried on a lone unit, of which a layer may have very many."""
 _TIME_SHARES = 4
 """Most units take far less than an even share of the time left, so each may take this many."""
 _INFEASIBLE = 2
@@ -157,7 +155,7 @@ def _compare_through_sums(
         elif unit in first.equal or _equal_on_any_signals(verdict, model, until):
             yield replace(verdict, answer="equal")
         else:
-            yield replace(verdict, too_many_inputs=first.input_count > MOST_ENUMERATED)
+            yield replace(verdict, too_many_inputs=first.too_many_inputs)
 
 
 def _equal_on_any_signals(verdict: Verdict, model: Model, until: float) -> bool:
@@ -229,7 +227,9 @@ class _LayerPair:
         self.is_argmax = is_argmax
 
         widest_row = max(real.units, real.inputs, len(encoding.fields))
-        self.probes, self.probes_are_all = self.space.probes(_PROBE_VALUES // widest_row)
+        most = _PROBE_VALUES // widest_row
+        drawn = min(most, _LONE_PROBES) if real.units == 1 else most
+        self.probes, self.probes_are_all = self.space.probes(most, drawn)
         self.differs_on_probe = self._differs(self.probes)
 
     def compare(self, unit: int, *, until: float) -> tuple[Answer, Codes | None]:
@@ -332,12 +332,12 @@ class _InputSpace:
         field_totals = sparse.block_diag([np.ones((1, len(c))) for c in self.codes_by_field])
         return LinearConstraint(field_totals, lb=1, ub=1)
 
-    def probes(self, most: int) -> tuple[Codes, bool]:
-        """Every input if there are at most `most`, or else that many at random, and whether all."""
+    def probes(self, most: int, drawn: int) -> tuple[Codes, bool]:
+        """Every input if there are at most `most`, or else `drawn` at random, and whether all."""
         total = math.prod(len(codes) for codes in self.codes_by_field)
         if total > most:
             random = np.random.default_rng(0)
-            columns = [random.choice(codes, most) for codes in self.codes_by_field]
+            columns = [random.choice(codes, drawn) for codes in self.codes_by_field]
             return np.column_stack(columns), False
 
         # Count from 0 to the total in a mixed radix, with a digit for each field.

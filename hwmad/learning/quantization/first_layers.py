@@ -8,6 +8,7 @@ the real unit's boundary. That can show that two units differ, and never that th
 import math
 import time
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -18,11 +19,13 @@ from hwmad.model.analog import input_values, layer_of_cuts
 from hwmad.model.model import Model
 from hwmad.model.network import Layer
 
-MOST_ENUMERATED = 1 << 28
+_MOST_ENUMERATED = 1 << 28
 """The most inputs that are enumerated. With few units, that takes about a minute."""
 _BLOCK_VALUES = 1 << 20
 """The most values in one array, which sets how many inputs are tried at once."""
 _SEARCHES = 8
+_POOL_ROWS = 4096
+"""The most rows that one search starts from."""
 
 
 def integer_counterparts(model: Model) -> list[Layer | None] | None:
@@ -61,12 +64,12 @@ class FirstLayers:
 
     Attributes
     ----------
-    input_count
-        How many different inputs the two layers can have.
     differences
         For each unit that is known to differ, a row of codes that shows it.
     equal
         The units that are known to be equal on every input.
+    too_many_inputs
+        Whether the search has ended, and the inputs are too many to enumerate.
     """
 
     def __init__(self, model: Model, *, is_argmax: bool) -> None:
@@ -83,27 +86,25 @@ class FirstLayers:
         self._highest = np.array([field.highest for field in fields])
         widest_row = max(len(model.encoding.quantities), *model.network.shape, *model.real.shape)
         self._block_rows = max(2, _BLOCK_VALUES // widest_row)
+        self._pool_rows = min(self._block_rows, _POOL_ROWS)
 
-        self.input_count = math.prod(1 << fields[index].width for index in self._read)
+        self._input_count = math.prod(1 << fields[index].width for index in self._read)
         self.differences: dict[int, Codes] = {}
         self.equal = self._identical_units()
+        self.too_many_inputs = False
 
     def compare(self, rows: Codes, *, until: float) -> None:
         """Decide what can be decided `until` that time. Some typical `rows` are tried first."""
-        for _ in range(_SEARCHES):
-            if self._undecided():
-                self._search(rows)
-            if time.monotonic() > until:
-                break
-        if self.input_count > MOST_ENUMERATED:
-            return
-
-        for number, codes in enumerate(self._every_input()):
-            # The first block is as quick as a search, so it needs no time of its own.
-            if not self._undecided() or (number and time.monotonic() > until):
+        is_enumerable = self._input_count <= _MOST_ENUMERATED
+        if self._input_count <= self._block_rows:
+            until = math.inf  # One block is too quick to need a limit.
+        steps = chain(self._searches(rows), self._enumeration() if is_enumerable else ())
+        for _ in steps:
+            if not self._undecided() or time.monotonic() > until:
                 return
-            self._try(codes)
-        self.equal.update(self._undecided())
+        if is_enumerable:
+            self.equal.update(self._undecided())
+        self.too_many_inputs = not is_enumerable
 
     def _undecided(self) -> list[int]:
         return sorted(set(range(self._units)) - self.equal - self.differences.keys())
@@ -141,30 +142,46 @@ class FirstLayers:
                 self.differences[unit] = codes[[differs[:, unit].argmax()]]
         return np.asarray(real)
 
-    def _search(self, rows: Codes) -> None:
-        """Try a block of inputs. Then bisect between two on which a real unit's outputs differ."""
-        shape = (self._block_rows // 2, len(self._lowest))
-        drawn = self._random.integers(self._lowest, self._highest + 1, shape)
-        pool = self._random.permutation(np.vstack([drawn, self._random.choice(rows, len(drawn))]))
-        outputs = self._try(pool)
+    def _searches(self, rows: Codes) -> Iterator[None]:
+        """Try random and typical `rows`, and bisect between them. It yields after each block."""
+        shape = (self._pool_rows // 2, len(self._lowest))
+        for _ in range(_SEARCHES):
+            drawn = self._random.integers(self._lowest, self._highest + 1, shape)
+            typical = self._random.choice(rows, len(drawn))
+            pool = self._random.permutation(np.vstack([drawn, typical]))
+            outputs = self._try(pool)
+            is_unlike_first = outputs != outputs[0]
 
-        units = np.array(self._undecided(), np.intp)
-        units = units[(outputs[:, units] != outputs[0, units]).any(axis=0)][: self._block_rows]
-        near = pool[np.zeros_like(units)]
-        far = pool[(outputs[:, units] != outputs[0, units]).argmax(axis=0)]
+            units = np.array(self._undecided(), np.intp)
+            units = units[is_unlike_first[:, units].any(axis=0)]
+            for some in np.array_split(units, len(units) // self._block_rows + 1):
+                far = pool[is_unlike_first[:, some].argmax(axis=0)]
+                self._bisect(some, pool[0], outputs[0], far)
+                yield
+
+    def _bisect(
+        self, units: NDArray[np.intp], start: Codes, outputs: NDArray[Any], far: Codes
+    ) -> None:
+        """Close in on each unit's boundary.
+
+        The real layer has these `outputs` on the row `start`. Each of the `units` has a row of
+        `far`, on which its output is another.
+        """
+        near = np.tile(start, (len(units), 1))
         while (is_apart := np.abs(far - near).sum(axis=1) > 1).any():
             units, near, far = units[is_apart], near[is_apart], far[is_apart]
             # Halves are rounded either way, so that the two rows come to differ in only one field.
             middle = (near + far + self._random.integers(0, 2, near.shape)) // 2
-            is_near = self._try(middle)[np.arange(len(units)), units] == outputs[0, units]
+            is_near = self._try(middle)[np.arange(len(units)), units] == outputs[units]
             near[is_near] = middle[is_near]
             far[~is_near] = middle[~is_near]
 
-    def _every_input(self) -> Iterator[Codes]:
-        """Blocks of rows, which have every combination of codes in the fields that are read."""
+    def _enumeration(self) -> Iterator[None]:
+        """Try every combination of codes in the fields that are read. It yields between blocks."""
         sizes = (self._highest - self._lowest + 1)[self._read]
-        for start in range(0, self.input_count, self._block_rows):
-            numbers = np.arange(start, min(start + self._block_rows, self.input_count))
+        for start in range(0, self._input_count, self._block_rows):
+            yield
+            numbers = np.arange(start, min(start + self._block_rows, self._input_count))
             codes = np.tile(self._lowest, (len(numbers), 1))
             codes[:, self._read] += np.column_stack(np.unravel_index(numbers, sizes))
-            yield codes
+            self._try(codes)
