@@ -40,10 +40,16 @@ class LevelLayer:
 
 
 def level_layers(network: Network) -> list[LevelLayer]:
-    """The network's layers, without the units that nothing reads."""
+    """The network's layers, without the hidden units that are constant or unread."""
     # Over bits of 0 and 1, `w·x + b` is `2·(w·bits) + b - Σw`.
     weights = [layer.weights for layer in network.layers]
     constants = [layer.biases - layer.weights.sum(axis=1) for layer in network.layers]
+    for depth in range(len(weights) - 1):
+        always = constants[depth] + 2 * np.minimum(weights[depth], 0).sum(axis=1) >= 0
+        never = constants[depth] + 2 * np.maximum(weights[depth], 0).sum(axis=1) < 0
+        constants[depth + 1] += 2 * weights[depth + 1] @ always
+        weights[depth + 1] = weights[depth + 1] * ~(always | never)
+
     for depth in range(len(weights) - 1, 0, -1):
         read = weights[depth].any(axis=0)
         weights[depth] = weights[depth][:, read]
