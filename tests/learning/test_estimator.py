@@ -63,7 +63,7 @@ def test_options_are_those_of_the_rule():
 
 
 def test_the_parameters_are_the_common_ones_and_the_options_in_the_table_of_rules():
-    common = {"rule", "hidden", "weight_bits", "real", "cells", "family"}
+    common = {"analog", "recall", "rule", "hidden", "weight_bits", "real", "cells", "family"}
     common |= {"class_weight", "image", "window", "hop", "fields", "random_state"}
     options = {option.name for rule in RULES.values() for option in rule.options}
     parameters = MadalineClassifier().get_params()
