@@ -13,7 +13,7 @@ _MODULES = {
     "Field": "data.encoding",
     "FoldedCore": "folded.core",
     "HwmadError": "errors",
-    "Layer": "model.network",
+    "Layer": "model.layer",
     "Madaline": "gateware.madaline",
     "MadalineClassifier": "learning.estimator",
     "Model": "model.model",

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from hwmad.data.encoding import Cut, Encoding, Field
 from hwmad.data.sums import Term
+from hwmad.model.layer import Layer
 from hwmad.model.model import Model
-from hwmad.model.network import Layer, Network
+from hwmad.model.network import Network
 
 _WEIGHT_VALUES = [[-1, 1], [-1, 0, 1], range(-3, 4), range(-8, 8), [-128, 127, 0, 1, 37]]
 

@@ -6,8 +6,9 @@ from math import prod
 import numpy as np
 
 from hwmad.data.encoding import Cut, Encoding, Field
+from hwmad.model.layer import Layer
 from hwmad.model.model import Model
-from hwmad.model.network import Layer, Network
+from hwmad.model.network import Network
 from hwmad.model.scan import Quantity, Scan, Tap
 
 FIELDS = (Field("a", 5, signed=True), Field("b", 3))

@@ -46,8 +46,9 @@ from hwmad.logic.gates import cone
 from hwmad.logic.literals import FALSE, literal_of
 from hwmad.logic.nets import wires_of
 from hwmad.logic.tables import COPY, MUX, OR2, as_variables, packed, rows
+from hwmad.model.layer import Layer
 from hwmad.model.model import Model
-from hwmad.model.network import Layer, Network
+from hwmad.model.network import Network
 from hwmad.model.output import OutputLayout
 
 __all__ = [

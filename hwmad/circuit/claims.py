@@ -18,7 +18,7 @@ from hwmad.data.encoding import Cut, Encoding
 from hwmad.logic.facts import Sign, Step, Totals
 from hwmad.logic.forms import Form, binary, input_literal
 from hwmad.logic.literals import FALSE, TRUE, negate
-from hwmad.model.network import Layer
+from hwmad.model.layer import Layer
 from hwmad.model.output import OutputLayout
 
 Literals = tuple[int, ...]

@@ -38,8 +38,9 @@ from hwmad.logic.fabric import Fabric
 from hwmad.logic.facts import Certificate, Match, Sign, Totals
 from hwmad.logic.gates import Gates
 from hwmad.logic.literals import FALSE, wire_of
+from hwmad.model.layer import Layer
 from hwmad.model.model import Model
-from hwmad.model.network import Layer, Network
+from hwmad.model.network import Network
 from hwmad.model.output import OutputLayout
 from hwmad.targets import find_target
 

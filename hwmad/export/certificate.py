@@ -27,8 +27,8 @@ from hwmad.logic.facts import INPUT, Certificate, Step
 from hwmad.logic.gates import Gates
 from hwmad.logic.nets import wires_of
 from hwmad.logic.tables import ones
+from hwmad.model.layer import MAX_BIAS
 from hwmad.model.model import Model
-from hwmad.model.network import MAX_BIAS
 from hwmad.targets import find_target
 
 _FORMAT: Final = "hwmad-certificate-1"

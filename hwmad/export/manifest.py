@@ -146,6 +146,11 @@ class Manifest:
         return self.latency > 0
 
     @property
+    def may_have_memories(self) -> bool:
+        """Whether the core is folded or scanning, which are the kinds that keep bits in RAM."""
+        return bool(self.fold or self.window)
+
+    @property
     def data_ports(self) -> tuple[Port, Port]:
         """The port that carries samples, and the one that carries results."""
         named = {port.name: port for port in self.ports}

@@ -18,8 +18,8 @@ from hwmad.errors import HwmadError
 from hwmad.files import digest
 from hwmad.folded.folding import Folding, LayerFold, largest_dot_product
 from hwmad.model.file import model_id
+from hwmad.model.layer import Layer
 from hwmad.model.model import Model
-from hwmad.model.network import Layer
 
 WORD_BITS = 32
 ADDRESS_BITS = 4

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from hwmad.data.encoding import Signals
 from hwmad.learning.rules.task import Task, to_signs
-from hwmad.model.network import Layer, Network, sign
+from hwmad.model.layer import Layer, sign
+from hwmad.model.network import Network
 
 MONKS_ATTRIBUTES = {"head": 3, "body": 3, "smiling": 2, "holding": 3, "jacket": 4, "tie": 2}
 """The MONK's problems (Thrun et al., 1991) classify robots by attributes of this many values."""

@@ -15,8 +15,8 @@ from hwmad.learning.margin.options import RULE, UNIT_KINDS
 from hwmad.learning.rules.rule import Option
 from hwmad.learning.rules.table import find_rule
 from hwmad.logic.fabric import Fabric
+from hwmad.model.layer import MAX_WEIGHT_BITS
 from hwmad.model.model import Model
-from hwmad.model.network import MAX_WEIGHT_BITS
 from hwmad.model.scan import ABOUT_CONFIDENCE, check_window
 from hwmad.targets import FAMILIES, find_target
 

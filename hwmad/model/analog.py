@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from hwmad.data.encoding import Codes, Cut, Encoding, Field, as_signals
 from hwmad.data.sums import Sum, Term, check_shift, sum_bounds
-from hwmad.model.network import Layer, Network
+from hwmad.model.layer import Layer
+from hwmad.model.network import Network
 
 
 class Reading(NamedTuple):

@@ -10,8 +10,9 @@ from hwmad.data.limits import MAX_WEIGHTS
 from hwmad.data.opening import read_arrays
 from hwmad.errors import HwmadError
 from hwmad.files import PathLike
+from hwmad.model.layer import MAX_BIAS, Layer
 from hwmad.model.model import Model
-from hwmad.model.network import MAX_BIAS, Layer, Network
+from hwmad.model.network import Network
 from hwmad.wording import listed
 
 

@@ -15,8 +15,9 @@ from hwmad.data.limits import MAX_CONNECTIONS, check_json, check_limit, dense_we
 from hwmad.data.opening import read_json, reading
 from hwmad.errors import HwmadError
 from hwmad.files import PathLike, digest, write_file
+from hwmad.model.layer import Layer
 from hwmad.model.model import Model
-from hwmad.model.network import Layer, Network, Readout
+from hwmad.model.network import Network, Readout
 from hwmad.model.stored_cuts import (
     FieldCut,
     StoredReading,

@@ -11,7 +11,8 @@ from hwmad.data.encoding import Codes, Cut, Encoding
 from hwmad.data.schema import Schema
 from hwmad.errors import HwmadError
 from hwmad.model.analog import Reading, check_inputs, input_values
-from hwmad.model.network import MAX_BIAS, Network
+from hwmad.model.layer import MAX_BIAS
+from hwmad.model.network import Network
 from hwmad.model.scan import Scan
 
 

@@ -9,9 +9,7 @@ from numpy.typing import NDArray
 
 from hwmad.data.encoding import Signals
 from hwmad.errors import HwmadError
-from hwmad.model.layer import MAX_BIAS, MAX_WEIGHT_BITS, Layer, sign
-
-__all__ = ["MAX_BIAS", "MAX_WEIGHT_BITS", "Layer", "Network", "Readout", "sign"]
+from hwmad.model.layer import Layer, sign
 
 Readout = Literal["sign", "argmax"]
 

@@ -19,7 +19,8 @@ from numpy.typing import NDArray
 from hwmad.arithmetic import signed_width
 from hwmad.data.encoding import Codes, Cut, Encoding, Field, Signals
 from hwmad.errors import HwmadError
-from hwmad.model.network import MAX_BIAS, Network
+from hwmad.model.layer import MAX_BIAS
+from hwmad.model.network import Network
 
 FEWEST_SAMPLES = 4
 MOST_SAMPLES = 1 << 20

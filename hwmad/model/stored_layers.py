@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from hwmad.errors import HwmadError
-from hwmad.model.network import Layer
+from hwmad.model.layer import Layer
 
 _DENSE_FROM = 1 / 3
 """From this share of connections up, the zeros take less room than the inputs' indices would."""

@@ -15,8 +15,9 @@ from hwmad.learning.quantization.first_layers import first_sums, integer_counter
 from hwmad.learning.quantization.widths import check_tolerance, widest_weights, within_tolerance
 from hwmad.learning.rules.task import differs
 from hwmad.model.file import ModelSource, as_model
+from hwmad.model.layer import sign
 from hwmad.model.model import Model
-from hwmad.model.network import Network, sign
+from hwmad.model.network import Network
 from hwmad.model.rows import Rows, load_rows
 from hwmad.model.streams import load_windows, window_scores
 from hwmad.progress import Progress, silent

@@ -146,8 +146,7 @@ def _check_folder(bench: Bench, folder: Path) -> Cosimulation:
         return _fail_for_another_model(bench, design, foreign_file)
 
     path = folder / manifest.verilog_file
-    has_memories = bool(manifest.fold or manifest.window)
-    if design.is_edited or subset_fault(read_verilog(path), memories=has_memories):
+    if design.is_edited or subset_fault(read_verilog(path), memories=manifest.may_have_memories):
         result = bench.compare_untrusted(design)
         if result.passed:
             result = _confirm_by_proof(bench, design, folder, result)

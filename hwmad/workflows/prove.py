@@ -105,7 +105,7 @@ class _Prover:
 
     def prove(self, verilog: bytes) -> Proof:
         """A file outside the subset is never proved, but is refuted if Yosys reads it as wrong."""
-        fault = subset_fault(verilog, memories=bool(self.manifest.fold or self.model.scan))
+        fault = subset_fault(verilog, memories=self.manifest.may_have_memories)
         if fault is None:
             return self._prove_as_yosys_reads_it(verilog)
 

@@ -9,8 +9,9 @@ from hypothesis import given, settings
 
 import hwmad
 from hwmad.data.encoding import Cut, Encoding, Field
+from hwmad.model.layer import Layer
 from hwmad.model.model import Model
-from hwmad.model.network import Layer, Network
+from hwmad.model.network import Network
 from hwmad.model.onnx.export import onnx_bytes
 from tests.networks import models, oracle, random_model
 

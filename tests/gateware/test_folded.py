@@ -12,7 +12,7 @@ from hwmad.folded.core import FoldedCore
 from hwmad.folded.folding import fold as plan_folding
 from hwmad.folded.image import Register, load_writes, short_id
 from hwmad.folded.loader import OKAY, SLVERR
-from hwmad.model.network import Layer
+from hwmad.model.layer import Layer
 from tests.networks import model_of, models, oracle, random_model
 
 

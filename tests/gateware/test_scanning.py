@@ -19,8 +19,9 @@ from hwmad.data.encoding import Cut, Encoding, Field
 from hwmad.export.companions import companion_files
 from hwmad.export.design import make_design, top_component
 from hwmad.export.verilog import to_verilog
+from hwmad.model.layer import Layer
 from hwmad.model.model import Model
-from hwmad.model.network import Layer, Network
+from hwmad.model.network import Network
 from hwmad.model.scan import Quantity, Scan, Tap
 from tests.hdl import icarus
 from tests.scans import plain_totals, random_scan

@@ -17,8 +17,9 @@ from hwmad.errors import HwmadError
 from hwmad.learning.quantization import quantize_model, repair
 from hwmad.learning.rules.standardised import Standardised
 from hwmad.model.analog import Reading, on_signals
+from hwmad.model.layer import Layer
 from hwmad.model.model import Model
-from hwmad.model.network import Layer, Network
+from hwmad.model.network import Network
 
 
 @pytest.fixture(autouse=True, scope="module")

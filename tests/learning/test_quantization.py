@@ -12,8 +12,9 @@ from hwmad.learning.problems import cube, monks, parity
 from hwmad.learning.quantization import by_width, exact, quantize_model, widths
 from hwmad.learning.quantization.rounding import Rounder
 from hwmad.learning.rules.table import RULES
+from hwmad.model.layer import Layer, sign
 from hwmad.model.model import Model
-from hwmad.model.network import Layer, Network, sign
+from hwmad.model.network import Network
 
 
 def real_network(shape, seed=0, readout="argmax"):

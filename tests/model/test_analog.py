@@ -6,8 +6,9 @@ import pytest
 import hwmad
 from hwmad.data.encoding import Cut, Encoding, Field
 from hwmad.model.analog import Reading, on_signals
+from hwmad.model.layer import Layer
 from hwmad.model.model import Model
-from hwmad.model.network import Layer, Network
+from hwmad.model.network import Network
 
 FIELDS = (Field("a", 5, signed=True), Field("b", 4), Field("c", 1, signed=True))
 CODES = np.array([(a, b, c) for a in range(-16, 16) for b in range(16) for c in (-1, 0)])

@@ -11,7 +11,7 @@ from onnx import TensorProto, helper, numpy_helper
 import hwmad
 from hwmad.data.encoding import Cut, Field
 from hwmad.errors import HwmadError
-from hwmad.model.network import Layer
+from hwmad.model.layer import Layer
 from hwmad.model.onnx import convert as onnx_convert
 from hwmad.model.onnx import graph as onnx_graph
 from hwmad.model.onnx_import import import_onnx

@@ -11,7 +11,8 @@ from typer.testing import CliRunner
 import hwmad
 from hwmad.cli import app
 from hwmad.learning.problems import cube
-from hwmad.model.network import Layer, Network
+from hwmad.model.layer import Layer
+from hwmad.model.network import Network
 from tests.hdl import icarus
 from tests.networks import model_of, random_model
 from tests.scans import FIELDS, random_scan, random_windows

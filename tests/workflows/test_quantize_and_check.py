@@ -9,8 +9,9 @@ import hwmad
 from hwmad.cli import app
 from hwmad.data.encoding import Encoding
 from hwmad.learning.problems import cube
+from hwmad.model.layer import Layer
 from hwmad.model.model import Model
-from hwmad.model.network import Layer, Network
+from hwmad.model.network import Network
 from tests.networks import model_of
 
 BITS = (cube(3) > 0).astype(int)

@@ -14,7 +14,8 @@ from typer.testing import CliRunner
 import hwmad
 from hwmad.cli import app
 from hwmad.model.analog import Reading, on_signals
-from hwmad.model.network import Layer, Network
+from hwmad.model.layer import Layer
+from hwmad.model.network import Network
 from hwmad.model.streams import load_windows
 from hwmad.reports import baseline
 from hwmad.reports.detection import detection

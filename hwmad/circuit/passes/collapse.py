@@ -18,7 +18,7 @@ from hwmad.logic.gates import Gates, cone
 from hwmad.logic.literals import literal_of
 from hwmad.logic.nets import wires_of
 from hwmad.logic.tables import as_variables, packed, rows
-from hwmad.model.network import Layer
+from hwmad.model.layer import Layer
 
 _MOST_CONNECTIONS = 1024
 """A cone is not followed back through a layer in which it has more connections than this."""

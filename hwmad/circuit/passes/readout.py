@@ -30,7 +30,7 @@ from hwmad.logic.gates import Gates
 from hwmad.logic.literals import TRUE, negate
 from hwmad.logic.nets import wires_of
 from hwmad.logic.tables import MUX, OR2, tabulate
-from hwmad.model.network import Layer
+from hwmad.model.layer import Layer
 
 _OFFSETS_TRIED = 256
 

@@ -10,7 +10,7 @@ from hwmad.gateware.adaline import Named, sum_shape, weighted_sum
 from hwmad.gateware.madaline import stages_by_step
 from hwmad.gateware.names import signal_name, sum_name
 from hwmad.gateware.scanning.rtl import Rtl, side_by_side
-from hwmad.model.network import Layer
+from hwmad.model.layer import Layer
 
 
 def add_counts(rtl: Rtl, machine: Machine, taps: Mapping[int, Signal]) -> list[Signal]:

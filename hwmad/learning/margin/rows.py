@@ -24,8 +24,9 @@ from hwmad.learning.margin.sums import FoundSum, find_sums
 from hwmad.learning.margin.tables.recipe import make_table_recipe
 from hwmad.learning.margin.tables.trainer import TableTrainer
 from hwmad.learning.margin.training_set import TrainingSet
+from hwmad.model.layer import Layer
 from hwmad.model.model import Model
-from hwmad.model.network import Layer, Network
+from hwmad.model.network import Network
 
 _FEWEST_FINAL_EPOCHS = 3
 _SCORED_ROWS = 20_000

@@ -15,8 +15,8 @@ from hwmad.learning.margin.kernel_types import Array
 from hwmad.learning.margin.trainer import PRUNING_ENDS, Trainer
 from hwmad.learning.record import CurvePoint, with_record
 from hwmad.learning.settings import Settings
+from hwmad.model.layer import sign
 from hwmad.model.model import Model
-from hwmad.model.network import sign
 
 _FEWEST_ROUNDS = 12
 _MOST_ROUNDS = 60

@@ -21,7 +21,8 @@ from scipy.sparse import csr_array, diags_array
 from hwmad.data.encoding import Codes, Cut, Encoding, Field
 from hwmad.learning.quantization.rounding import fits, largest_weight
 from hwmad.model.analog import Reading, input_values, missing_cuts, needs_bits, on_signals
-from hwmad.model.network import MAX_BIAS, MAX_WEIGHT_BITS, Layer, Network
+from hwmad.model.layer import MAX_BIAS, MAX_WEIGHT_BITS, Layer
+from hwmad.model.network import Network
 
 _MOST_IDLE_BITS_IN_A_SUM = 24
 _MOST_IDLE_BITS_AS_SIGNALS = 7

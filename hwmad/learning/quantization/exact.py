@@ -24,8 +24,8 @@ from hwmad.errors import HwmadError
 from hwmad.learning.quantization.first_layers import FirstLayers, integer_counterparts
 from hwmad.learning.quantization.slots import is_large_and_sparse
 from hwmad.learning.rules.task import to_signs
+from hwmad.model.layer import Layer
 from hwmad.model.model import Model
-from hwmad.model.network import Layer
 from hwmad.progress import Progress, silent
 
 Answer = Literal["equal", "differs", "unknown"]

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from hwmad.data.encoding import Codes
 from hwmad.model.analog import input_values, layer_of_cuts
+from hwmad.model.layer import Layer
 from hwmad.model.model import Model
-from hwmad.model.network import Layer
 
 _MOST_ENUMERATED = 1 << 28
 """The most inputs that are enumerated. With few units, that takes about a minute."""

@@ -18,7 +18,8 @@ from hwmad.data.encoding import Signals
 from hwmad.learning.quantization.rounding import LatentLayer, largest_weight
 from hwmad.learning.quantization.slots import Floats
 from hwmad.learning.rules.task import to_signs
-from hwmad.model.network import Network, sign
+from hwmad.model.layer import sign
+from hwmad.model.network import Network
 
 _RATE = 0.3
 """The share of a gap that one step closes, before the factors that `repair` applies."""

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from hwmad.learning.quantization.slots import Floats, Slots
 from hwmad.learning.quantization.ties import Ties
-from hwmad.model.network import MAX_BIAS, Layer
+from hwmad.model.layer import MAX_BIAS, Layer
 
 _BLOCK_INPUTS = 512
 """Errors are fed back only within blocks of this size, so that time is linear in the layer's."""

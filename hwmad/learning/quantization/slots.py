@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hwmad.data.limits import MAX_MODEL_VALUES, check_limit
-from hwmad.model.network import Layer
+from hwmad.model.layer import Layer
 
 Floats = NDArray[np.float64]
 

@@ -11,7 +11,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hwmad.model.network import Layer, Network
+from hwmad.model.layer import Layer
+from hwmad.model.network import Network
 
 
 @dataclass(frozen=True, eq=False)

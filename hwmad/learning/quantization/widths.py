@@ -21,8 +21,9 @@ from hwmad.learning.quantization.ties import find_ties
 from hwmad.learning.record import record_of, with_record
 from hwmad.learning.rules.task import differs
 from hwmad.model.analog import Reading, layer_of_cuts
+from hwmad.model.layer import MAX_WEIGHT_BITS, Layer
 from hwmad.model.model import Model
-from hwmad.model.network import MAX_WEIGHT_BITS, Layer, Network
+from hwmad.model.network import Network
 from hwmad.progress import Progress, silent
 
 _SAMPLE_ROWS = 4096

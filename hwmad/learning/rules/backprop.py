@@ -12,7 +12,7 @@ import numpy as np
 from hwmad.arithmetic import ceil_div
 from hwmad.learning.rules.epochs import run_epochs
 from hwmad.learning.rules.task import AnyArray, Learned, Matrix, Task
-from hwmad.model.network import sign
+from hwmad.model.layer import sign
 
 _BATCH_ROWS = 32
 _DEFAULT_BATCHES = 8000

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from hwmad.data.cuts import default_cuts
 from hwmad.data.encoding import Codes, Cut, Field
 from hwmad.model.analog import Reading, input_values, missing_cuts
-from hwmad.model.network import Layer, Network
+from hwmad.model.layer import Layer
+from hwmad.model.network import Network
 
 
 def analog_inputs(fields: tuple[Field, ...], codes: Codes) -> tuple[Reading | Cut, ...]:

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from hwmad.data.encoding import Signals
 from hwmad.errors import HwmadError
-from hwmad.model.network import Layer, Network, Readout
+from hwmad.model.layer import Layer
+from hwmad.model.network import Network, Readout
 from hwmad.progress import Progress, silent
 
 INITIAL_WEIGHT = 0.1

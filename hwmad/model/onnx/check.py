@@ -11,7 +11,7 @@ import numpy as np
 
 from hwmad.data.encoding import Cut
 from hwmad.errors import HwmadError
-from hwmad.model.network import sign
+from hwmad.model.layer import sign
 from hwmad.model.onnx.inputs import ImportedInput, code_ranges, values_of
 from hwmad.model.onnx.integers import ROUNDING, Integers, Reals
 from hwmad.model.onnx.layers import Levels

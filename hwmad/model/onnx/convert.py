@@ -11,8 +11,9 @@ from hwmad.data.encoding import Cut, Encoding, Field
 from hwmad.data.limits import MAX_CLASSES, MAX_WEIGHTS, check_limit, dense_weights
 from hwmad.errors import HwmadError
 from hwmad.model.analog import on_signals
+from hwmad.model.layer import Layer, sign
 from hwmad.model.model import Model
-from hwmad.model.network import Layer, Network, Readout, sign
+from hwmad.model.network import Network, Readout
 from hwmad.model.onnx.chain import Stage, split
 from hwmad.model.onnx.check import CHECKED_ROWS, check_against_graph
 from hwmad.model.onnx.graph import read_graph

@@ -14,8 +14,9 @@ from hwmad.data.encoding import Encoding, Field
 from hwmad.data.quantizer import Quantizer
 from hwmad.extras import require
 from hwmad.model.file import model_id
+from hwmad.model.layer import Layer
 from hwmad.model.model import Model
-from hwmad.model.network import Layer, Network
+from hwmad.model.network import Network
 
 _OPSET = 17
 _IR_VERSION = 8

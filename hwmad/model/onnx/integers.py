@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hwmad.model.network import MAX_WEIGHT_BITS, Layer
+from hwmad.model.layer import MAX_WEIGHT_BITS, Layer
 
 Integers = NDArray[np.int64]
 Reals = NDArray[np.float64]

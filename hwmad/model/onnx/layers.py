@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from hwmad.data.limits import MAX_WEIGHTS, check_limit
 from hwmad.errors import HwmadError
-from hwmad.model.network import Layer
+from hwmad.model.layer import Layer
 from hwmad.model.onnx.chain import RECIPE, Stage
 from hwmad.model.onnx.graph import GraphNode
 from hwmad.model.onnx.integers import ROUNDING, Integers, Reals, common_steps

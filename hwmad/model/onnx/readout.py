@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hwmad.model.network import Layer
+from hwmad.model.layer import Layer
 from hwmad.model.onnx.chain import Stage, Step
 from hwmad.model.onnx.integers import argmax_layer, is_straight
 from hwmad.model.onnx.layers import Levels, StageSums, adalines

@@ -15,8 +15,8 @@ from hwmad.arithmetic import ceil_div
 from hwmad.data.encoding import Codes
 from hwmad.export.reloading import folding_of
 from hwmad.folded.image import Register, load_writes, short_id
+from hwmad.model.layer import Layer
 from hwmad.model.model import Model
-from hwmad.model.network import Layer
 from hwmad.verify.compare import UNKNOWN_VALUE, Mismatch, earliest, first_mismatch, result_words
 from hwmad.verify.cosim.cycles import Cycles, Episode, expect
 from hwmad.verify.cosim.job import SimulationJob, Trace, Wave

@@ -11,8 +11,9 @@ from hwmad.circuit.circuit import Circuit
 from hwmad.data.encoding import Codes, Signals
 from hwmad.export.manifest import Manifest
 from hwmad.logic.literals import wire_of
+from hwmad.model.layer import Layer
 from hwmad.model.model import Model
-from hwmad.model.network import Layer, Network
+from hwmad.model.network import Network
 from hwmad.model.output import network_words
 from hwmad.verify.compare import result_words
 from hwmad.verify.netlist.graph import constant

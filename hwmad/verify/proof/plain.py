@@ -12,8 +12,9 @@ from collections.abc import Sequence
 from hwmad.data.encoding import Cut, Encoding
 from hwmad.logic.forms import Form
 from hwmad.logic.literals import TRUE, negate
+from hwmad.model.layer import Layer
 from hwmad.model.model import Model
-from hwmad.model.network import Layer, Network
+from hwmad.model.network import Network
 from hwmad.model.output import OutputLayout
 from hwmad.verify.netlist.graph import Graph, constant, resized
 from hwmad.verify.netlist.operators import Word

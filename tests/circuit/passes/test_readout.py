@@ -4,7 +4,7 @@ import pytest
 from hwmad.circuit.passes.readout import build_argmax, build_totals, common_weights
 from hwmad.logic.facts import Sign
 from hwmad.logic.gates import Gates
-from hwmad.model.network import Layer
+from hwmad.model.layer import Layer
 from tests.circuit.passes.evaluation import (
     bits_of,
     cases,

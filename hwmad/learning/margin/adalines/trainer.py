@@ -13,7 +13,8 @@ from hwmad.learning.margin.batch import BATCH
 from hwmad.learning.margin.kernel_types import Array
 from hwmad.learning.margin.samples import Samples
 from hwmad.learning.margin.trainer import RoundResult, affordable_cuts, spare_share
-from hwmad.model.network import Layer, Network
+from hwmad.model.layer import Layer
+from hwmad.model.network import Network
 
 _FEWEST_CANDIDATES = 24
 _INITIAL_DEVIATION = 0.3

@@ -14,7 +14,7 @@ from scipy.sparse import coo_array
 
 from hwmad.learning.margin.kernel_types import Array
 from hwmad.learning.margin.tables.words import pack_words
-from hwmad.model.network import Layer
+from hwmad.model.layer import Layer
 
 _WEIGHTS = (0, 1, -1, 2, -2)
 

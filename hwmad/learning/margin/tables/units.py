@@ -12,7 +12,8 @@ from hwmad.learning.margin.tables.kernel import Examples, TableParameters, Table
 from hwmad.learning.margin.tables.recipe import TableRecipe
 from hwmad.learning.margin.tables.wiring import adapt_wiring, cut_saliency, first_merits, rewire
 from hwmad.learning.margin.trainer import spare_share
-from hwmad.model.network import Layer, Network
+from hwmad.model.layer import Layer
+from hwmad.model.network import Network
 
 WIRING_ENDS = 0.87
 """After this share of a run the pins and the biases are fixed, so the count of cells settles."""
