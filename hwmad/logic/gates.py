@@ -3,10 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 
 from hwmad.logic.facts import INPUT, Gate
 from hwmad.logic.literals import is_constant, is_inverted, literal_of, wire_of
 from hwmad.logic.tables import COPY, as_variables, compose, depends, inverse
+
+_LARGEST_SUPPORT = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -186,11 +189,15 @@ class Gates:
         return self.depth[literal >> 1]  # This is a hot sort key, so it spells out `wire_of`.
 
     def support(self, wire: int) -> frozenset[int]:
-        """The wires of the input word that the gates behind a `wire` read."""
+        """The wires of the input word that the gates behind a `wire` read, or only some of many.
+
+        Those are still too many for a table. Whole sets would take gigabytes for a long sum.
+        """
         if wire not in self._supports:
             sources, table = self.gates[wire]
             own = [wire] if table == INPUT else []
-            self._supports[wire] = frozenset(own).union(*map(self.support, sources))
+            wires = frozenset(own).union(*map(self.support, sources))
+            self._supports[wire] = frozenset(islice(wires, _LARGEST_SUPPORT))
         return self._supports[wire]
 
     def _are_free(self, literals: Sequence[int]) -> bool:
