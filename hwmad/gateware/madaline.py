@@ -150,7 +150,8 @@ class Madaline(Component):
                 m.submodules[name] = adaline = Adaline(weights.tolist(), bias)
                 m.d.comb += adaline.x.eq(Cat(inputs[index] for index in connected))
                 total, sign = adaline.sum, adaline.sign
-                for factor in (1, -1) if len(weights) > 1 else ():
+                # A sum of two inputs is as short as a reference to it, and easier to read.
+                for factor in (1, -1) if len(weights) > 2 else ():
                     built[connected.tobytes(), (factor * weights).tobytes()] = adaline, factor
             signs[name] = named_signal(m, name, sign)
             sums.append(total)
