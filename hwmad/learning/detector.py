@@ -60,13 +60,10 @@ class Recall(NamedTuple):
         needed = math.ceil(math.log(1 - CONFIDENCE) / math.log(self.share))
         if rows >= needed:
             return
-        remedy = "give more rows"
-        if rows:
-            most = math.floor(1000 * (1 - CONFIDENCE) ** (1 / rows)) / 10
-            remedy += f", or ask for at most {most:g}%"
+        most = math.floor(1000 * (1 - CONFIDENCE) ** (1 / rows)) / 10
         raise HwmadError(
             f"a recall of {100 * self.share:g}% takes {needed:,} rows of its class to validate on, "
-            f"and training has {counted(rows, 'such row')}: {remedy}"
+            f"and training has {counted(rows, 'such row')}: give more, or ask for at most {most:g}%"
         )
 
     def is_shown_by(self, caught: NDArray[Any], rows: int) -> NDArray[np.bool_]:

@@ -18,7 +18,7 @@ from hwmad.learning.margin.rows import RowProblem
 from hwmad.learning.margin.run import Monitor
 from hwmad.learning.margin.search import search
 from hwmad.learning.margin.training_set import TrainingSet
-from hwmad.learning.record import TrainingRecord, with_record
+from hwmad.learning.record import TrainingRecord, record_of, with_record
 from hwmad.learning.settings import Settings
 from hwmad.learning.sign_labels import targets_of
 from hwmad.learning.weighting import class_weights
@@ -61,7 +61,9 @@ def fit_windows(dataset: WindowDataset, settings: Settings, progress: Progress =
     from hwmad.learning.scanning.fit import fit_scanning  # Training on a table has no use for it.
 
     model = replace(fit_scanning(dataset, settings, progress), classes=dataset.classes)
-    if settings.cells and not settings.recall:
+    if settings.recall:
+        _check_detects(model, settings)
+    elif settings.cells:
         windows = dataset.training
         weights = class_weights(settings.class_weight, dataset.classes, windows.labels)
         sample = np.random.default_rng(0).permutation(len(windows))[:_CHECKED_WINDOWS]
@@ -138,11 +140,14 @@ def _fit_default_rule(
         groups=dataset.groups,
         fixed_cuts=settings.like is not None,
     )
-    result = search(RowProblem(training_set), progress, _held_out_monitor(dataset, target_of_class))
-    if settings.cells and not settings.recall:
-        decisions = class_indices(result.model, dataset.classes, dataset.codes)
+    monitor = _held_out_monitor(dataset, target_of_class)
+    model = search(RowProblem(training_set), progress, monitor).recorded_model()
+    if settings.recall:
+        _check_detects(model, settings)
+    elif settings.cells:
+        decisions = class_indices(model, dataset.classes, dataset.codes)
         _check_beats_majority(decisions, dataset.labels, weights, settings)
-    return result.recorded_model()
+    return model
 
 
 def _held_out_monitor(dataset: Dataset, target_of_class: Array) -> Monitor | None:
@@ -152,6 +157,16 @@ def _held_out_monitor(dataset: Dataset, target_of_class: Array) -> Monitor | Non
         return None
     rows = np.random.default_rng(0).permutation(known)[:_MONITORED_ROWS]
     return Monitor(dataset.held_codes[rows], target_of_class[dataset.held_labels[rows]])
+
+
+def _check_detects(model: Model, settings: Settings) -> None:
+    detector = record_of(model)["detector"]
+    if detector["false_alarms"]["share"] >= detector["recall"]["share"]:
+        remedy = "allow more cells, or ask" if settings.cells else "ask"
+        raise HwmadError(
+            f"at that recall, the network fires on the other classes as often as on "
+            f"{detector['label']!r}: {remedy} for less, or give columns that tell them apart"
+        )
 
 
 def _check_beats_majority(

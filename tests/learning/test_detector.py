@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 import hwmad
 from hwmad.cli import app
 from hwmad.learning.detector import Recall, deciding_leads, measured_share, with_threshold
+from hwmad.learning.margin.goal import Goal
 from tests.networks import random_model
 
 QUICK = {"cells": 60, "family": "xc7", "effort": 0.05, "noise": 0.05, "units": "tables"}
@@ -79,6 +80,28 @@ def test_intervals_and_support_are_those_of_the_binomial_test(count, rows):
     assert (found["low"], found["high"]) == pytest.approx(binomtest(count, rows).proportion_ci())
     chance = binomtest(count, rows, 0.8, alternative="greater").pvalue
     assert Recall("x", 0.8).is_shown_by(np.array([count]), rows) == [chance <= 0.2]
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        (np.arange(40) % 2, "no rows can be set aside"),
+        (np.arange(200) > 0, "no rows can be set aside"),
+        (np.arange(200) % 2, "fires on the other classes as often as on '1': allow more cells"),
+    ],
+)
+def test_rows_that_make_no_detector_are_refused(labels, message):
+    values = np.random.default_rng(0).permutation(len(labels))[:, None]
+    options = QUICK | {"cells": 1, "holdout": 0}
+    with pytest.raises(hwmad.HwmadError, match=message):
+        hwmad.train((values, labels.astype(int)), recall={1: 90}, **options)
+
+
+def test_a_fold_of_one_class_still_tells_good_networks_from_bad():
+    goal = Goal(np.array([0, 0, 1, 1]), np.ones(4), label=1, recall=Recall("1", 0.9))
+    right = np.array([[0, 4], [0, 6]])
+    for rows, sums in ((np.array([2, 3]), right), (np.array([0, 1]), -right)):
+        assert goal.losses(sums, rows).mean() < 0.01 < goal.losses(-sums, rows).mean()
 
 
 def test_the_estimator_records_its_own_label():

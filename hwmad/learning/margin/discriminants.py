@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hwmad.data.encoding import Field
-from hwmad.data.sums import Sum, Term
+from hwmad.data.encoding import MAX_FIELD_BITS, Field
+from hwmad.data.sums import Sum, Term, sum_bounds
 from hwmad.learning.margin.kernel_types import Array
 
 _MOST_TERMS = 4
@@ -82,7 +82,12 @@ def short_sums(moments: Moments, indices: Array, fields: Sequence[Field]) -> set
             weights, shifts = _rounded(moments.among(subset), widths, magnitudes)
             terms = map(Term, read.tolist(), weights.tolist(), shifts.tolist())
             sums.add(_in_lowest_terms([term for term in terms if term.weight]))
-    return {terms for terms in sums if len(terms) > 1}
+    return {terms for terms in sums if len(terms) > 1 and _fits_a_field(terms, fields)}
+
+
+def _fits_a_field(terms: Sum, fields: Sequence[Field]) -> bool:
+    """Whether a model can hold the sum. Fields with wild outliers may make it too wide."""
+    return max(map(abs, sum_bounds(terms, fields))) < 1 << (MAX_FIELD_BITS - 2)
 
 
 def _best_subsets(moments: Moments) -> Iterator[Array]:

@@ -11,7 +11,7 @@ from hwmad.learning.margin.training_set import TrainingSet
 
 FOLDS = 5
 _FOLDS_WITHOUT_BUDGET = 3
-_FEWEST_ROWS_TO_SPLIT = 50
+FEWEST_ROWS_TO_SPLIT = 50
 SMALL_TABLE_ROWS = 600
 _ENOUGH_VALIDATION_ROWS = 2500
 """No further folds are run once this many rows have been validated on."""
@@ -60,13 +60,13 @@ def split_rows(
     """
     codes = training_set.codes
     rows = np.arange(len(codes))
-    if len(rows) < _FEWEST_ROWS_TO_SPLIT or _is_truth_table(codes):
+    if len(rows) < FEWEST_ROWS_TO_SPLIT or _is_truth_table(codes):
         return []
 
     original_of = first_copies(list(codes.T))
     shuffled = random.permutation(rows)
     distinct = shuffled[original_of[shuffled] == shuffled]
-    if len(distinct) < _FEWEST_ROWS_TO_SPLIT:
+    if len(distinct) < FEWEST_ROWS_TO_SPLIT:
         return []
 
     # Sorted by class and then dealt out in turn, each class is spread evenly over the parts.

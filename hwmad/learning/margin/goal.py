@@ -66,9 +66,9 @@ class Goal:
         weights = self.weights[rows]
         if hyperparameters.rebalance:
             weights = weights / self.class_sizes[targets] ** hyperparameters.rebalance
-        if self.recall:
-            is_own = targets == self.label
-            own_weight = hyperparameters.emphasis * weights[~is_own].sum() / max(1, is_own.sum())
+        is_own = targets == self.label
+        if self.recall and 0 < is_own.sum() < len(rows):
+            own_weight = hyperparameters.emphasis * weights[~is_own].sum() / is_own.sum()
             weights = np.where(is_own, own_weight, weights)
         return np.asarray(rows[resampled(weights, targets)])
 
@@ -94,17 +94,18 @@ class Goal:
         """The loss on each of some `rows`, of a network that gives these last `sums` on them."""
         targets = self.targets[rows]
         weights = self.weights_of(rows)
-        if self.label is None:
+        is_own = targets == self.label
+        # A fold of whole recordings may have rows on only one side of the threshold.
+        if self.label is None or is_own.all() or not is_own.any():
             return brier_losses(sums, targets, weights)
 
         # The threshold is yet to be set, so the network is judged at the one that it should have.
         leads = deciding_leads(sums, self.label)
-        is_own = targets == self.label
         if self.recall is None:
             return weighted_threshold(leads, is_own, weights).losses
 
         losses = np.where(is_own, 0, alarm_chances(leads, leads[is_own], self.recall.share))
-        if sums.shape[1] > 2 and not is_own.all():
+        if sums.shape[1] > 2:
             # The other classes must still be told apart.
             others = np.delete(sums[~is_own], self.label, axis=1)
             among_others = targets[~is_own] - (targets[~is_own] > self.label)

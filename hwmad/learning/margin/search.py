@@ -9,8 +9,9 @@ import numba
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from hwmad.errors import HwmadError
 from hwmad.learning.margin.calibration import Calibration, Leads, validate
-from hwmad.learning.margin.folds import FOLDS, Fold
+from hwmad.learning.margin.folds import FEWEST_ROWS_TO_SPLIT, FOLDS, Fold
 from hwmad.learning.margin.hyperparameters import Hyperparameters
 from hwmad.learning.margin.kernel_types import Array
 from hwmad.learning.margin.problem import Problem
@@ -94,7 +95,7 @@ class _Search:
         self.stop = threads.stop
         self.random = np.random.default_rng(self.settings.seed)
         self.tuner = Tuner(problem, threads, self.random)
-        self.threshold_folds = threshold_folds(problem, self.random)
+        self.threshold_folds = _threshold_folds(problem, self.random)
         self.calibration: Calibration | None = None
 
     def run(self, monitor: Monitor | None) -> SearchResult:
@@ -205,7 +206,7 @@ class _Search:
         return min(finalists, key=lambda finalist: finalist.run.losses(rows).mean())
 
 
-def threshold_folds(problem: Problem[Any], random: np.random.Generator) -> list[Fold]:
+def _threshold_folds(problem: Problem[Any], random: np.random.Generator) -> list[Fold]:
     """The folds on which a threshold is set, if there is one and the rows can be split.
 
     It refuses a recall that their rows cannot show.
@@ -221,6 +222,13 @@ def threshold_folds(problem: Problem[Any], random: np.random.Generator) -> list[
     ]
     validated = [is_own[problem.some_of(fold.validation)] for fold in folds]
     own_rows = sum(int(rows.sum()) for rows in validated)
+    has_both_sides = 0 < own_rows < sum(map(len, validated))
+    if goal.recall and not has_both_sides:
+        raise HwmadError(
+            f"no rows can be set aside to validate a recall on. That takes {FEWEST_ROWS_TO_SPLIT} "
+            f"different rows, with {goal.recall.label!r} and the other classes each in several of "
+            "them, and in several of any groups: give more rows"
+        )
     if goal.recall:
         goal.recall.check_support(own_rows)
-    return folds if 0 < own_rows < sum(map(len, validated)) else []
+    return folds if has_both_sides else []

@@ -39,6 +39,7 @@ def test_a_proposed_sum_comes_close_to_least_squares(seed):
 
 def test_a_difference_of_channels_is_found_and_its_core_is_proved():
     options = {"test": common_mode(1, 1000), "cells": 60, "family": "xc7", "effort": 0.1}
+    options |= {"units": "tables", "noise": 0.025, "margin": 1.7}
     with_sums = hwmad.train(common_mode(0, 3000), **options)
     without = hwmad.train(common_mode(0, 3000), sum_share=0, **options)
 
@@ -47,6 +48,13 @@ def test_a_difference_of_channels_is_found_and_its_core_is_proved():
     for style in ("small", "plain"):
         assert hwmad.prove(with_sums.model, style=style).verdict == "proved"
     assert hwmad.cosim(with_sums.model).passed
+
+
+def test_no_sum_is_too_wide_for_a_model():
+    values, labels = common_mode(0, 500)
+    moments = Moments.of(values / 100, np.ones(500), labels)
+    assert short_sums(moments, np.arange(3), [Field(name, 20) for name in "abc"])
+    assert not short_sums(moments, np.arange(3), [Field(name, 53) for name in "abc"])
 
 
 def test_sums_are_refused_where_there_can_be_none():
