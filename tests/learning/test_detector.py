@@ -43,6 +43,7 @@ def test_the_recall_is_met_near_the_fewest_false_alarms_that_it_allows(percent):
 def test_recall_that_costs_no_false_alarm_is_not_given_up():
     x, y = shifted(0, 2000)
     x[y == "fault"] += 20
+    x = np.column_stack([x, x + shifted(1, 2000)[0]])  # This gives the faults many scores.
     trained = hwmad.train((x, y), recall={"fault": 70}, **QUICK)
     assert trained.held_out.accuracy == 1
 

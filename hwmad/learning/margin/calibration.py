@@ -28,6 +28,7 @@ from hwmad.learning.record import DetectorRecord, with_record
 from hwmad.model.model import Model
 
 _DISTANCE_SHARE = 0.15
+"""How much of a standardized lead is its distance between the classes' means, and not its rank."""
 
 
 class Leads(NamedTuple):
@@ -128,9 +129,10 @@ class Calibration:
         alarms = count_reaching(np.sort(leads[~is_own]), thresholds)
 
         highest = np.flatnonzero(recall.is_shown_by(caught, int(is_own.sum())))[-1]
-        # Where a lower threshold raises no more false alarms, half of that room goes to the recall.
+        # A lower threshold may catch more for no more false alarms. Several that do equally well
+        # lie in a gap between the classes, whose middle is safest.
         lowest = np.flatnonzero(alarms == alarms[highest])[0]
-        chosen = int(lowest + highest) // 2
+        chosen = int(lowest + np.count_nonzero(caught[lowest : highest + 1] == caught[lowest]) // 2)
         return chosen, DetectorRecord(
             label=recall.label,
             asked=recall.share,

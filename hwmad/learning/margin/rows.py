@@ -72,6 +72,7 @@ class RowProblem:
     ) -> ShownRows:
         """See `Problem.samples`. The rows are repeated as their weights ask, and shuffled."""
         order = random.permutation(self.goal.shown(rows, hyperparameters))
+        # A fold's sums are found once, however often its rows are arranged.
         key = rows.tobytes()
         if key not in self._sums:
             self._sums[key] = tee(find_sums(self.training_set, rows), 1)[0]
