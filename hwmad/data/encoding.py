@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from hwmad.arithmetic import ceil_div, signed_width
 from hwmad.data.quantizer import Quantizer
-from hwmad.data.sums import Sum, SumMatrix, Term, check_shift, sum_bounds
+from hwmad.data.sums import Sum, SumMatrix, Term, check_shift, number_sum, sum_bounds
 from hwmad.errors import HwmadError
 
 MAX_FIELD_BITS = 53  # A double holds every code of this width exactly.
@@ -273,7 +273,7 @@ class Encoding:
         kept = []
         for cut in cuts:
             if self.is_sum(cut.field):
-                place = places.setdefault(self.terms(cut.field), len(self.fields) + len(places))
+                place = number_sum(self.terms(cut.field), places, len(self.fields))
                 cut = replace(cut, field=place)
             kept.append(cut)
         return Encoding(self.fields, tuple(kept), tuple(places))

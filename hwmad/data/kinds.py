@@ -13,6 +13,9 @@ from hwmad.data.columns import Column, Table, position_names
 
 ColumnKind = Literal["numbers", "categories", "identifiers", "empty"]
 
+FEW_CLASSES = 12
+"""A column with up to this many values may hold classes, whatever those values are."""
+
 _FEW_VALUES = 16
 # In fewer rows than this, the values may be in order by chance.
 _FEWEST_ROWS_FOR_ORDER = 20

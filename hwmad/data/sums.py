@@ -83,3 +83,11 @@ class SumMatrix:
         """The exact sums for each row of `codes`, of shape (rows, sums)."""
         shifted = codes.T[self.fields].astype(np.int64) >> self.shifts[:, None]
         return np.asarray(self.weights @ shifted).T
+
+
+def number_sum(terms: Sum, places: dict[Sum, int], field_count: int) -> int:
+    """The index by which a cut reads this sum. A sum that is not yet in `places` is added.
+
+    Sums are numbered after the fields, in the order in which they are first met.
+    """
+    return places.setdefault(terms, field_count + len(places))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hwmad.data.cells import MISSING_WORDS, find_names, spelling_key
 from hwmad.data.columns import Column, Table
 from hwmad.data.encoding import Field
-from hwmad.data.kinds import has_fractions, named_like_target
+from hwmad.data.kinds import FEW_CLASSES, has_fractions, named_like_target
 from hwmad.data.limits import MAX_CLASSES
 from hwmad.data.readers.table import TableOptions, locate
 from hwmad.data.spellings import merge_spellings
@@ -18,7 +18,6 @@ from hwmad.wording import listed
 
 # A last column with one of these names is just as likely to be the target.
 _OUTPUT_NAMES = ("y", "out", "output", "outcome", "result")
-_FEW_CLASSES = 12
 
 
 def find_target(
@@ -112,7 +111,7 @@ def _may_be_a_feature(table: Table, column: Column) -> bool:
     """
     if spelling_key(column.name) != "class" or column is table.columns[0]:
         return False
-    return 2 <= len(table.columns[-1].categories.names) <= _FEW_CLASSES
+    return 2 <= len(table.columns[-1].categories.names) <= FEW_CLASSES
 
 
 def training_labels(
@@ -156,7 +155,7 @@ def _check_holds_classes(table: Table, target: Column) -> None:
     if not len(word_rows):
         # Classes are often numbered, so whole numbers may have more values than fractions may.
         if has_fractions(numbers):
-            most = min(_FEW_CLASSES, max(2, rows / 2))
+            most = min(FEW_CLASSES, max(2, rows / 2))
         else:
             most = max(20, min(rows / 2, 64), rows / 5)
         levels = len(np.unique(numbers[~np.isnan(numbers)]))

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwmad.data.encoding import Codes, Cut, Encoding, Field, as_signals
-from hwmad.data.sums import Sum, Term, check_shift, sum_bounds
+from hwmad.data.sums import Sum, Term, check_shift, number_sum, sum_bounds
 from hwmad.model.layer import Layer
 from hwmad.model.network import Network
 
@@ -135,7 +135,7 @@ def _as_cuts(fields: Sequence[Field], readings: Sequence[Reading], layer: Layer)
         # Any threshold out of reach acts like the first one that is.
         lowest, highest = sum_bounds(terms, fields)
         code = min(max(-bias, lowest), highest + 1)
-        cuts.append(Cut(places.setdefault(terms, len(fields) + len(places)), ">=", code))
+        cuts.append(Cut(number_sum(terms, places, len(fields)), ">=", code))
     return Encoding(tuple(fields), tuple(cuts), tuple(places))
 
 
@@ -164,7 +164,7 @@ def _on_bits(
         for bit in range(each.shift, field.width - 1):
             # A bit is the code from that bit up, less twice the code from the next bit up.
             terms = (Term(each.field, 1, bit), Term(each.field, -2, bit + 1))
-            cuts.append(Cut(places.setdefault(terms, len(fields) + len(places)), ">=", 1))
+            cuts.append(Cut(number_sum(terms, places, len(fields)), ">=", 1))
         # The top bit says whether the code is in the upper half of its range.
         cuts.append(Cut(each.field, ">=", (field.lowest + field.highest + 1) // 2))
         for place, cut in enumerate(cuts):

@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 
 from hwmad.data.encoding import Cut, Encoding, Field
-from hwmad.data.sums import Sum, Term
+from hwmad.data.sums import Sum, Term, number_sum
 from hwmad.errors import HwmadError
 from hwmad.model.analog import Reading
 
@@ -59,7 +59,7 @@ def read_encoding(fields: tuple[Field, ...], stored: Sequence[FieldCut | SumCut]
     for cut in stored:
         if isinstance(cut, SumCut):
             terms = tuple(Term(term.field, term.weight, term.shift) for term in cut.terms)
-            cuts.append(Cut(places.setdefault(terms, len(fields) + len(places)), ">=", cut.code))
+            cuts.append(Cut(number_sum(terms, places, len(fields)), ">=", cut.code))
         elif cut[0] < len(fields):
             cuts.append(Cut(*cut))
         else:

@@ -6,7 +6,7 @@ import numpy as np
 
 from hwmad.data.cells import MISSING_WORDS, find_names
 from hwmad.data.columns import Column, Hints, Table
-from hwmad.data.kinds import has_fractions, kind_of, named_like_target
+from hwmad.data.kinds import FEW_CLASSES, has_fractions, kind_of, named_like_target
 from hwmad.data.limits import check_shape
 from hwmad.data.readers.folders import (
     FILE_NAME,
@@ -20,8 +20,6 @@ from hwmad.data.readers.folders import (
     separate_labels,
 )
 from hwmad.errors import HwmadError
-
-_FEW_CLASSES = 12
 
 
 def join_tables(source: str, files: list[File], hints: Hints, notes: list[str]) -> Table:
@@ -89,7 +87,7 @@ def _default_part(table: Table, files: list[File], hints: Hints) -> str | None:
     values = len(np.unique(last.values))
     is_numbered = part == FILE_NAME and len({file.unnumbered_stem for file in files}) == 1
     if values > 1 and (
-        kind_of(table, last) == "categories" or (is_numbered and values <= _FEW_CLASSES)
+        kind_of(table, last) == "categories" or (is_numbered and values <= FEW_CLASSES)
     ):
         rivals.append(last)
     if names := [column.name for column in rivals if column.name != hints.group]:
