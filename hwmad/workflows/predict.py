@@ -94,9 +94,9 @@ def predict(
     model
         A model, or the path of its file.
     data
-        A file, "-" for standard input, an array or a DataFrame. Columns match the model's fields
-        by name, or by position if either has no names. Of an .npz file, `x_test` is read. A
-        scanning model also takes a WAV file, or a folder of recordings.
+        A file, a folder of tables, "-" for standard input, an array or a DataFrame. Columns
+        match the model's fields by name, or by position if either has no names. Of an .npz file,
+        `x_test` is read. A scanning model also takes a WAV file, or a folder of recordings.
     scores
         Whether to give each row's scores too.
     table

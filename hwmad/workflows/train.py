@@ -86,8 +86,9 @@ def train(
     Parameters
     ----------
     data
-        A file, a DataFrame, or a pair `(x, y)`. `y` may have a column for each of several ±1
-        targets, which become a readout of signs. With a `window`, also a folder of recordings.
+        A file, a folder of tables, a DataFrame, or a pair `(x, y)`. `y` may have a column for
+        each of several ±1 targets, which become a readout of signs. With a `window`, also a
+        folder of recordings.
     output
         The model file to write, if any.
     test
